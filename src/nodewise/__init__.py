@@ -1,0 +1,38 @@
+"""Graph neural networks from two tables: predictions, confidence, embeddings and reasons."""
+
+from typing import TYPE_CHECKING
+
+from nodewise.errors import InputError
+from nodewise.lazy import lazy_attributes
+
+if TYPE_CHECKING:
+    from nodewise.estimators.embedder import NodeEmbedder
+    from nodewise.estimators.loading import load
+    from nodewise.estimators.supervised import NodeClassifier, NodeRegressor
+    from nodewise.graph.graph import Graph
+    from nodewise.io.read import read_graph
+
+__version__ = "0.1.0"
+__all__ = [
+    "Graph",
+    "InputError",
+    "NodeClassifier",
+    "NodeEmbedder",
+    "NodeRegressor",
+    "load",
+    "read_graph",
+]
+
+__getattr__ = lazy_attributes(
+    __name__,
+    {
+        "Graph": "graph.graph",
+        "NodeClassifier": "estimators.supervised",
+        "NodeEmbedder": "estimators.embedder",
+        "NodeRegressor": "estimators.supervised",
+        "load": "estimators.loading",
+        "read_graph": "io.read",
+        "models": "models",
+        "nn": "nn",
+    },
+)

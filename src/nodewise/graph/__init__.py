@@ -1,0 +1,1 @@
+"""The graph: ids, columns and links; neighbourhoods, sampling and walks."""

@@ -1,0 +1,1 @@
+"""The CSR adjacency and the few primitives that every layer is made of."""

@@ -1,0 +1,1 @@
+"""Every option, once. The command line and the estimators are both built from these classes."""
