@@ -12,5 +12,18 @@ class ReadOptions:
     id: str | None = option(None, "The node table's id column.", metavar="COL")
     src: str | None = option(None, "The edge table's source column.", metavar="COL")
     dst: str | None = option(None, "The edge table's target column.", metavar="COL")
-    weight: str | None = option(None, "The edge table's weight column.", metavar="COL")
+    weight: str | None = option(None, "The edge table's weight column, or none.", metavar="COL")
     directed: bool | None = option(None, "Keep in- and out-neighbours apart.")
+    header: str | None = option(
+        None,
+        "Which tables start with column names; found by default.",
+        choices=("both", "nodes", "edges", "none"),
+    )
+    decimal: str | None = option(
+        None, "The decimal mark, where a file leaves it open.", choices=("point", "comma")
+    )
+    encoding: str | None = option(
+        None, "The encoding of files that are not UTF-8, such as cp1251.", metavar="NAME"
+    )
+    node_sheet: str | None = option(None, "The workbook's sheet of nodes.", metavar="NAME")
+    edge_sheet: str | None = option(None, "The workbook's sheet of edges.", metavar="NAME")

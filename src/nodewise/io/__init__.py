@@ -1,0 +1,1 @@
+"""Files, frames and other libraries' graphs to a Graph; results to files."""
