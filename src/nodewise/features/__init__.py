@@ -1,0 +1,1 @@
+"""Columns to matrices, and the target to labels."""

@@ -1,0 +1,81 @@
+"""Numbers and booleans."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nodewise.features.blocks.base import Block, Matrix
+from nodewise.features.cells import Cells
+from nodewise.features.scaling import Scale, fit_scale, scaled
+from nodewise.features.words import NO, NO_VALUE, YES
+from nodewise.io.numbers import decimal_mark
+
+
+def with_flag(values: np.ndarray, filled: np.ndarray, flag: bool) -> tuple[Matrix, np.ndarray]:
+    """Append the column that marks blanks, if blanks were seen at fit."""
+    matrix = np.column_stack([values, ~filled]) if flag else values
+    return matrix.astype(np.float32, copy=False), filled
+
+
+@dataclass(eq=False)
+class Number(Block):
+    kind = role = "number"
+    scale: Scale
+    flag: bool
+    lenient: bool  # the column had stray words at fit, and they were read as blanks
+    decimal: str | None  # the mark at fit, for later files too short to settle it
+
+    @classmethod
+    def fit(cls, cells: Cells) -> "Number":
+        values = cells.numbers
+        if np.isnan(values).all():
+            cells.refuse(cells.strays, "numbers")
+        blanks = bool(np.isnan(values).any())
+        scale, lenient = fit_scale(values[:, None]), bool(cells.strays.any())
+        mark = decimal_mark(cells.texts[:500]) if cells.form == "text" else None
+        return cls([cells.name], scale, blanks, lenient, mark or cells.source.decimal)
+
+    def encode(self, *columns: Cells) -> tuple[Matrix, np.ndarray]:
+        (cells,) = columns
+        if cells.source.decimal is None:
+            cells = replace(cells, source=replace(cells.source, decimal=self.decimal))
+        values, strays = cells.numbers, cells.strays
+        if not self.lenient or (np.isnan(values).all() and strays.sum() >= 5):
+            cells.refuse(strays, "numbers")
+        return with_flag(scaled(values[:, None], self.scale), ~np.isnan(values), self.flag)
+
+    def names(self) -> list[str]:
+        return [self.name] + [f"{self.name} is blank"] * self.flag
+
+
+def truth(cells: Cells) -> np.ndarray:
+    """1 for yes, 0 for no, NaN for blank and -1 for anything else."""
+    if cells.form == "numbers":
+        values = cells.numbers
+        return np.where((values == 0) | (values == 1) | np.isnan(values), values, -1)
+    meaning = [
+        1 if k in YES else 0 if k in NO else np.nan if k in NO_VALUE else -1 for k in cells.keys
+    ]
+    return cells.spread(meaning, np.nan, np.float64)
+
+
+@dataclass(eq=False)
+class Boolean(Block):
+    kind = role = "boolean"
+    flag: bool
+
+    @classmethod
+    def fit(cls, cells: Cells) -> "Boolean":
+        return cls([cells.name], bool(np.isnan(truth(cells)).any()))
+
+    def encode(self, *columns: Cells) -> tuple[Matrix, np.ndarray]:
+        (cells,) = columns
+        values = truth(cells)
+        if (values < 0).any():
+            # A count that was only ever 0 or 1 at fit may well be 2 on a new node.
+            cells.refuse((values < 0) & np.isnan(cells.numbers), "yes or no")
+            values = np.where(values < 0, cells.numbers > 0, values)
+        return with_flag(np.nan_to_num(values)[:, None], ~np.isnan(values), self.flag)
+
+    def names(self) -> list[str]:
+        return [self.name] + [f"{self.name} is blank"] * self.flag

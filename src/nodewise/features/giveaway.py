@@ -1,0 +1,161 @@
+"""Columns that give the target away. Only the values of training labels are read."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from nodewise.features.cells import Cells, evenly, table_rows
+from nodewise.features.target import Labels, Target
+
+ENOUGH = 20  # training labels needed to leave a column out
+_SAMPLE = 50_000
+_BINS = 16
+
+
+class Finding(NamedTuple):
+    certain: bool
+    reason: str
+
+
+def find_giveaways(
+    columns: Mapping[str, tuple[Cells, str]], target: Target, labels: Labels
+) -> dict[str, Finding]:
+    """``columns`` gives each column's cells and role."""
+    train = np.flatnonzero(labels.train)
+    train = train[evenly(len(train), _SAMPLE)]
+    answers, found = labels.values[train], {}
+    for name, (cells, role) in columns.items():
+        if role in ("number", "boolean", "category", "tags", "text") and cells.form != "vectors":
+            seen = Cells(name, cells.column, cells.source, train)
+            if finding := _by_values(seen, role, answers, target):
+                found[name] = finding
+    for name, finding in _by_blanks(columns, labels).items():
+        if name not in found or finding.certain > found[name].certain:
+            found[name] = finding
+    return found
+
+
+def _by_values(cells: Cells, role: str, answers: np.ndarray, target: Target) -> Finding | None:
+    if target.task == "regression":
+        return _by_rank(cells.numbers, answers) if role == "number" else None
+    if role == "number":
+        groups = np.unique(cells.numbers, return_inverse=True)[1]
+    else:
+        groups = np.unique(cells.spread(cells.keys, "", object), return_inverse=True)[1]
+    if target.task != "multilabel":
+        coarse = _binned(groups) if role == "number" else groups
+        return _recoding(groups, answers) or _in_part(coarse, answers, target.classes)
+    if groups.max() < 3:
+        for at, name in enumerate(target.classes):
+            if finding := _recoding(groups, answers[:, at].astype(np.int64), f"label {name!r}"):
+                return finding
+    if role in ("number", "boolean"):
+        return None
+    packed = np.packbits(answers > 0, axis=1)
+    sets = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
+    return _recoding(groups, sets)
+
+
+def _pairs(groups: np.ndarray, answers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each value and class that occur together, and how often."""
+    classes = int(answers.max()) + 1
+    pairs, counts = np.unique(groups * classes + answers, return_counts=True)
+    return pairs // classes, pairs % classes, counts
+
+
+def _recoding(groups: np.ndarray, answers: np.ndarray, what: str = "target") -> Finding | None:
+    """Predict each label from the other rows with the same value: leave-one-out."""
+    sizes = np.bincount(answers)
+    values, classes = int(groups.max()) + 1, np.count_nonzero(sizes)
+    if not 2 <= values <= 1.5 * classes + 1 or classes < 2:
+        return None
+    group, answer, counts = _pairs(groups, answers)
+    # Held out, a row is answered rightly if its class still outnumbers the rest of its group.
+    right = counts * (counts - 1 > np.bincount(group, counts)[group] - counts)
+    testable = sizes > 1
+    rows = int(sizes[testable].sum())
+    if testable.sum() < 2:
+        return None
+    recall = (np.bincount(answer, right, len(sizes))[testable] / sizes[testable]).mean()
+    accuracy, minority = right.sum() / rows, rows - sizes.max()
+    if accuracy < 0.9 or recall < 0.85:
+        return None
+    reason = f"its {values:,} values alone get {accuracy:.0%} of held-out labels right"
+    if accuracy < 0.97 or recall < 0.93:
+        return Finding(False, reason)
+    if rows < ENOUGH or minority < 5:
+        return Finding(False, f"{reason}, but {rows} labels are too few to tell")
+    return Finding(True, f"a recoding of the {what}: {reason}")
+
+
+def _binned(ranks: np.ndarray) -> np.ndarray:
+    """Ranges of about equal size. A common value, such as -1 for never, is one of its own."""
+    counts = np.bincount(ranks)
+    common = counts >= len(ranks) / _BINS
+    rare = np.cumsum(counts * ~common)
+    bins = np.maximum(rare - 1, 0) * _BINS // max(1, rare[-1]) + 2 * np.cumsum(common) - common
+    return np.asarray(bins[ranks])
+
+
+def _in_part(groups: np.ndarray, answers: np.ndarray, classes: tuple[str, ...]) -> Finding | None:
+    """Some values mark a good part of one class without exception."""
+    group, answer, counts = _pairs(groups, answers)
+    sizes, totals = np.bincount(answers), np.bincount(groups)[group]
+    unlikely = counts * np.log(sizes[answer] / len(answers)) < np.log(1e-3)
+    pure = (counts >= 0.99 * totals) & unlikely
+    marked = np.bincount(answer, counts * pure, len(sizes))
+    share = np.where(marked >= ENOUGH, marked / np.maximum(sizes, 1), 0)
+    best = int(share.argmax())
+    if share[best] < 1 / 3:
+        return None
+    name = classes[best]
+    return Finding(False, f"some of its values mark {share[best]:.0%} of class {name!r} exactly")
+
+
+def _by_rank(numbers: np.ndarray, answers: np.ndarray) -> Finding | None:
+    filled = ~np.isnan(numbers)
+    if filled.sum() < 5:
+        return None
+    ranks = [_ranks(values[filled]) for values in (numbers, answers)]
+    if min(np.ptp(rank) for rank in ranks) == 0:
+        return None
+    match = abs(np.corrcoef(*ranks)[0, 1])
+    if match < 0.99:
+        return None
+    reason = f"it sorts the training labels (rank correlation {match:.4f})"
+    certain = match >= 0.9999 and filled.sum() >= ENOUGH and filled.mean() >= 0.9
+    return Finding(bool(certain), f"a recoding of the target: {reason}" if certain else reason)
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(counts) - counts / 2)[inverse])
+
+
+def _by_blanks(columns: Mapping[str, tuple[Cells, str]], labels: Labels) -> dict[str, Finding]:
+    if not columns:
+        return {}
+    source = next(iter(columns.values()))[0].source
+    judged = np.flatnonzero(~labels.sealed[: table_rows(source, len(labels.known))])
+    sides = [judged[labels.known[judged]], judged[~labels.known[judged]]]
+    fewest = min(map(len, sides))
+    if fewest < 2:
+        return {}
+    sides = [rows[evenly(len(rows), 5_000)] for rows in sides]
+    matching = [
+        name
+        for name, (cells, role) in columns.items()
+        if _filled(cells, role, sides[1]) <= 0.02 and _filled(cells, role, sides[0]) >= 0.95
+    ]
+    reason = "it is blank where the target is, and filled where it is not"
+    if len(matching) == len(columns) > 1 or len(matching) > max(2, len(columns) / 2):
+        return dict.fromkeys(matching, Finding(False, f"{reason}, but so are most columns"))
+    if fewest < 5 or len(judged) < ENOUGH:
+        return dict.fromkeys(matching, Finding(False, f"{reason}, in too few rows to tell"))
+    return dict.fromkeys(matching, Finding(True, reason))
+
+
+def _filled(cells: Cells, role: str, rows: np.ndarray) -> float:
+    part = Cells(cells.name, cells.column, cells.source, rows)
+    return float(np.mean(~np.isnan(part.numbers) if role == "number" else part.filled))

@@ -1,0 +1,135 @@
+"""The target's cells as numbers, once the task and the classes are settled."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nodewise.errors import InputError
+from nodewise.features.cells import Cells
+from nodewise.features.words import NO, YES, fold, items
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """One entry per node.
+
+    Attributes:
+        values: the class number (-1 for none, or for a class the model lacks); a 0/1 float32 row
+            for multi-label; a float64 (NaN for none) for regression.
+        known: the node has a label. ``text`` shows it, and is None elsewhere.
+        train, val, test: known labels by use. Only ``test`` can hold a class the model lacks.
+        evidence: the labels that ``predict`` may use as inputs.
+        sealed: rows, labelled or not, whose target cell must influence nothing.
+    """
+
+    values: np.ndarray
+    known: np.ndarray
+    text: np.ndarray
+    train: np.ndarray
+    val: np.ndarray
+    test: np.ndarray
+    has_split: bool
+    evidence: np.ndarray
+    sealed: np.ndarray
+
+
+class Parsed(NamedTuple):
+    values: np.ndarray
+    known: np.ndarray
+    text: np.ndarray
+
+
+def nothing(count: int, task: str, classes: int) -> Parsed:
+    values: np.ndarray = np.full(count, np.nan if task == "regression" else -1)
+    if task == "multilabel":
+        values = np.zeros((count, classes), np.float32)
+    return Parsed(values, np.zeros(count, bool), np.full(count, None))
+
+
+def single(cells: Cells, classes: Sequence[str], blanks: Collection[str]) -> Parsed:
+    index = {fold(name): number for number, name in enumerate(classes)}
+    values = [index.get(key, -1) for key in cells.keys]
+    known = [key not in blanks for key in cells.keys]
+    text = [
+        classes[value] if value >= 0 else spelled if labelled else None
+        for value, spelled, labelled in zip(values, cells.texts, known, strict=True)
+    ]
+    return Parsed(
+        cells.spread(values, -1, np.int64),
+        cells.spread(known, False, bool),
+        cells.spread(text, None, object),
+    )
+
+
+def numeric(cells: Cells, blanks: Collection[str], sealed: np.ndarray) -> Parsed:
+    values, text = np.full(len(cells), np.nan), np.full(len(cells), None)
+    labelled = cells.spread([key not in blanks for key in cells.keys], False, bool)
+    # Apart, so that a test cell cannot sway how the others' decimal marks are read.
+    for rows, strict in ((labelled & ~sealed, True), (labelled & sealed, False)):
+        part = cells.take(rows)
+        if strict and part.strays.any():
+            raise InputError(
+                f"{part.first(part.strays)}, but the target is read as numbers. Correct the cell, "
+                "name it with --unlabeled if it means no label, or choose another --task."
+            )
+        values[rows] = part.numbers
+    known = ~np.isnan(values)
+    text[known] = cells.spread(cells.texts, None, object)[known]
+    return Parsed(values, known, text)
+
+
+def tagged(
+    cells: Cells, classes: Sequence[str], blanks: Collection[str], delimiters: str
+) -> Parsed:
+    index = {fold(name): number for number, name in enumerate(classes)}
+    table = np.zeros((len(cells.distinct) + 1, len(classes)), np.float32)
+    known, text = [], []
+    for row, cell in enumerate(cells.distinct):
+        parts = items(cell, delimiters)
+        tags = {key: part for part in parts if (key := fold(part)) not in blanks}
+        numbers = sorted(index[key] for key in tags if key in index)
+        table[row, numbers] = 1
+        known.append(bool(tags) or (not parts and cell not in blanks - {""}))
+        names = [classes[n] for n in numbers] + [tags[key] for key in tags if key not in index]
+        text.append("|".join(names) if known[-1] else None)
+    return Parsed(
+        table[cells.codes], cells.spread(known, False, bool), cells.spread(text, None, object)
+    )
+
+
+def flagged(
+    columns: Sequence[Cells], classes: Sequence[str], blanks: Collection[str], sealed: np.ndarray
+) -> Parsed:
+    """Several yes-or-no columns, or one 0/1 matrix. A row with any cell filled is labelled."""
+    matrix = np.column_stack([_flags(cells, blanks, sealed) for cells in columns])
+    if matrix.shape[1] != len(classes):
+        raise InputError(
+            f"{columns[0].where} has {matrix.shape[1]} labels per node, but the model has "
+            f"{len(classes)}. Give the same labels as at fit, or remove the column."
+        )
+    known, text = ~np.isnan(matrix).all(axis=1), np.full(len(matrix), None)
+    names = np.array(classes, object)
+    text[known] = ["|".join(names[row]) for row in matrix[known] == 1]
+    return Parsed(np.nan_to_num(matrix, copy=False), known, text)
+
+
+def _flags(cells: Cells, blanks: Collection[str], sealed: np.ndarray) -> np.ndarray:
+    if cells.form == "vectors":
+        data = cells.data
+        flags = np.array(data if isinstance(data, np.ndarray) else data.toarray(), np.float32)
+        flags[(flags == -1).all(axis=1)] = np.nan
+    else:
+        meaning = dict.fromkeys(NO, 0.0) | dict.fromkeys(YES | {"x"}, 1.0)
+        meaning |= dict.fromkeys(blanks, np.nan)
+        flags = cells.spread([meaning.get(key, 2) for key in cells.keys], np.nan, np.float32)
+        flags = flags[:, None]
+    wrong = ((flags != 0) & (flags != 1) & ~np.isnan(flags)).any(axis=1)
+    if (wrong & ~sealed).any():
+        raise InputError(
+            f"{cells.first(wrong & ~sealed)}, but a target of several columns takes only 0 or 1 "
+            "(or yes and no) for each label. Correct it, or give a single --target."
+        )
+    flags[wrong] = np.nan
+    return flags

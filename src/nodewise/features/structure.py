@@ -1,0 +1,82 @@
+"""Features for a graph that has none: each node's links, and those of its neighbours.
+
+They are local, so they mean the same on a new graph and ignore other components.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nodewise.features.scaling import Scale, fit_scale, scaled
+from nodewise.graph.topology import Topology
+from nodewise.ops.adjacency import Adjacency
+
+HOPS = 2  # a neighbour's degree counts links two steps away
+_STATISTICS = ("mean", "spread", "least", "greatest")
+_EDGES = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256, 512, 1024])
+
+
+@dataclass(eq=False)
+class Structure:
+    """``bins`` counts the degree ranges seen at fit; higher degrees share the last."""
+
+    directed: bool
+    weighted: bool
+    bins: int
+    scale: Scale
+
+    @classmethod
+    def fit(cls, topology: Topology) -> "Structure":
+        top = max(int(side.counts.max(initial=0)) for side in topology.sides)
+        bins = 1 + int(np.searchsorted(_EDGES, top, "right"))
+        scale = fit_scale(_measures(topology.sides, topology.weighted))
+        return cls(topology.directed, topology.weighted, bins, scale)
+
+    def encode(self, topology: Topology) -> np.ndarray:
+        sides = topology.sides
+        if topology.directed != self.directed:
+            raise ValueError("structural features need the direction they were fitted with")
+        ranges = [np.searchsorted(_EDGES[: self.bins - 1], side.counts, "right") for side in sides]
+        one_hot = np.eye(self.bins, dtype=np.float32)
+        measures = scaled(_measures(sides, self.weighted), self.scale)
+        return np.hstack([measures, *(one_hot[at] for at in ranges)])
+
+    def names(self) -> list[str]:
+        sides = ("in-", "out-") if self.directed else ("",)
+        own = ["degree"] + ["weight"] * self.weighted
+        names = []
+        for side in sides:
+            names += [f"{side}{name}" for name in own]
+            names += [f"{name} degree of {side}neighbours" for name in _STATISTICS]
+            names += [f"share drawn from {side}neighbours"]
+        starts = [0, *_EDGES[: self.bins - 1]]
+        return names + [f"{side}degree from {start}" for side in sides for start in starts]
+
+
+def _measures(sides: tuple[Adjacency, ...], weighted: bool) -> np.ndarray:
+    degree = sum(side.counts for side in sides)
+    size = np.log1p(degree)
+    columns = []
+    for side in sides:
+        columns.append(np.log1p(side.counts))
+        if weighted:
+            # Isolated nodes are blank: the unit of a weight is arbitrary, so log1p will not do.
+            sums = side.row_sums
+            columns.append(np.log(sums, out=np.full(len(sums), np.nan), where=sums > 0))
+        around, count = size[side.indices], np.maximum(side.counts, 1)
+        mean = _per_row(np.add, side, around) / count
+        deviation = around - np.repeat(mean, side.counts)
+        columns += [
+            mean,
+            np.sqrt(_per_row(np.add, side, deviation**2) / count).round(9),
+            _per_row(np.minimum, side, around),
+            _per_row(np.maximum, side, around),
+            np.log1p(_per_row(np.add, side, (1 / np.maximum(degree, 1))[side.indices])).round(12),
+        ]
+    return np.column_stack(columns)
+
+
+def _per_row(operation: np.ufunc, side: Adjacency, values: np.ndarray) -> np.ndarray:
+    result, filled = np.zeros(side.shape[0]), side.counts > 0
+    result[filled] = operation.reduceat(values, side.indptr[:-1][filled])
+    return result

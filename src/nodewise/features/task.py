@@ -1,0 +1,143 @@
+"""Which task a target column sets. It is shown no test row."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from nodewise.errors import InputError
+from nodewise.features.cells import Cells
+from nodewise.features.classes import Tally, blank_words, check_doubtful, class_names
+from nodewise.features.words import DELIMITERS, NO_VALUE, fold, is_bracketed, items, quote
+
+FEW = 20  # this many distinct whole numbers are classes
+NUMBERED = 200  # and so are this many, if they run 0, 1, 2, ... and repeat
+
+
+class Task(NamedTuple):
+    name: str
+    classes: tuple[str, ...]
+    blanks: set[str]
+    delimiters: str
+    remarks: list[str]
+
+
+def infer_task(cells: Cells, asked: str | None, unlabeled: set[str], kept: set[str]) -> Task:
+    tally = Tally.of(cells)
+    blanks, remarks = blank_words(tally, unlabeled, kept)
+    if not tally.without(blanks).counts:
+        raise no_labels(cells)
+    remarks += check_doubtful(tally, cells, kept, asked)
+    labelled = cells.take(cells.spread([key not in blanks for key in cells.keys], False, bool))
+    if asked == "regression" or (asked in (None, "classes") and _are_amounts(labelled, asked)):
+        if len(tally.counts) == 1:
+            raise _single(cells, tally, "value")
+        return Task("regression", (), blanks | (NO_VALUE - {"unknown"}), "", remarks)
+    delimiters = _delimiters(labelled, asked) if asked in (None, "classes", "multilabel") else None
+    if delimiters is not None:
+        tags = Tally(
+            (fold(tag), tag, count)
+            for cell, count in zip(labelled.distinct, labelled.counts.tolist(), strict=True)
+            for tag in items(cell, delimiters)
+        )
+        if not tags.without(blanks).counts:
+            raise no_labels(cells)
+        if len(tally.counts) == 1:
+            raise _single(cells, tally, "set of labels")
+        classes, merged = class_names(tags, cells)
+        return Task("multilabel", classes, blanks, delimiters, remarks + merged)
+    _check_classes(tally, cells, asked)
+    classes, merged = class_names(tally, cells)
+    name = "binary" if len(classes) == 2 and asked != "multiclass" else "multiclass"
+    return Task(name, classes, blanks, "", remarks + merged)
+
+
+def no_labels(cells: Cells) -> InputError:
+    rows = " in the train and val rows" if len(cells) < cells.total else ""
+    return InputError(
+        f"{cells.where} has no labels{rows}. Fill it in for a few nodes of each class and leave "
+        "the rest blank, or use `nodewise embed`, which needs no labels."
+    )
+
+
+def _single(cells: Cells, tally: Tally, what: str) -> InputError:
+    return InputError(
+        f"{cells.where} has a single {what}, {quote(tally.names())}, so there is nothing to tell "
+        'apart. A blank means "predict this", not "no": label a few nodes of another kind too.'
+    )
+
+
+def _check_classes(tally: Tally, cells: Cells, asked: str | None) -> None:
+    count, labels = len(tally.counts), tally.counts.total()
+    if count == 1:
+        raise _single(cells, tally, "class")
+    if asked == "binary" and count > 2:
+        raise InputError(
+            f"{cells.where} has {count:,} classes ({quote(tally.names())}), but --task is binary. "
+            "Drop that option, or name the values that mean no label with --unlabeled."
+        )
+    if asked != "multiclass" and count > FEW and count > 0.9 * labels:
+        raise _id_like(cells, count, labels, "multiclass")
+
+
+def _id_like(cells: Cells, count: int, labels: int, task: str) -> InputError:
+    return InputError(
+        f"{cells.where} has {count:,} different values in {labels:,} labels, like an id or a "
+        f"name. Choose another --target, or insist with --task {task}."
+    )
+
+
+def _are_amounts(cells: Cells, asked: str | None) -> bool:
+    if cells.form == "lists":
+        return False
+    numbers = cells.numbers[~np.isnan(cells.numbers)]
+    values = np.unique(numbers)
+    count, whole = len(values), bool((values == np.round(values)).all())
+    if cells.strays.any():
+        # A few typos among amounts are reported when the labels are read.
+        typos = count > FEW and cells.strays.mean() <= 0.05
+        return typos and asked is None and not (whole and _numbered(values, len(numbers)))
+    if count <= 2 or (whole and cells.name == cells.source.target and cells.form == "text"):
+        return False
+    repeated, dense = len(numbers) >= 1.5 * count, whole and values[-1] - values[0] < count
+    if whole and ((count <= FEW and (repeated or dense)) or _numbered(values, len(numbers))):
+        return False
+    if dense and count == len(numbers):
+        raise _id_like(cells, count, count, "regression")
+    if asked == "classes" and not (repeated and (whole or count <= FEW)):
+        raise InputError(
+            f"{cells.where} holds {count:,} different numbers ({quote(cells.texts, 3)}), which "
+            "look like amounts, not classes. Use NodeRegressor, or insist with task='multiclass'."
+        )
+    return asked is None
+
+
+def _numbered(values: np.ndarray, labels: int) -> bool:
+    count = len(values)
+    return values[0] in (0, 1) and values[-1] - values[0] < count <= min(NUMBERED, labels / 2)
+
+
+def _delimiters(cells: Cells, asked: str | None) -> str | None:
+    """What separates a cell's labels, if it holds several."""
+    if cells.form == "lists" or all(is_bracketed(text) for text in cells.texts):
+        several = any(len(items(cell)) != 1 for cell in cells.distinct)
+        ranges = cells.form == "text" and not _recombined(cells, ",")
+        return DELIMITERS if asked == "multilabel" or not (several and ranges) else None
+    used = [mark for mark in DELIMITERS if any(mark in text for text in cells.texts)]
+    if asked == "multilabel":
+        spaced = all(text.replace(" ", "").isdigit() for text in cells.texts)
+        return used[0] if used else " " if spaced else DELIMITERS
+    if not used or (used[0] != "|" and not _recombined(cells, used[0])):
+        return None
+    return used[0] if cells.strays.any() else None
+
+
+def _recombined(cells: Cells, mark: str) -> bool:
+    """``a,b`` beside ``b`` and ``a,c`` is a list; ``Portland, OR`` beside ``Salem, OR`` is not."""
+    lists = {tuple(fold(part) for part in items(text, mark)) for text in cells.texts}
+    seen = Counter(part for parts in lists for part in set(parts))
+    joined = [part for parts in lists if len(parts) > 1 for part in parts]
+    firsts = {parts[0] for parts in lists if parts}
+    moves = any(part in firsts for parts in lists for part in parts[1:])
+    alone = any(len(parts) == 1 and seen[parts[0]] > 1 for parts in lists)
+    return (moves or alone) and sum(seen[part] > 1 for part in joined) >= len(joined) / 2

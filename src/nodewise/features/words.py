@@ -1,0 +1,71 @@
+"""When two spellings are one value, and which words stand for blank, yes and no."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
+from decimal import Decimal
+
+from nodewise.io.names import listing
+
+# What R, pandas, databases and spreadsheets write for a blank.
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "(null)", "\\n", "?", "#n/a", "#na"}
+)
+# Among numbers or dates these are blanks too; among words they may be real values.
+NO_VALUE = MISSING | {"none", "nil", "unknown", "missing", "-", "--", ".", "–", "—", "inf", "-inf"}
+YES = frozenset({"1", "true", "yes", "y", "t", "wahr", "vrai", "verdadero"})
+NO = frozenset({"0", "false", "no", "n", "f", "falsch", "faux", "falso"})
+DELIMITERS = "|;,"
+
+_NUMBER = re.compile(r"[+-]?([0-9]{1,40}(\.[0-9]{0,40})?|\.[0-9]{1,40})(e[+-][0-9]{1,2})?")
+
+
+def fold(text: str) -> str:
+    """One key for ``Spam`` and ``spam ``, and one for ``1``, ``1.0`` and ``1.0e+00``."""
+    key = " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    if not _NUMBER.fullmatch(key):
+        return key
+    plain = format(Decimal(key), "f")
+    plain = plain.rstrip("0").rstrip(".") if "." in plain else plain
+    return "0" if plain == "-0" else plain
+
+
+def is_number(key: str) -> bool:
+    return _NUMBER.fullmatch(key) is not None
+
+
+def in_order(keys: Iterable[str]) -> list[str]:
+    """Folded keys: numbers by value, then words."""
+    return sorted(keys, key=lambda key: (0, Decimal(key)) if is_number(key) else (1, key))
+
+
+def is_bracketed(cell: str) -> bool:
+    return cell[:1] + cell[-1:] in ("[]", "{}")
+
+
+def items(cell: str | tuple[str, ...], delimiters: str = DELIMITERS) -> list[str]:
+    """The parts of ``a|b``, of ``["a", "b"]``, of ``['a' 'b']`` or of a real list."""
+    parts: Iterable[object]
+    if not isinstance(cell, str):
+        parts = cell
+    elif is_bracketed(cell):
+        parts = _listed(cell[1:-1], delimiters)
+    else:
+        parts = re.split(f"[{re.escape(delimiters)}]", cell) if delimiters else [cell]
+    return [text for part in parts if (text := str(part).strip())]
+
+
+def _listed(inside: str, delimiters: str) -> Iterable[object]:
+    with suppress(ValueError, RecursionError):
+        return json.loads(f"[{inside}]", parse_float=str, parse_int=str)
+    if inside.lstrip()[:1] in ("'", '"'):
+        return [quoted[1:-1] for quoted in re.findall(r"'[^']*'|\"[^\"]*\"", inside)]
+    marks = f"[{re.escape(delimiters)},]"
+    return re.split(marks, inside) if re.search(marks, inside) else inside.split()
+
+
+def quote(values: Iterable[object], most: int = 4) -> str:
+    """A few values for a message, with control characters escaped and long ones cut."""
+    return listing(list(values), most)
