@@ -12,6 +12,8 @@ def lazy_attributes(package: str, homes: Mapping[str, str]) -> Callable[[str], A
         if name not in homes:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
         module = import_module(f"{package}.{homes[name]}")
-        return module if homes[name] == name and not hasattr(module, name) else getattr(module, name)
+        return (
+            module if homes[name] == name and not hasattr(module, name) else getattr(module, name)
+        )
 
     return find

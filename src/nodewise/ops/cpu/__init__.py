@@ -1,1 +1,26 @@
-"""The primitives as Numba kernels."""
+"""The primitives as threaded, explicitly vectorised Numba kernels."""
+
+from nodewise.ops.cpu.aggregate import (
+    dropped_sum,
+    edge_dots,
+    neighbor_max,
+    neighbor_max_backward,
+    neighbor_sum,
+)
+from nodewise.ops.cpu.attend import attention, attention_backward
+from nodewise.ops.cpu.dense import gram, product
+from nodewise.ops.cpu.pointwise import activate, activate_backward
+
+__all__ = [
+    "activate",
+    "activate_backward",
+    "attention",
+    "attention_backward",
+    "dropped_sum",
+    "edge_dots",
+    "gram",
+    "neighbor_max",
+    "neighbor_max_backward",
+    "neighbor_sum",
+    "product",
+]

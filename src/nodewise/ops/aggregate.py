@@ -1,0 +1,94 @@
+"""Neighbour sum, neighbour max and per-edge dot products, with their gradients.
+
+Per-edge tensors are in the adjacency's stored order.
+"""
+
+from typing import Any
+
+from torch import Tensor
+from torch.autograd.function import Function, once_differentiable
+
+from nodewise.ops import reference
+from nodewise.ops.adjacency import Adjacency
+from nodewise.ops.backend import expect, kernels_for, on_device
+
+
+def neighbor_sum(adj: Adjacency, x: Tensor, weights: Tensor | None = None) -> Tensor:
+    """``out[i] = Σ_j w_ij x[j]``. Learnable ``weights``, if given, replace the adjacency's own."""
+    expect("x", x, (adj.shape[1], None), x)
+    expect("weights", weights, (adj.num_edges,), x)
+    if kernels_for(x) is None:
+        return reference.neighbor_sum(adj, x, weights)
+    return _Sum.apply(adj, x, weights)
+
+
+def edge_dots(adj: Adjacency, targets: Tensor, sources: Tensor) -> Tensor:
+    """``out[e] = targets[i] · sources[j]`` for each entry ``e = (i, j)``."""
+    expect("targets", targets, (adj.shape[0], None), targets)
+    expect("sources", sources, (adj.shape[1], targets.shape[1]), targets)
+    if kernels_for(targets) is None:
+        return reference.edge_dots(adj, targets, sources)
+    return _Dots.apply(adj, targets, sources)
+
+
+def neighbor_max(adj: Adjacency, x: Tensor) -> Tensor:
+    """``out[i] = max_j x[j]`` by channel, and 0 without neighbours. Ties share the gradient."""
+    expect("x", x, (adj.shape[1], None), x)
+    if kernels_for(x) is None:
+        return reference.neighbor_max(adj, x)
+    return _Max.apply(adj, x)
+
+
+def _reversed_sum(adj: Adjacency, x: Tensor, weights: Tensor | None) -> Tensor:
+    if weights is not None:
+        weights = weights.index_select(0, on_device(adj.transpose, "order", x.device))
+    return neighbor_sum(adj.transpose, x, weights)
+
+
+class _Sum(Function):
+    @staticmethod
+    def forward(ctx: Any, adj: Adjacency, x: Tensor, weights: Tensor | None) -> Tensor:
+        ctx.adj = adj
+        ctx.save_for_backward(x if ctx.needs_input_grad[2] else None, weights)
+        return kernels_for(x).neighbor_sum(adj, x, weights).to(x.dtype)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        x, weights = ctx.saved_tensors
+        return (
+            None,
+            _reversed_sum(ctx.adj, grad, weights) if ctx.needs_input_grad[1] else None,
+            edge_dots(ctx.adj, grad, x) if ctx.needs_input_grad[2] else None,
+        )
+
+
+class _Dots(Function):
+    @staticmethod
+    def forward(ctx: Any, adj: Adjacency, targets: Tensor, sources: Tensor) -> Tensor:
+        ctx.adj = adj
+        ctx.save_for_backward(targets, sources)
+        return kernels_for(targets).edge_dots(adj, targets, sources).to(targets.dtype)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        targets, sources = ctx.saved_tensors
+        return (
+            None,
+            neighbor_sum(ctx.adj, sources, grad) if ctx.needs_input_grad[1] else None,
+            _reversed_sum(ctx.adj, targets, grad) if ctx.needs_input_grad[2] else None,
+        )
+
+
+class _Max(Function):
+    @staticmethod
+    def forward(ctx: Any, adj: Adjacency, x: Tensor) -> Tensor:
+        out, ties = kernels_for(x).neighbor_max(adj, x, ctx.needs_input_grad[1])
+        ctx.adj, out = adj, out.to(x.dtype)
+        ctx.save_for_backward(x, out, ties)
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        x, out, ties = ctx.saved_tensors
+        return None, kernels_for(x).neighbor_max_backward(ctx.adj, x, out, ties, grad)

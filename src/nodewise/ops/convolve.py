@@ -1,0 +1,33 @@
+"""The two compositions of primitives that several layers share."""
+
+import torch
+from torch import Tensor
+
+from nodewise.ops.adjacency import Adjacency
+from nodewise.ops.aggregate import neighbor_sum
+from nodewise.ops.linear import linear
+from nodewise.ops.pointwise import activate
+
+
+def convolve(
+    adj: Adjacency,
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    edge_weights: Tensor | None = None,
+) -> Tensor:
+    """``A x Wᵀ + b``, multiplied in whichever order is less work."""
+    (rows, columns), (outputs, inputs) = adj.shape, weight.shape
+    per_channel = 20 * adj.num_edges  # fetching a neighbour's float costs about 20 multiply-adds
+    sum_first = per_channel * inputs + rows * inputs * outputs
+    if sum_first < per_channel * outputs + columns * inputs * outputs:
+        return linear(neighbor_sum(adj, x, edge_weights), weight, bias)
+    return activate(neighbor_sum(adj, linear(x, weight), edge_weights), bias, inplace=True)
+
+
+def head_dots(x: Tensor, *vectors: Tensor) -> tuple[Tensor, ...]:
+    """``(x * vector).sum(-1)`` for x of n × H × C and each H × C vector, in one product."""
+    nodes, heads, width = x.shape
+    spread = torch.eye(heads, dtype=vectors[0].dtype, device=x.device)[:, :, None]
+    weight = torch.cat([spread * vector.view(heads, 1, width) for vector in vectors])
+    return linear(x.reshape(nodes, heads * width), weight.flatten(1)).split(heads, dim=1)

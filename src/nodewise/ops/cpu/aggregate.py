@@ -1,0 +1,153 @@
+"""Sums, maxima and dot products over each row's neighbours, accumulated in registers."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nodewise.ops.adjacency import Adjacency
+from nodewise.ops.cpu.buffers import csr, empty, flat, numbering
+from nodewise.ops.cpu.simd import WIDE, fold, lanes_for, load, prefetch, store, zeros
+from nodewise.ops.cpu.simd_math import if_equal, if_greater, scramble
+from nodewise.ops.csr import frozen
+from nodewise.ops.jit import kernel
+from nodewise.ops.noise import COLUMN, ROW, Noise
+from nodewise.ops.threads import edge_split, even_split, run
+
+_MOST = 128 if WIDE else 64
+_AHEAD = 12  # how many edges ahead a neighbour's row is requested from memory
+
+
+@kernel
+def _sum(
+    _: int, start: int, stop: int, tile: Any, graph: Any, x: Any, width: int, out: Any
+) -> None:
+    indptr, indices, weights = graph
+    for i in range(start, stop):
+        for c in range(0, width, 1 << len(tile)):
+            total = zeros(tile)
+            for e in range(indptr[i], indptr[i + 1]):
+                prefetch(tile, x, indices[min(e + _AHEAD, len(indices) - 1)] * width + c)
+                weight = weights[e] if len(weights) else np.float32(1)
+                total = total + load(tile, x, indices[e] * width + c, width - c) * weight
+            store(out, i * width + c, width - c, total)
+
+
+def neighbor_sum(adj: Adjacency, x: Tensor, weights: Tensor | None) -> Tensor:
+    width = x.shape[1]
+    out = empty(adj.shape[0], width)
+    tile, bounds = lanes_for(width, _MOST), edge_split(adj, width + 8)
+    run(_sum, bounds, tile, csr(adj, weights), flat(x), width, flat(out))
+    return out
+
+
+@kernel
+def _drop(
+    _: int, start: int, stop: int, rows: Any, columns: Any, values: Any, noise: Any, out: Any
+) -> None:
+    seed, threshold, gain = noise
+    rows, columns, values, out = rows[start:], columns[start:], values[start:], out[start:]
+    for e in range(stop - start):  # counted from zero, so that LLVM vectorises it
+        draw = scramble(scramble(seed + rows[e] * ROW) + columns[e] * COLUMN)
+        out[e] = values[e] * np.float32(gain) * np.float32(draw >= threshold)
+
+
+def dropped_sum(adj: Adjacency, x: Tensor, draw: Noise, transposed: bool) -> Tensor:
+    """The neighbour sum after dropout on the entries of a feature matrix, or of its transpose."""
+    if not draw.threshold:
+        return neighbor_sum(adj, x, None)
+
+    def coordinates() -> tuple[np.ndarray, ...]:
+        rows = adj.targets() if adj.row_ids is None else np.repeat(adj.row_ids, adj.counts)
+        columns = adj.indices if adj.col_ids is None else adj.col_ids[adj.indices]
+        values = np.ones(adj.num_edges) if adj.weights is None else adj.weights
+        return numbering(rows), numbering(columns), frozen(values, np.float32)
+
+    rows, columns, values = adj.derived("coordinates", coordinates)
+    nodes, channels = (columns, rows) if transposed else (rows, columns)
+    kept = empty(adj.num_edges)
+    run(_drop, even_split(adj.num_edges, 4), nodes, channels, values, tuple(draw), flat(kept))
+    return neighbor_sum(adj, x, kept)
+
+
+@kernel
+def _dots(
+    _: int, start: int, stop: int, tile: Any, graph: Any, a: Any, b: Any, width: int, out: Any
+) -> None:
+    indptr, indices = graph[0], graph[1]
+    for i in range(start, stop):
+        for e in range(indptr[i], indptr[i + 1]):
+            total, ahead = zeros(tile), indices[min(e + _AHEAD, len(indices) - 1)]
+            for c in range(0, width, 1 << len(tile)):
+                prefetch(tile, b, ahead * width + c)
+                own = load(tile, a, i * width + c, width - c)
+                total = total + own * load(tile, b, indices[e] * width + c, width - c)
+            store(out, e, 1, fold((), total))
+
+
+def edge_dots(adj: Adjacency, targets: Tensor, sources: Tensor) -> Tensor:
+    width, out = targets.shape[1], empty(adj.num_edges)
+    tile, bounds = lanes_for(width, 64), edge_split(adj, width + 16)
+    run(_dots, bounds, tile, csr(adj), flat(targets), flat(sources), width, flat(out))
+    return out
+
+
+@kernel
+def _max(
+    _: int, start: int, stop: int, tile: Any, graph: Any, x: Any, width: int, out: Any, ties: Any
+) -> None:
+    indptr, indices = graph[0], graph[1]
+    for i in range(start, stop):
+        for c in range(0, width, 1 << len(tile)):
+            count = zeros(tile)
+            best = count - (np.inf if indptr[i] < indptr[i + 1] else 0.0)
+            for e in range(indptr[i], indptr[i + 1]):
+                prefetch(tile, x, indices[min(e + _AHEAD, len(indices) - 1)] * width + c)
+                value = load(tile, x, indices[e] * width + c, width - c)
+                count = if_greater(value, best, 1.0, if_equal(value, best, count + 1.0, count))
+                best = if_equal(
+                    value, value, if_greater(value, best, value, best), value
+                )  # NaN wins
+            store(out, i * width + c, width - c, best)
+            if len(ties):
+                store(ties, i * width + c, width - c, count)
+
+
+def neighbor_max(adj: Adjacency, x: Tensor, count_ties: bool) -> tuple[Tensor, Tensor | None]:
+    width = x.shape[1]
+    out = empty(adj.shape[0], width)
+    ties = empty(*out.shape) if count_ties else None
+    tile, bounds = lanes_for(width, 64), edge_split(adj, width + 8)
+    run(_max, bounds, tile, csr(adj), flat(x), width, flat(out), flat(ties))
+    return out, ties
+
+
+@kernel
+def _unmax(
+    _: int, start: int, stop: int, tile: Any, graph: Any, tensors: Any, width: int, result: Any
+) -> None:
+    indptr, indices = graph[0], graph[1]
+    x, out, share = tensors
+    for j in range(start, stop):
+        for c in range(0, width, 1 << len(tile)):
+            own, total = load(tile, x, j * width + c, width - c), zeros(tile)
+            for e in range(indptr[j], indptr[j + 1]):
+                ahead = indices[min(e + _AHEAD, len(indices) - 1)] * width + c
+                prefetch(tile, out, ahead)
+                prefetch(tile, share, ahead)
+                at = indices[e] * width + c
+                won = total + load(tile, share, at, width - c)
+                total = if_equal(own, load(tile, out, at, width - c), won, total)
+            store(result, j * width + c, width - c, total)
+
+
+def neighbor_max_backward(
+    adj: Adjacency, x: Tensor, out: Tensor, ties: Tensor, grad: Tensor
+) -> Tensor:
+    width, reverse = x.shape[1], adj.transpose
+    result, share = empty(*x.shape), torch.div(grad, ties, out=empty(*ties.shape))
+    tile, bounds = lanes_for(width, 64), edge_split(reverse, 2 * width + 8)
+    tensors = flat(x), flat(out), flat(share)
+    run(_unmax, bounds, tile, csr(reverse), tensors, width, flat(result))
+    return result

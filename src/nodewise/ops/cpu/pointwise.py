@@ -1,0 +1,80 @@
+"""Bias, activation and dropout in one pass over the rows."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nodewise.ops.cpu.buffers import empty, flat, numbering, partial_sums
+from nodewise.ops.cpu.simd import lanes, load, store
+from nodewise.ops.cpu.simd_math import exp, if_greater, kept
+from nodewise.ops.jit import kernel
+from nodewise.ops.noise import COLUMN, Noise
+from nodewise.ops.threads import even_split, run
+
+_RELU, _ELU = 1, 2
+_TILE = lanes(16)
+
+
+@kernel
+def _forward(_: int, start: int, stop: int, settings: Any, x: Any, bias: Any, out: Any) -> None:
+    width, kind, noise, ids = settings
+    for i in range(start, stop):
+        node = ids[i] if len(ids) else i
+        for c in range(0, width, 16):
+            value = load(_TILE, x, i * width + c, width - c)
+            if len(bias):
+                value = value + load(_TILE, bias, c, width - c)
+            if kind == _RELU:
+                value = if_greater(0.0, value, 0.0, value)
+            elif kind == _ELU:
+                value = if_greater(0.0, value, exp(value) - 1.0, value)
+            if noise[1]:
+                value = value * kept(_TILE, noise, node, c * COLUMN, COLUMN)
+            store(out, i * width + c, width - c, value)
+
+
+def activate(
+    x: Tensor, bias: Tensor | None, kind: int, draw: Noise, ids: np.ndarray | None, inplace: bool
+) -> Tensor:
+    out = x if inplace and x.dtype == torch.float32 and x.is_contiguous() else empty(*x.shape)
+    settings = x.shape[1], kind, tuple(draw), numbering(ids)
+    run(_forward, even_split(len(x), 2 * x.shape[1]), settings, flat(x), flat(bias), flat(out))
+    return out
+
+
+@kernel
+def _backward(
+    part: int, start: int, stop: int, settings: Any, grad: Any, out: Any, result: Any, sums: Any
+) -> None:
+    width, kind, noise, ids = settings
+    own = part * sums.shape[1]
+    for i in range(start, stop):
+        node = ids[i] if len(ids) else i
+        for c in range(0, width, 16):
+            value = load(_TILE, grad, i * width + c, width - c)
+            if kind == _RELU:  # a dropped value is zero in the output too
+                y = load(_TILE, out, i * width + c, width - c)
+                value = if_greater(y, 0.0, value * noise[2], 0.0)
+            elif noise[1]:
+                value = value * kept(_TILE, noise, node, c * COLUMN, COLUMN)
+            if kind == _ELU and noise[2]:
+                y = load(_TILE, out, i * width + c, width - c)
+                value = if_greater(y, 0.0, value, value * (y * (1 / noise[2]) + 1.0))
+            if len(result):
+                store(result, i * width + c, width - c, value)
+            store(sums, own + c, 16, load(_TILE, sums, own + c, 16) + value)
+
+
+def activate_backward(
+    grad: Tensor, out: Tensor | None, kind: int, draw: Noise, ids: np.ndarray | None
+) -> tuple[Tensor, Tensor]:
+    """The gradients of the input and of the bias."""
+    rows, width = grad.shape
+    result = empty(rows, width) if kind or draw.threshold else None
+    bounds = even_split(rows, 3 * width)
+    sums = partial_sums(bounds, width)
+    settings = width, kind, tuple(draw), numbering(ids)
+    run(_backward, bounds, settings, flat(grad), flat(out), flat(result), sums.numpy())
+    return grad if result is None else result, sums[:, :width].sum(0)

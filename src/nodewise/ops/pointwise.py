@@ -1,0 +1,69 @@
+"""Bias, activation and dropout in one pass."""
+
+from typing import Any, Literal
+
+import numpy as np
+from torch import Tensor
+from torch.autograd.function import Function, once_differentiable
+
+from nodewise.ops import reference
+from nodewise.ops.backend import expect, kernels_for
+from nodewise.ops.noise import Noise, noise
+
+Activation = Literal["none", "relu", "elu"]
+ACTIVATIONS: tuple[Activation, ...] = ("none", "relu", "elu")
+
+
+def activate(
+    x: Tensor,
+    bias: Tensor | None = None,
+    activation: Activation = "none",
+    dropout: float = 0.0,
+    seed: int | None = None,
+    *,
+    ids: np.ndarray | None = None,
+    inplace: bool = False,
+) -> Tensor:
+    """``dropout(activation(x + bias))``.
+
+    Args:
+        ids: the rows' whole-graph node numbers, which dropout hashes.
+        inplace: allow ``x`` to be overwritten.
+    """
+    expect("x", x, (None if ids is None else len(ids), None), x)
+    expect("bias", bias, (x.shape[1],), x)
+    if activation not in ACTIVATIONS:
+        raise ValueError(f"activation is {activation!r}; expected one of {', '.join(ACTIVATIONS)}")
+    if bias is None and activation == "none" and not dropout:
+        return x
+    if kernels_for(x) is None:
+        return reference.activate(x, bias, activation, noise(dropout, seed), ids)
+    return _Activate.apply(
+        x, bias, ACTIVATIONS.index(activation), noise(dropout, seed), ids, inplace
+    )
+
+
+class _Activate(Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        x: Tensor,
+        bias: Tensor | None,
+        kind: int,
+        draw: Noise,
+        ids: np.ndarray | None,
+        inplace: bool,
+    ) -> Tensor:
+        out = kernels_for(x).activate(x, bias, kind, draw, ids, inplace).to(x.dtype)
+        if out is x:
+            ctx.mark_dirty(x)
+        ctx.settings = kind, draw, ids
+        ctx.save_for_backward(out if kind else None)  # each activation's slope follows from it
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        (out,) = ctx.saved_tensors
+        grad_x, grad_bias = kernels_for(grad).activate_backward(grad, out, *ctx.settings)
+        return grad_x, grad_bias if ctx.needs_input_grad[1] else None, None, None, None, None

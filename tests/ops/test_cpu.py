@@ -1,0 +1,102 @@
+import multiprocessing
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+
+from nodewise.ops import threads
+from nodewise.ops.adjacency import Adjacency
+from nodewise.ops.aggregate import neighbor_sum
+from nodewise.ops.attention import neighbor_attention
+from nodewise.ops.linear import sparse_linear
+from nodewise.ops.pointwise import activate
+from tests.ops.primitive_cases import PrimitiveCases, make_graph, random
+
+
+@pytest.fixture
+def two_threads(monkeypatch):
+    """Two threads, and work split however small it is."""
+    before = torch.get_num_threads()
+    monkeypatch.setattr(threads, "_GRAIN", 10)
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(before)
+
+
+class TestOneThread(PrimitiveCases):
+    pass
+
+
+@pytest.mark.usefixtures("two_threads")
+class TestTwoThreads(PrimitiveCases):
+    size = 3
+
+
+def test_the_reference_is_the_dense_equation():
+    adj = make_graph("random", 1, weighted=True)
+    dense = torch.tensor(adj.to_scipy().toarray()).double()
+    x = random(0, 23, 5).double()
+    torch.testing.assert_close(neighbor_sum(adj, x), dense @ x)
+    unit = torch.nn.functional.normalize(x)
+    shares = dense * (2 * unit @ unit.T).exp()
+    out, _ = neighbor_attention(adj, "cosine", x[:, None], scale=torch.tensor([2.0]))
+    torch.testing.assert_close(out[:, 0], (shares / shares.sum(1, True)).nan_to_num() @ x)
+
+
+def test_dropout_is_fair_independent_and_the_same_when_sparse():
+    ones = torch.ones(2000, 64)
+    first, second = (activate(ones, dropout=0.25, seed=seed) > 0 for seed in (1, 2))
+    assert first.float().mean() == pytest.approx(0.75, abs=0.005)
+    for other in (second, first.roll(1, 0), first.roll(1, 1)):
+        assert (first & other).float().mean() == pytest.approx(0.75**2, abs=0.006)
+    sparse = Adjacency(np.arange(2001) * 64, np.tile(np.arange(64), 2000), (2000, 64))
+    assert torch.equal(sparse_linear(sparse, torch.eye(64), dropout=0.25, seed=1) > 0, first)
+
+
+@pytest.mark.parametrize("bad", [-1, 3, 2**32, 2**40 + 1])
+def test_an_index_out_of_range_is_an_exception(bad):
+    for source, target in (([0, bad], [1, 1]), ([0, 1], [bad, 1])):
+        with pytest.raises(IndexError):
+            Adjacency.from_edges(np.array(source), np.array(target), (3, 3))
+    with pytest.raises(IndexError):
+        Adjacency(np.array([0, 1]), np.array([bad]), (1, 3))
+    with pytest.raises(IndexError):
+        Adjacency(np.array([0, bad, 1]), np.array([0]), (2, 3))
+
+
+def test_a_wrong_shape_is_an_exception():
+    adj = make_graph("random", 0)
+    with pytest.raises(ValueError, match="x has shape"):
+        neighbor_sum(adj, torch.ones(22, 4))
+    with pytest.raises(ValueError, match="weights has shape"):
+        neighbor_sum(adj, torch.ones(23, 4), torch.ones(3))
+    with pytest.raises(ValueError, match="key has shape"):
+        neighbor_attention(
+            adj, "additive", torch.ones(23, 2, 4), torch.ones(23, 2), torch.ones(23, 1)
+        )
+
+
+@pytest.mark.usefixtures("two_threads")
+@pytest.mark.parametrize("openmp", [True, False])
+def test_calls_from_several_threads(openmp, monkeypatch):
+    if not openmp:
+        monkeypatch.setattr(threads, "_openmp", lambda: None)
+    adj, x = make_graph("hub", 0, size=20), random(0, 460, 33)
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda _: neighbor_sum(adj, x), range(16)))
+    for result in results:
+        np.testing.assert_allclose(result, adj.to_scipy() @ x.numpy(), atol=1e-3)
+
+
+@pytest.mark.usefixtures("two_threads")
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+def test_a_forked_child():
+    adj, x = make_graph("hub", 0, size=20), random(0, 460, 33).contiguous()
+    expected = neighbor_sum(adj, x).numpy()
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: np.testing.assert_array_equal(neighbor_sum(adj, x), expected), daemon=True
+    )
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
