@@ -1,0 +1,1 @@
+"""Graph layers that take PyTorch Geometric's arguments and give its results."""
