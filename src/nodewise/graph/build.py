@@ -103,7 +103,11 @@ def _derive(
         sides = (_matrix(count, keys, weights),)
         remark = _undirected(links.num_edges - len(keys) // 2, both_ways)
     stored = sides[0].weights
-    if stored is not None and (stored == 1).all() and (loops is None or np.isin(loops, (0, 1)).all()):
+    if (
+        stored is not None
+        and (stored == 1).all()
+        and (loops is None or np.isin(loops, (0, 1)).all())
+    ):
         sides = tuple(side.with_weights(None) for side in sides)  # Gephi writes 1 for "no weight"
     return Topology(sides, loops), both_ways, _DIRECTION + remark
 

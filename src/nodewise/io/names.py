@@ -85,7 +85,9 @@ def _suggestion(names: list[str], text: str) -> str:
 
 def listing(values: Sequence[object], most: int = 12) -> str:
     """Values quoted for a message; long ones and long lists are cut short."""
-    shown = [repr(text if len(text) <= 60 else text[:57] + "...") for text in map(str, values[:most])]
+    shown = [
+        repr(text if len(text) <= 60 else text[:57] + "...") for text in map(str, values[:most])
+    ]
     return ", ".join(shown) + (f" and {len(values) - most:,} more" if len(values) > most else "")
 
 

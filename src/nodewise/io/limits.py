@@ -1,0 +1,28 @@
+"""How much the readers accept. Past these they refuse at once, not after memory runs out."""
+
+from nodewise.errors import InputError
+
+NODES = 100_000_000
+COLUMNS = 100_000
+CELL_CHARACTERS = 10_000_000
+UNPACKED_BYTES = 64 << 30
+DOCUMENT_BYTES = 2 << 30  # formats that are parsed whole: workbooks, JSON, GraphML, GEXF, GML
+PACKING_RATIO = 500
+ANY_RATIO_BYTES = 1 << 30
+
+
+def check_count(count: int, most: int, what: str, where: str) -> None:
+    if count > most:
+        raise InputError(
+            f"{where} has {count:,} {what}, and the limit is {most:,}. "
+            "Check that it is the right file, or use a part of it."
+        )
+
+
+def check_unpacked(size: int, packed: int, where: str) -> None:
+    most = min(UNPACKED_BYTES, max(ANY_RATIO_BYTES, PACKING_RATIO * packed))
+    if size > most:
+        raise InputError(
+            f"{where} unpacks to more than {most:,} bytes, the limit for a file of its size. "
+            "If it really is that large, give it uncompressed."
+        )

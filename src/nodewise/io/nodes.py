@@ -1,0 +1,86 @@
+"""A table of nodes or of labels: its ids, checked and numbered, and its other columns."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nodewise.errors import InputError
+from nodewise.graph.graph import Column
+from nodewise.io import limits, names, roles
+from nodewise.io.index import IdIndex
+from nodewise.io.table import Table
+
+
+@dataclass
+class Nodes:
+    table: Table
+    position: int
+    ids: np.ndarray
+    columns: dict[str, Column]
+    index: IdIndex
+
+    @cached_property
+    def _known(self) -> frozenset[str]:
+        return frozenset(self.ids.tolist())
+
+    def __contains__(self, cell: object) -> bool:
+        return cell in self._known
+
+
+def read_nodes(table: Table, wanted: str | None, ends: set[str]) -> Nodes:
+    """``wanted`` names the id column. ``ends`` holds some ids from elsewhere, to find it by."""
+    columns = table.read(range(len(table.names))) if table.names else []
+    position = roles.id_column(table, columns, wanted, ends)
+    ids = table.ids(position, columns[position])
+    limits.check_count(len(ids), limits.NODES, "nodes", table.name)
+    index = number_ids(table, position, ids)
+    kept = [
+        (name, column)
+        for k, (name, column) in enumerate(zip(roles.column_names(table), columns, strict=True))
+        if k != position and not _padding(table, k, column)
+    ]
+    for name, count in Counter(name for name, _ in kept).items():
+        if count > 1:
+            raise InputError(f"{table.name} has two columns named {name!r}. Rename or delete one.")
+    return Nodes(table, position, ids, dict(kept), index)
+
+
+def number_ids(table: Table, position: int, ids: np.ndarray) -> IdIndex:
+    """Refuses a blank id and a repeated one."""
+    listed, index = ids.tolist(), IdIndex()
+    if not all(listed):
+        raise InputError(
+            f"{table.place(listed.index(None), position)}: the id is blank. Fill it in, delete "
+            "the row, or name the right column with --id."
+        )
+    codes = index.add(listed)
+    if len(index.texts) < len(ids):
+        row = int(np.argmax(codes != np.arange(len(ids))))
+        earlier = codes[row] + 1 if table.lines is None else table.lines[codes[row]]
+        fix = "Keep one row per node, or name the right column with --id"
+        if names.usual_ends(table.names):
+            fix = "This table looks like edges: give it as --edges"
+        raise InputError(
+            f"{table.place(row, position)}: the id {names.listing([ids[row]])} is repeated from "
+            f"row {earlier}. {fix}."
+        )
+    return index
+
+
+def display_column(columns: dict[str, Column]) -> str | None:
+    """A name-like column whose values are mostly distinct, as a column of classes is not."""
+    for name in names.usual_display(list(columns)):
+        if columns[name].dtype.kind == "O":
+            cells = [cell for cell in columns[name][:1000] if isinstance(cell, str)]
+            if 2 * len(set(cells)) > len(cells):
+                return name
+    return None
+
+
+def _padding(table: Table, position: int, column: Column) -> bool:
+    """A column without a name that is empty, or is a data frame's row numbers."""
+    if roles.is_index(table, position):
+        return True
+    return not table.names[position] and column.dtype.kind == "O" and not any(column)

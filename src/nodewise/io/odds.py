@@ -1,0 +1,78 @@
+"""Noticing that two tables spell their ids differently, or are not about the same nodes."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Context, Decimal
+
+import numpy as np
+
+from nodewise.errors import InputError
+from nodewise.graph.graph import Column
+from nodewise.io.cells import text
+from nodewise.io.names import listing
+
+_NUMBER = re.compile(r"[-+]?[0-9]{1,40}([.,][0-9]{0,40})?([eE][-+]?[0-9]{1,2})?")
+_GROUPED = re.compile(r"[0-9]{1,3}([, ][0-9]{3})+")
+_ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]{1,2}")
+
+
+def check_spelling(unknown: Sequence[str], ids: np.ndarray, here: str, there: str) -> None:
+    """Refuse ``unknown`` ids, from ``here``, that are another spelling of ``ids`` from ``there``."""
+    if not len(unknown):
+        return
+    tests: list[tuple[str, Callable[[str], object], Sequence[str]]] = [
+        ("differ only in letter case, accents' encoding or quotes", _loose, unknown),
+        ("are the same number written differently", _number, unknown),
+    ]
+    rounded = [cell for cell in unknown if _ROUNDED.fullmatch(cell)]
+    for digits in sorted({len(re.sub(r"[.,]|[eE].*", "", cell)) for cell in rounded})[-3:]:
+        tests.append(("are a number and a spreadsheet's rounding of it", _rounder(digits), rounded))
+    for cause, form, cells in tests:
+        forms = {form(cell): cell for cell in cells}
+        forms.pop(None, None)
+        pairs = [(forms[key], id_) for id_ in ids if (key := form(id_)) in forms] if forms else []
+        if pairs:
+            ours, theirs = zip(*pairs, strict=True)
+            raise InputError(
+                f"{here} has the id {listing(ours, 3)} where {there} has {listing(theirs, 3)}. "
+                f"These {cause}, and ids are matched as exact text. Write them alike in both, or "
+                f"if they really are different nodes, give each a row in {there}."
+            )
+
+
+def mostly_unknown(
+    unknown: Sequence[str],
+    ids: np.ndarray,
+    here: str,
+    there: str,
+    columns: Mapping[str, Column],
+    fix: str,
+) -> InputError:
+    """The error for two tables that share few ids. ``columns`` are the others of ``there``."""
+    wanted = set(unknown[:1000])
+    for name, column in columns.items():
+        if column.ndim == 1 and 2 * len(wanted.intersection(map(text, column))) > len(wanted):
+            fix = f"Its column {name!r} does hold them: say --id {name!r}."
+            break
+    return InputError(
+        f"Most ids in {here} match no node in {there}: the first has {listing(unknown, 4)}, and "
+        f"the second has {listing(ids.tolist(), 4) or 'no rows'}. {fix}"
+    )
+
+
+def _loose(cell: str) -> str:
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).replace("\u200b", "").replace("\ufeff", "")
+    return cell.casefold().strip("\"'")
+
+
+def _number(cell: str) -> Decimal | None:
+    if _GROUPED.fullmatch(cell):
+        return Decimal(re.sub("[, ]", "", cell))
+    return Decimal(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+
+
+def _rounder(digits: int) -> Callable[[str], Decimal | None]:
+    context = Context(prec=digits, rounding="ROUND_HALF_UP")
+    return lambda cell: None if (number := _number(cell)) is None else context.plus(number)

@@ -1,0 +1,136 @@
+"""The one way in: files, frames and other libraries' graphs to a Graph."""
+
+import os
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from nodewise.errors import InputError
+from nodewise.graph.build import oriented
+from nodewise.graph.graph import Graph
+from nodewise.io import arrays
+from nodewise.io.files import GRAPH_FORMATS, File, open_file
+from nodewise.io.labels import own_id, with_labels
+from nodewise.io.networks import from_networkx, read_network
+from nodewise.io.session import Session
+from nodewise.io.tables import graph_of_tables, open_table, some_endpoints
+from nodewise.io.typed import holds_both
+from nodewise.io.workbook import has_several_sheets
+from nodewise.options.field import check
+from nodewise.options.reading import ReadOptions
+
+
+def read_graph(
+    graph: Any = None, *, nodes: Any = None, edges: Any = None, labels: Any = None, **options: Any
+) -> Graph:
+    """Read a graph from one source, or from a table of nodes, a table of edges, or both.
+
+    Args:
+        graph: a file (.npz, GraphML, GEXF, GML, Matrix Market, a workbook with both sheets, or an
+            edge list), a NetworkX graph, a PyG ``Data``, a SciPy matrix, or a :class:`Graph`.
+        nodes, edges: a file (CSV, TSV, Parquet, JSON Lines, a workbook) or a data frame.
+        labels: a third table, whose columns join the nodes by id.
+        **options: the fields of :class:`~nodewise.options.reading.ReadOptions`: ``id``, ``src``,
+            ``dst``, ``weight``, ``directed``, ``header``, ``decimal``, ``encoding``,
+            ``node_sheet``, ``edge_sheet``.
+
+    Raises:
+        InputError: the input is malformed or ambiguous; the message says where, and what to do.
+
+    What was decided on the way is in ``graph.source.remarks``.
+    """
+    settings = _settings(options)
+    if isinstance(graph, Graph) and nodes is edges is labels is None:
+        return graph if settings.directed is None else oriented(graph, settings.directed)
+    with Session() as session:
+        graph, nodes, edges, labels = (
+            open_file(given, session) if isinstance(given, str | os.PathLike) else given
+            for given in (graph, nodes, edges, labels)
+        )
+        if graph is None and nodes is None and _is_whole(edges, bare_array=False):
+            graph, edges = edges, None
+        if graph is not None and (nodes is not None or edges is not None):
+            raise InputError(
+                "Give either one graph (--graph) or its tables (--nodes and --edges), not both. "
+                "To add columns to a graph, give them as --labels."
+            )
+        if graph is not None and not _is_whole(graph):
+            nodes, edges, graph = graph if _has_two_tables(graph) else None, graph, None
+        if graph is not None:
+            result = _whole(graph, settings, session)
+        elif nodes is None and edges is None:
+            raise InputError("There is no graph to read. Give --nodes and --edges, or --graph.")
+        elif nodes is None and labels is not None:
+            result, labels = _labelled_edges(edges, labels, settings, session), None
+        else:
+            node_table = None if nodes is None else open_table(nodes, "nodes", settings, session)
+            edge_table = None if edges is None else open_table(edges, "edges", settings, session)
+            result = graph_of_tables(node_table, edge_table, settings)
+        if labels is not None:
+            result = with_labels(result, open_table(labels, "labels", settings, session), settings)
+    paths = tuple(dict.fromkeys([*result.source.paths, *session.paths]))
+    saved = result.source.options if isinstance(graph, Graph) else _saved(settings, result)
+    return replace(result, source=replace(result.source, paths=paths, options=saved))
+
+
+def _settings(options: dict[str, Any]) -> ReadOptions:
+    known = [spec.name for spec in fields(ReadOptions)]
+    if unknown := options.keys() - set(known):
+        raise TypeError(f"read_graph has no option {min(unknown)!r}; it has {', '.join(known)}")
+    aliases = {"header": {True: "both", False: "none"}, "decimal": {".": "point", ",": "comma"}}
+    for name, value in options.items():
+        options[name] = aliases.get(name, {}).get(value, value)  # type: ignore[attr-defined]
+        if name in ("id", "src", "dst", "weight") and value is not None:
+            options[name] = str(value)
+    settings = ReadOptions(**options)
+    check(settings)
+    return settings
+
+
+def _saved(settings: ReadOptions, graph: Graph) -> ReadOptions:
+    """What the user said, and what a model fitted on this graph depends on: direction, weights."""
+    weight = settings.weight or ("weight" if graph.topology.weighted else "none")
+    return replace(settings, directed=graph.directed, weight=weight)
+
+
+def _is_whole(source: Any, bare_array: bool = True) -> bool:
+    if isinstance(source, File):
+        return source.format in GRAPH_FORMATS
+    if isinstance(source, np.ndarray):
+        return bare_array
+    kinds = ("tocoo", "is_multigraph", "edge_stores")  # SciPy, NetworkX, PyG
+    return isinstance(source, Graph) or any(hasattr(type(source), kind) for kind in kinds)
+
+
+def _has_two_tables(source: Any) -> bool:
+    if not isinstance(source, File):
+        return False
+    if source.format == "workbook":
+        return has_several_sheets(source)
+    return source.format == "json" and holds_both(source)
+
+
+def _whole(source: Any, options: ReadOptions, session: Session) -> Graph:
+    if isinstance(source, Graph):
+        return source if options.directed is None else oriented(source, options.directed)
+    if isinstance(source, File):
+        if source.format == "npz":
+            return arrays.read_npz(source, options)
+        if source.format == "mtx":
+            return arrays.read_matrix_market(source, options)
+        return read_network(source, options, session)
+    if hasattr(source, "is_multigraph"):
+        return from_networkx(source, "the NetworkX graph", options, session)
+    if hasattr(source, "edge_stores"):
+        return arrays.from_pyg(source, options)
+    return arrays.from_matrix(source, "the matrix", options)
+
+
+def _labelled_edges(edges: Any, labels: Any, options: ReadOptions, session: Session) -> Graph:
+    """Without a node table the labels are one, so a labelled node without edges is kept."""
+    edge_table = open_table(edges, "edges", options, session)
+    table = open_table(labels, "labels", options, session)
+    table.settle(some_endpoints(edge_table) or None)
+    options = replace(options, id=own_id(table, options.id))
+    return graph_of_tables(table, edge_table, options, partial=True)

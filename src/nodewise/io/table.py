@@ -1,0 +1,113 @@
+"""What every source of rows looks like to the reader, and the one that is already in memory."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Container, Sequence
+from typing import Any
+
+import numpy as np
+
+from nodewise.graph.graph import Column
+from nodewise.io import limits
+from nodewise.io.cells import as_column, as_text, text
+from nodewise.io.session import Session
+
+SAMPLE_ROWS = 200
+
+
+class Table(ABC):
+    """Columns are addressed by position, so no name of a user's ever needs to be valid SQL.
+
+    Attributes:
+        name: the file or frame, for messages.
+        names: the header; an empty name where a column has none.
+        headed: whether the source has names of its own.
+        decimal: the decimal mark to assume where no cell shows it.
+        commas_likely: whether even ``1.234`` may be a whole number, as between semicolons.
+        lines: each row's number in an editor, once known, where that is not its position.
+    """
+
+    headed = True
+    decimal: str | None = "."
+    commas_likely = False
+    lines: np.ndarray | None = None
+
+    def __init__(self, name: str, names: Sequence[str], session: Session) -> None:
+        limits.check_count(len(names), limits.COLUMNS, "columns", name)
+        self.name, self.names, self.session = name, list(names), session
+        self.remarks: list[str] = []
+
+    @abstractmethod
+    def sample(self, position: int) -> list[str]:
+        """The first few cells of a column, as text."""
+
+    @abstractmethod
+    def read(self, positions: Sequence[int]) -> list[Column]:
+        """Whole columns, in memory."""
+
+    @abstractmethod
+    def relation(self, positions: Sequence[int]) -> str:
+        """SQL that yields those columns as text, named ``c0``, ``c1``..., in the rows' order.
+
+        Cells may still have spaces around them. If the query fails, or yields a blank where none
+        may be, call :meth:`tidy`; if that returns true, ask for the relation again.
+        """
+
+    def tidy(self) -> bool:
+        """Go through the rows one by one, refusing a bad one. Returns whether that was new."""
+        return False
+
+    @property
+    def top(self) -> list[str]:
+        """The row that may be the header, before :meth:`settle` has decided."""
+        return self.names
+
+    def settle(self, known: Container[str] | None) -> None:  # noqa: B027
+        """Decide whether the first row is a header, given ids that occur in another table."""
+
+    def place(self, row: int, position: int) -> str:
+        line = row + 1 if self.lines is None else self.lines[row]
+        return f"{self.name}, row {line}, column {self.label(position)}"
+
+    def label(self, position: int) -> str:
+        return repr(self.names[position]) if self.names[position] else str(position + 1)
+
+    def ids(self, position: int, column: Column) -> np.ndarray:
+        return as_text(column, f"{self.name}, column {self.label(position)}")
+
+
+class MemoryTable(Table):
+    """``fetch(position, rows)`` gives the first ``rows`` values of a column; None is all."""
+
+    def __init__(
+        self,
+        name: str,
+        names: Sequence[str],
+        fetch: Callable[[int, int | None], Any],
+        session: Session,
+    ) -> None:
+        super().__init__(name, names, session)
+        self._fetch = fetch
+
+    @classmethod
+    def from_records(cls, name: str, records: Sequence[Any], session: Session) -> "MemoryTable":
+        keys = list(dict.fromkeys(key for record in records for key in record))
+
+        def fetch(position: int, rows: int | None) -> list[Any]:
+            return [record.get(keys[position]) for record in records[:rows]]
+
+        return cls(name, [str(key).strip() for key in keys], fetch, session)
+
+    def sample(self, position: int) -> list[str]:
+        return [text(value) or "" for value in self._fetch(position, SAMPLE_ROWS)]
+
+    def read(self, positions: Sequence[int]) -> list[Column]:
+        return [as_column(self._fetch(position, None)) for position in positions]
+
+    def relation(self, positions: Sequence[int]) -> str:
+        arrays = {
+            f"c{k}": column if column.dtype.kind == "i" else self.ids(position, column)
+            for k, (position, column) in enumerate(
+                zip(positions, self.read(positions), strict=True)
+            )
+        }
+        return f"SELECT COLUMNS(*)::VARCHAR FROM {self.session.register(arrays)}"

@@ -1,0 +1,132 @@
+"""Opening a table of any format, and making a graph of a node table and an edge table."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from nodewise.errors import InputError
+from nodewise.graph.build import build_graph
+from nodewise.graph.graph import Graph, Source
+from nodewise.io import odds, roles
+from nodewise.io.cells import blank_like, objects
+from nodewise.io.decimals import column_mark
+from nodewise.io.delimited import TextTable
+from nodewise.io.edges import Edges, read_edges
+from nodewise.io.files import File, document
+from nodewise.io.index import IdIndex
+from nodewise.io.names import listing, paired_ends, usual_ends
+from nodewise.io.nodes import Nodes, display_column, read_nodes
+from nodewise.io.session import Session
+from nodewise.io.table import Table
+from nodewise.io.typed import frame_table, json_table, parquet_table
+from nodewise.io.workbook import sheet_table
+from nodewise.options.reading import ReadOptions
+
+MARKS = {"point": ".", "comma": ",", None: None}
+
+
+def open_table(source: Any, role: str, options: ReadOptions, session: Session) -> Table:
+    """``source`` is a File or a frame; ``role`` is ``nodes``, ``edges`` or ``labels``.
+
+    Call ``settle`` on the result before using its names.
+    """
+    if not isinstance(source, File):
+        return frame_table(source, f"the {role[:-1]} table", session)
+    if source.format == "text":
+        return TextTable(source, role, options, session)
+    if source.format == "parquet":
+        return parquet_table(source, session)
+    if source.format == "workbook":
+        return sheet_table(source, role, options, session)
+    if source.format == "json":
+        content, remarks = document(source, options.encoding, session)
+        table = json_table(source.name, content, role, session)
+        table.remarks += remarks
+        return table
+    raise InputError(f"{source.name} is a whole graph, not a table of {role}. Give it as --graph.")
+
+
+def some_endpoints(edges: Table | None) -> set[str]:
+    """Cells of the first rows of an edge table, by which to recognise the node table's ids."""
+    if edges is None:
+        return set()
+    top = edges.top
+    free = [k for k, name in enumerate(top) if name or not any(top)]
+    ends = usual_ends(top) or next(iter(paired_ends(top)), free[:2])
+    return {cell for position in ends for cell in edges.sample(position)} - {""}
+
+
+def graph_of_tables(
+    node_table: Table | None,
+    edge_table: Table | None,
+    options: ReadOptions,
+    *,
+    partial: bool = False,
+    symmetric: bool = False,
+) -> Graph:
+    """``partial`` says that the node table need not list most nodes, as one of labels does not."""
+    nodes, ends = None, some_endpoints(edge_table)
+    if node_table is not None:
+        node_table.settle(ends or None)
+        nodes = read_nodes(node_table, options.id, ends)
+    ids, columns = (nodes.ids, nodes.columns) if nodes else (objects([]), {})
+    edges, remarks = Edges(np.empty(0, int), np.empty(0, int), None, []), []
+    if edge_table is not None and edge_table.names:
+        edge_table.settle(nodes)
+        chosen = roles.edge_columns(edge_table, options, nodes)
+        index = nodes.index if nodes else IdIndex()
+        edges = read_edges(edge_table, chosen, index, MARKS[options.decimal])
+        remarks = edge_table.remarks + roles.edge_remarks(edge_table, chosen)
+        if nodes and edges.unknown:
+            remarks.append(_unknown_endpoints(nodes, edges, edge_table.name, partial))
+            columns = {name: blank_like(c, len(edges.unknown)) for name, c in columns.items()}
+    ids = np.concatenate([ids, objects(edges.unknown)])
+    named = node_table or edge_table
+    assert named is not None
+    if not len(ids):
+        raise InputError(f"{named.name} has no rows, so the graph has no nodes. Export it again.")
+    counts = {
+        "node_rows": len(nodes.ids) if nodes else 0,
+        "unknown_endpoints": len(edges.unknown) if nodes else 0,
+    }
+    source = Source(name=named.name, counts=counts, remarks=tuple(remarks))
+    if nodes:
+        source = replace(
+            source,
+            lines=nodes.table.lines,
+            decimal=MARKS[options.decimal] or table_mark(nodes),
+            display=display_column(nodes.columns),
+            remarks=(*nodes.table.remarks, *remarks),
+        )
+    links = (edges.src, edges.dst, edges.weights)
+    return build_graph(
+        ids, columns, *links, directed=bool(options.directed), source=source, symmetric=symmetric
+    )
+
+
+def table_mark(nodes: Nodes) -> str | None:
+    positions = {name: k for k, name in enumerate(roles.column_names(nodes.table))}
+    return column_mark(nodes.table, {positions[name]: c for name, c in nodes.columns.items()})
+
+
+def _unknown_endpoints(nodes: Nodes, edges: Edges, here: str, partial: bool) -> str:
+    there, known = nodes.table.name, len(nodes.ids)
+    odds.check_spelling(edges.unknown, nodes.ids, here, there)
+    if partial:
+        linked = np.zeros(known + len(edges.unknown), bool)
+        linked[edges.src] = linked[edges.dst] = True
+        at_odds = 2 * np.count_nonzero(linked[:known]) < known
+    else:
+        strangers = np.count_nonzero(edges.src >= known) + np.count_nonzero(edges.dst >= known)
+        at_odds = strangers > len(edges.src)
+    if at_odds:
+        fix = (
+            "Check that the files belong together, or name the columns with --id, --src and --dst."
+        )
+        fix += "" if partial else " A table of only some of the nodes can be given as --labels."
+        raise odds.mostly_unknown(edges.unknown, nodes.ids, here, there, nodes.columns, fix)
+    return (
+        f"Endpoints with no row in {there} became nodes without features: "
+        f"{len(edges.unknown):,} ({listing(edges.unknown, 3)})."
+    )
