@@ -1,16 +1,16 @@
 """Some rows of one column, and the ways to read them. Text is parsed once per distinct value."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from nodewise.errors import InputError
-from nodewise.features.words import NO_VALUE, fold, quote
+from nodewise.features.words import NO_VALUE, fold, is_missing, quote
 from nodewise.graph.graph import Column, Source
-from nodewise.io.numbers import parse_numbers
+from nodewise.io.numbers import decimal_mark, parse_numbers
 
 Rows = slice | np.ndarray
 
@@ -56,7 +56,8 @@ class Cells:
             values, codes = np.unique(self.data, return_inverse=True)
             count = int(np.count_nonzero(values == values))  # NaN sorts last
             return [str(value) for value in values[:count]], np.where(codes < count, codes, -1)
-        cells, distinct = self.data.tolist(), []
+        cells = self.data.tolist()
+        distinct: list[Any] = []
         index: dict[Any, int] = dict.fromkeys(cells, -1)
         for cell in index:
             value = (cell.strip() or None) if isinstance(cell, str) else cell
@@ -109,6 +110,16 @@ class Cells:
         return self._parsed[0]
 
     @property
+    def decimal(self) -> str | None:
+        """The decimal mark that these cells, or else their file, show."""
+        mark = decimal_mark(self.texts[:500]) if self.form == "text" else None
+        return mark or self.source.decimal
+
+    def with_decimal(self, mark: str | None) -> "Cells":
+        """The same cells, read with ``mark`` where neither they nor their file settle it."""
+        return replace(self, source=replace(self.source, decimal=self.source.decimal or mark))
+
+    @property
     def strays(self) -> np.ndarray:
         """The rows that hold neither a number nor a blank."""
         return self._parsed[1]
@@ -122,6 +133,24 @@ class Cells:
         if isinstance(self.data, np.ndarray):
             return np.asarray(~np.isnan(self.data).all(axis=1))
         return np.diff(self.data.indptr) > 0
+
+    @property
+    def stated(self) -> np.ndarray:
+        """The filled rows, less those that say ``NA``, ``null`` or the like."""
+        if self.form != "text":
+            return self.filled
+        return self.spread([not is_missing(text) for text in self.texts], False, bool)
+
+    def as_lists(self) -> "Cells":
+        """Lists of numeric tags arrive as vectors whenever they happen to be equally long."""
+        if self.form != "vectors":
+            return self
+        if not isinstance(self.data, np.ndarray):
+            self.refuse(self.filled, "lists of tags")
+        lists, nodes = np.full(self.total, None), self.nodes()
+        for row in np.flatnonzero(self.filled):
+            lists[nodes[row]] = tuple(str(value) for value in self.data[row] if value == value)
+        return Cells(self.name, lists, self.source, self.rows)
 
     def nodes(self) -> np.ndarray:
         rows = self.rows
@@ -162,4 +191,4 @@ def evenly(count: int, most: int) -> Rows:
 
 def table_rows(source: Source, count: int) -> int:
     """How many nodes have a row in the node table. Unknown endpoints follow them."""
-    return count if source.lines is None else min(count, len(source.lines))
+    return count - source.counts.get("unknown_endpoints", 0)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from nodewise.errors import InputError
 from nodewise.features.cells import Cells
-from nodewise.features.words import MISSING, NO_VALUE, fold, in_order, is_number, quote
+from nodewise.features.words import MISSING, NO_VALUE, fold, in_order, is_code, is_number, quote
 
 MAX_CLASSES = 10_000
 _DOUBTFUL = frozenset({"-1", "unknown", "unlabeled", "unlabelled", "missing"})
@@ -46,29 +46,17 @@ def blank_words(tally: Tally, unlabeled: set[str], kept: set[str]) -> tuple[set[
     blanks, remarks = set(MISSING), []
     if len(others) > 1 and all(is_number(key.replace(",", ".")) for key in others):
         blanks |= NO_VALUE - _DOUBTFUL
-    for key in sorted((NO_VALUE & tally.counts.keys()) - unlabeled - kept - _DOUBTFUL - {""}):
+    for key in sorted((NO_VALUE & tally.counts.keys()) - unlabeled - kept - _DOUBTFUL):
         name, rows = tally.name(key), f"{tally.counts[key]:,} rows"
-        if key in blanks and not _is_code(name, [tally.name(other) for other in others]):
+        if key in blanks and not is_code(name, [tally.name(other) for other in others]):
             remarks.append(
                 f"{name!r} in the target ({rows}) is read as no label; "
-                f"--keep-label {name} makes it a class."
+                f"--keep-label={name} makes it a class."
             )
         else:
             blanks.discard(key)
             remarks.append(_taken_as_label(name, rows))
     return (blanks - kept) | unlabeled, remarks
-
-
-def _is_code(name: str, others: list[str]) -> bool:
-    """``NA`` beside ``EU`` and ``AF`` is North America or Namibia; ``Na`` beside ``Cl`` sodium."""
-    alike = [
-        other
-        for other in others
-        if other.isalpha()
-        and len(other) == len(name)
-        and (other.isupper(), other.istitle()) == (name.isupper(), name.istitle())
-    ]
-    return name.isalpha() and len(name) <= 3 and len(alike) >= max(3, 0.7 * len(others))
 
 
 def _taken_as_label(name: str, rows: str) -> str:
@@ -80,15 +68,16 @@ def _taken_as_label(name: str, rows: str) -> str:
 
 def check_doubtful(tally: Tally, cells: Cells, kept: set[str], task: str | None) -> list[str]:
     """Ask what ``-1`` or ``unknown`` means where it is the commonest value."""
-    remarks, most = [], max(tally.counts.values(), default=0)
+    remarks, most, total = [], max(tally.counts.values()), tally.counts.total()
     for key in sorted((_DOUBTFUL & tally.counts.keys()) - kept):
         name, count = tally.name(key), tally.counts[key]
-        if task == "binary" and len(tally.counts) == 2:
+        signed = key == "-1" and any(k[:1] == "-" and k != key for k in tally.counts)
+        if (task == "binary" and len(tally.counts) == 2) or (signed and count < 0.1 * total):
             continue
         if count == most and (count > 1 or key != "-1"):
             raise InputError(
                 f"{cells.where}: the commonest value is {name!r} ({count:,} of "
-                f"{tally.counts.total():,} labels), which often means no label. If it does, add "
+                f"{total:,} labels), which often means no label. If it does, add "
                 f"--unlabeled={name}; if it is a real label, add --keep-label={name}."
             )
         remarks.append(_taken_as_label(name, f"{count:,} rows"))

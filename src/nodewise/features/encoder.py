@@ -27,7 +27,6 @@ from nodewise.graph.graph import Column, Graph, Source
 from nodewise.graph.topology import Topology
 from nodewise.options.columns import FeatureOptions
 
-MAX_WIDTH = 2_000_000
 _SPARSE = 0.25  # the share of non-zeros below which a sparse product is the faster
 _CHUNK = 4_000_000  # dense values encoded at a time
 _KINDS: dict[str, type[Block]] = {
@@ -56,7 +55,7 @@ class Features:
 
 @dataclass(eq=False)
 class Encoder:
-    """Make one with :meth:`fit` or :meth:`from_state`."""
+    """Make one with :meth:`fit` or :meth:`from_state`. Remarks are not saved."""
 
     blocks: list[Block]
     decisions: list[Decision]
@@ -77,20 +76,15 @@ class Encoder:
             encoder.structure = Structure.fit(graph.topology)
             encoder.remarks.append("No column is a feature, so the links' local structure is used.")
             return encoder
-        if encoder.width > MAX_WIDTH:
-            widest = max(encoder.decisions, key=lambda decision: decision.width)
-            raise InputError(
-                f"{graph.source.name} encodes to {encoder.width:,} features; the limit is "
-                f"{MAX_WIDTH:,}. Reduce or --ignore {widest.name!r}, which makes {widest.width:,}."
-            )
-        rows = evenly(graph.num_nodes, 500)
+        count = min(graph.num_nodes, 500)
+        rows = evenly(graph.num_nodes, count)
         stored = sum(
-            len(block.probe) * len(graph.ids[rows])
+            len(block.probe) * count
             if isinstance(block, Sentences)
             else _stored(_encode(block, graph.columns, graph.source, rows)[0])
             for block in encoder.blocks
         )
-        size = min(graph.num_nodes, 500) * encoder.width
+        size = count * encoder.width
         encoder.sparse = encoder.width >= 32 and stored < _SPARSE * size
         return encoder
 
@@ -171,7 +165,6 @@ class Encoder:
         return {
             "blocks": {str(at): block.state() for at, block in enumerate(self.blocks)},
             "decisions": [list(decision) for decision in self.decisions],
-            "remarks": list(self.remarks),
             "sparse": bool(self.sparse),
             "structure": asdict(self.structure) if self.structure else None,
         }
@@ -182,7 +175,7 @@ class Encoder:
         blocks = [_KINDS[saved[at]["kind"]].from_state(saved[at]) for at in sorted(saved, key=int)]
         decisions = [Decision(*decision) for decision in state["decisions"]]
         links = Structure(**state["structure"]) if state.get("structure") else None
-        return cls(blocks, decisions, list(state["remarks"]), state["sparse"], links)
+        return cls(blocks, decisions, [], state["sparse"], links)
 
 
 def _length(columns: Mapping[str, Column]) -> int:
@@ -196,7 +189,7 @@ def _chunks(
     lean = isinstance(block, Category | Tags | Text) or not isinstance(
         columns[block.columns[0]], np.ndarray
     )
-    step = 200_000 if lean else max(2_000, _CHUNK // (place.stop - place.start))
+    step = 50_000 if lean else max(2_000, _CHUNK // (place.stop - place.start))
     return (slice(start, start + step) for start in range(0, max(count, 1), step))
 
 

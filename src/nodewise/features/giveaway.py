@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nodewise.features.blocks.numbers import truth
 from nodewise.features.cells import Cells, evenly, table_rows
 from nodewise.features.target import Labels, Target
+from nodewise.features.words import quote
 
 ENOUGH = 20  # training labels needed to leave a column out
 _SAMPLE = 50_000
@@ -30,10 +32,28 @@ def find_giveaways(
             seen = Cells(name, cells.column, cells.source, train)
             if finding := _by_values(seen, role, answers, target):
                 found[name] = finding
-    for name, finding in _by_blanks(columns, labels).items():
+    flags = [cells for cells, role in columns.values() if role == "boolean"]
+    jointly = _dummies(flags, train, answers) if target.task == "multiclass" else {}
+    for name, finding in [*jointly.items(), *_by_blanks(columns, labels).items()]:
         if name not in found or finding.certain > found[name].certain:
             found[name] = finding
     return found
+
+
+def giveaway_remarks(found: Mapping[str, Finding]) -> list[str]:
+    """One remark per finding, however many columns share it."""
+    alike: dict[Finding, list[str]] = {}
+    for name, finding in found.items():
+        alike.setdefault(finding, []).append(name)
+    remarks = []
+    for (certain, reason), names in alike.items():
+        which, one = quote(names, 8), names[0] if len(names) == 1 else "COL"
+        if certain:
+            head, fix = "Left out for giving the target away", f"--column {one}=keep overrides this"
+        else:
+            head, fix = "Kept, but may give the target away", f"--ignore {one} leaves it out"
+        remarks.append(f"{head}: {which} ({reason}). {fix}.")
+    return remarks
 
 
 def _by_values(cells: Cells, role: str, answers: np.ndarray, target: Target) -> Finding | None:
@@ -42,10 +62,15 @@ def _by_values(cells: Cells, role: str, answers: np.ndarray, target: Target) -> 
     if role == "number":
         groups = np.unique(cells.numbers, return_inverse=True)[1]
     else:
-        groups = np.unique(cells.spread(cells.keys, "", object), return_inverse=True)[1]
+        index: dict[str, int] = {}
+        codes = cells.spread(
+            [index.setdefault(key, len(index)) for key in cells.keys], -1, np.int64
+        )
+        groups = np.unique(codes, return_inverse=True)[1]
     if target.task != "multilabel":
-        coarse = _binned(groups) if role == "number" else groups
-        return _recoding(groups, answers) or _in_part(coarse, answers, target.classes)
+        views = [_binned(groups, bins) for bins in (_BINS, 1)] if role == "number" else [groups]
+        partial = (_in_part(view, answers, target.classes) for view in views)
+        return _recoding(groups, answers) or next(filter(None, partial), None)
     if groups.max() < 3:
         for at, name in enumerate(target.classes):
             if finding := _recoding(groups, answers[:, at].astype(np.int64), f"label {name!r}"):
@@ -81,7 +106,7 @@ def _recoding(groups: np.ndarray, answers: np.ndarray, what: str = "target") -> 
     accuracy, minority = right.sum() / rows, rows - sizes.max()
     if accuracy < 0.9 or recall < 0.85:
         return None
-    reason = f"its {values:,} values alone get {accuracy:.0%} of held-out labels right"
+    reason = f"{values:,} values alone get {accuracy:.0%} of held-out labels right"
     if accuracy < 0.97 or recall < 0.93:
         return Finding(False, reason)
     if rows < ENOUGH or minority < 5:
@@ -89,12 +114,26 @@ def _recoding(groups: np.ndarray, answers: np.ndarray, what: str = "target") -> 
     return Finding(True, f"a recoding of the {what}: {reason}")
 
 
-def _binned(ranks: np.ndarray) -> np.ndarray:
+def _dummies(flags: list[Cells], train: np.ndarray, answers: np.ndarray) -> dict[str, Finding]:
+    """The target spread over yes-or-no columns, one for each class or for all but one."""
+    sizes, marks = np.bincount(answers), {}
+    if len(train) < ENOUGH or len(flags) < max(2, int(np.count_nonzero(sizes)) - 1):
+        return {}
+    for cells in flags:
+        yes = answers[truth(Cells(cells.name, cells.column, cells.source, train)) == 1]
+        if len(yes) > 1 and (yes == yes[0]).all() and len(yes) == sizes[yes[0]]:
+            marks[cells.name] = yes[0]
+    if len({*marks.values()}) < max(2, int((sizes > 1).sum()) - 1):
+        return {}
+    return dict.fromkeys(marks, Finding(True, "a recoding of the target, one column per class"))
+
+
+def _binned(ranks: np.ndarray, count: int) -> np.ndarray:
     """Ranges of about equal size. A common value, such as -1 for never, is one of its own."""
     counts = np.bincount(ranks)
     common = counts >= len(ranks) / _BINS
     rare = np.cumsum(counts * ~common)
-    bins = np.maximum(rare - 1, 0) * _BINS // max(1, rare[-1]) + 2 * np.cumsum(common) - common
+    bins = np.maximum(rare - 1, 0) * count // max(1, rare[-1]) + 2 * np.cumsum(common) - common
     return np.asarray(bins[ranks])
 
 
@@ -110,7 +149,7 @@ def _in_part(groups: np.ndarray, answers: np.ndarray, classes: tuple[str, ...]) 
     if share[best] < 1 / 3:
         return None
     name = classes[best]
-    return Finding(False, f"some of its values mark {share[best]:.0%} of class {name!r} exactly")
+    return Finding(False, f"some values mark {share[best]:.0%} of class {name!r} exactly")
 
 
 def _by_rank(numbers: np.ndarray, answers: np.ndarray) -> Finding | None:
@@ -120,10 +159,10 @@ def _by_rank(numbers: np.ndarray, answers: np.ndarray) -> Finding | None:
     ranks = [_ranks(values[filled]) for values in (numbers, answers)]
     if min(np.ptp(rank) for rank in ranks) == 0:
         return None
-    match = abs(np.corrcoef(*ranks)[0, 1])
+    match = abs(np.corrcoef(ranks[0], ranks[1])[0, 1])
     if match < 0.99:
         return None
-    reason = f"it sorts the training labels (rank correlation {match:.4f})"
+    reason = f"sorts the training labels (rank correlation {match:.4f})"
     certain = match >= 0.9999 and filled.sum() >= ENOUGH and filled.mean() >= 0.9
     return Finding(bool(certain), f"a recoding of the target: {reason}" if certain else reason)
 
@@ -140,7 +179,7 @@ def _by_blanks(columns: Mapping[str, tuple[Cells, str]], labels: Labels) -> dict
     judged = np.flatnonzero(~labels.sealed[: table_rows(source, len(labels.known))])
     sides = [judged[labels.known[judged]], judged[~labels.known[judged]]]
     fewest = min(map(len, sides))
-    if fewest < 2:
+    if fewest < 3:
         return {}
     sides = [rows[evenly(len(rows), 5_000)] for rows in sides]
     matching = [
@@ -148,7 +187,7 @@ def _by_blanks(columns: Mapping[str, tuple[Cells, str]], labels: Labels) -> dict
         for name, (cells, role) in columns.items()
         if _filled(cells, role, sides[1]) <= 0.02 and _filled(cells, role, sides[0]) >= 0.95
     ]
-    reason = "it is blank where the target is, and filled where it is not"
+    reason = "blank where the target is, and filled where it is not"
     if len(matching) == len(columns) > 1 or len(matching) > max(2, len(columns) / 2):
         return dict.fromkeys(matching, Finding(False, f"{reason}, but so are most columns"))
     if fewest < 5 or len(judged) < ENOUGH:
@@ -158,4 +197,4 @@ def _by_blanks(columns: Mapping[str, tuple[Cells, str]], labels: Labels) -> dict
 
 def _filled(cells: Cells, role: str, rows: np.ndarray) -> float:
     part = Cells(cells.name, cells.column, cells.source, rows)
-    return float(np.mean(~np.isnan(part.numbers) if role == "number" else part.filled))
+    return float(np.mean(~np.isnan(part.numbers) if role == "number" else part.stated))

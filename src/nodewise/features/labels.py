@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nodewise.errors import InputError
+from nodewise.features.blocks.vectors import vectors
 from nodewise.features.cells import Cells
-from nodewise.features.words import NO, YES, fold, items
+from nodewise.features.words import NO, YES, fold, is_number, items
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,18 +66,24 @@ def single(cells: Cells, classes: Sequence[str], blanks: Collection[str]) -> Par
 
 def numeric(cells: Cells, blanks: Collection[str], sealed: np.ndarray) -> Parsed:
     values, text = np.full(len(cells), np.nan), np.full(len(cells), None)
-    labelled = cells.spread([key not in blanks for key in cells.keys], False, bool)
+    labelled = cells.filled
+    if cells.form != "numbers":
+        labelled = cells.spread([word.casefold() not in blanks for word in cells.texts], 0, bool)
+    seen, held = cells.take(labelled & ~sealed), cells.take(labelled & sealed)
+    if seen.strays.any():
+        raise InputError(
+            f"{seen.first(seen.strays)}, but the target is read as numbers. Correct the cell, "
+            "name it with --unlabeled if it means no label, or choose another --task."
+        )
     # Apart, so that a test cell cannot sway how the others' decimal marks are read.
-    for rows, strict in ((labelled & ~sealed, True), (labelled & sealed, False)):
-        part = cells.take(rows)
-        if strict and part.strays.any():
-            raise InputError(
-                f"{part.first(part.strays)}, but the target is read as numbers. Correct the cell, "
-                "name it with --unlabeled if it means no label, or choose another --task."
-            )
-        values[rows] = part.numbers
+    values[seen.nodes()] = seen.numbers
+    values[held.nodes()] = held.with_decimal(seen.decimal or ".").numbers
+    values[np.isin(values, [float(key) for key in blanks if is_number(key)])] = np.nan
     known = ~np.isnan(values)
-    text[known] = cells.spread(cells.texts, None, object)[known]
+    if cells.form == "numbers":
+        text[known] = [str(value) for value in cells.data[known]]
+    else:
+        text[known] = cells.spread(cells.texts, None, object)[known]
     return Parsed(values, known, text)
 
 
@@ -91,7 +98,7 @@ def tagged(
         tags = {key: part for part in parts if (key := fold(part)) not in blanks}
         numbers = sorted(index[key] for key in tags if key in index)
         table[row, numbers] = 1
-        known.append(bool(tags) or (not parts and cell not in blanks - {""}))
+        known.append(bool(tags) or not parts)
         names = [classes[n] for n in numbers] + [tags[key] for key in tags if key not in index]
         text.append("|".join(names) if known[-1] else None)
     return Parsed(
@@ -103,7 +110,10 @@ def flagged(
     columns: Sequence[Cells], classes: Sequence[str], blanks: Collection[str], sealed: np.ndarray
 ) -> Parsed:
     """Several yes-or-no columns, or one 0/1 matrix. A row with any cell filled is labelled."""
-    matrix = np.column_stack([_flags(cells, blanks, sealed) for cells in columns])
+    if len(columns) == 1:
+        matrix = _checked(_multi_hot(columns[0], len(classes)), columns[0], sealed)
+    else:
+        matrix = np.hstack([_checked(_flags(cells, blanks), cells, sealed) for cells in columns])
     if matrix.shape[1] != len(classes):
         raise InputError(
             f"{columns[0].where} has {matrix.shape[1]} labels per node, but the model has "
@@ -115,16 +125,20 @@ def flagged(
     return Parsed(np.nan_to_num(matrix, copy=False), known, text)
 
 
-def _flags(cells: Cells, blanks: Collection[str], sealed: np.ndarray) -> np.ndarray:
-    if cells.form == "vectors":
-        data = cells.data
-        flags = np.array(data if isinstance(data, np.ndarray) else data.toarray(), np.float32)
-        flags[(flags == -1).all(axis=1)] = np.nan
-    else:
-        meaning = dict.fromkeys(NO, 0.0) | dict.fromkeys(YES | {"x"}, 1.0)
-        meaning |= dict.fromkeys(blanks, np.nan)
-        flags = cells.spread([meaning.get(key, 2) for key in cells.keys], np.nan, np.float32)
-        flags = flags[:, None]
+def _multi_hot(cells: Cells, width: int) -> np.ndarray:
+    data = cells.data if cells.form == "vectors" else vectors(cells, width)
+    flags = np.array(data if isinstance(data, np.ndarray) else data.toarray(), np.float32)
+    flags[(flags == -1).all(axis=1)] = np.nan
+    return flags
+
+
+def _flags(cells: Cells, blanks: Collection[str]) -> np.ndarray:
+    meaning = dict.fromkeys(NO, 0.0) | dict.fromkeys(YES | {"x"}, 1.0)
+    meaning |= dict.fromkeys(blanks, np.nan)
+    return cells.spread([meaning.get(key, 2) for key in cells.keys], np.nan, np.float32)[:, None]
+
+
+def _checked(flags: np.ndarray, cells: Cells, sealed: np.ndarray) -> np.ndarray:
     wrong = ((flags != 0) & (flags != 1) & ~np.isnan(flags)).any(axis=1)
     if (wrong & ~sealed).any():
         raise InputError(

@@ -14,15 +14,16 @@ from nodewise.features.blocks.numbers import Boolean, Number
 from nodewise.features.blocks.sentences import Sentences
 from nodewise.features.blocks.text import Text
 from nodewise.features.cells import Cells, evenly, table_rows
-from nodewise.features.giveaway import find_giveaways
+from nodewise.features.giveaway import find_giveaways, giveaway_remarks
 from nodewise.features.roles import Guess, guess_role
 from nodewise.features.target import Labels, Target
-from nodewise.features.words import NO_VALUE, quote
+from nodewise.features.words import NO_VALUE, fold, quote
 from nodewise.graph.graph import Graph
 from nodewise.io.names import find_column
 from nodewise.options.columns import ROLES, FeatureOptions, several
 
 MAX_COLUMNS = 100_000
+MAX_WIDTH = 2_000_000
 SAMPLE = 200_000  # rows that statistics are taken from
 BAG_COLUMNS = 100  # this many sparse count columns are one bag of words
 _SPLIT_WORDS = frozenset({"train", "training", "val", "valid", "validation", "dev", "test"})
@@ -42,36 +43,57 @@ def plan(
     graph: Graph, options: FeatureOptions, target: Target | None, labels: Labels | None
 ) -> tuple[list[Block], list[Decision], list[str]]:
     """The fitted converters, a decision for every column, and remarks."""
-    if len(graph.columns) > MAX_COLUMNS:
-        raise InputError(
-            f"{graph.source.name} has {len(graph.columns):,} columns; the limit is "
-            f"{MAX_COLUMNS:,}. Store them as one list column in Parquet, or as x in an .npz file."
-        )
+    _check_size(graph)
     rows = evenly(table_rows(graph.source, graph.num_nodes), SAMPLE)
     cells = {name: Cells(name, data, graph.source, rows) for name, data in graph.columns.items()}
     reserved = _reserved(graph, target)
     chosen = _overrides(graph, options, reserved)
-    guesses = {n: reserved.get(n) or _guess(cells[n], chosen.get(n)) for n in graph.columns}
+    guesses = {n: reserved.get(n) or _guess(cells[n], chosen.get(n), graph) for n in graph.columns}
     remarks = [guess.remark for guess in guesses.values() if guess.remark]
     if target is not None:
         used = {n: (cells[n], g.role) for n, g in guesses.items() if g.role not in _UNUSED}
         found = find_giveaways(used, target, target.read(graph) if labels is None else labels)
+        found = {name: finding for name, finding in found.items() if name not in chosen}
         for name, (certain, reason) in found.items():
-            if certain and name not in chosen:
-                guesses[name] = Guess("give-away", reason)
-                fix = f"--column {name}=keep uses it anyway"
-                remarks.append(f"Column {name!r} is left out: {reason}. {fix}.")
-            elif name not in chosen:
-                fix = f"If it is not known before the label is, add --ignore {name}"
-                remarks.append(
-                    f"Column {name!r} is kept, but may give the target away: {reason}. {fix}."
-                )
+            told = f"{guesses[name].reason}; may give the target away: {reason}"
+            guesses[name] = (
+                Guess("give-away", reason) if certain else Guess(guesses[name].role, told)
+            )
+        remarks += giveaway_remarks(found)
     blocks, decisions = _fit_blocks(cells, guesses, _bag_columns(cells, guesses, chosen), options)
+    _check_width(graph, {decision.name: decision.width for decision in decisions})
     if keys := [d.name for d in decisions if d.role == "id-like"]:
         remarks.append(f"Left out as id-like: {quote(keys, 8)}.")
     if options.text_model and not any(isinstance(block, Sentences) for block in blocks):
         remarks.append("--text-model is unused: no column is text. See --column COL=text.")
     return blocks, decisions, remarks
+
+
+def _check_size(graph: Graph) -> None:
+    if len(graph.columns) > MAX_COLUMNS:
+        raise InputError(
+            f"{graph.source.name} has {len(graph.columns):,} columns; the limit is "
+            f"{MAX_COLUMNS:,}. Store them as one list column in Parquet, or as x in an .npz file."
+        )
+    _check_width(graph, {n: c.shape[1] for n, c in graph.columns.items() if c.ndim == 2})
+
+
+def _check_width(graph: Graph, widths: Mapping[str, int]) -> None:
+    if (total := sum(widths.values())) > MAX_WIDTH:
+        widest = max(widths, key=widths.__getitem__)
+        raise InputError(
+            f"{graph.source.name} encodes to {total:,} features; the limit is {MAX_WIDTH:,}. "
+            f"Reduce or remove column {widest!r}, which makes {widths[widest]:,}."
+        )
+
+
+def _repeats_ids(cells: Cells, graph: Graph) -> bool:
+    """The column is a copy of the ids, however much like prose or measurements they look."""
+    if cells.form not in ("text", "numbers") or len(cells) < 20:
+        return False
+    part = cells.take(evenly(len(cells), 20))
+    pairs = zip(part.spread(part.keys, "", object), graph.ids[part.nodes()], strict=True)
+    return all(key == fold(node) for key, node in pairs)
 
 
 def _reserved(graph: Graph, target: Target | None) -> dict[str, Guess]:
@@ -105,12 +127,14 @@ def _overrides(
     return chosen
 
 
-def _guess(cells: Cells, chosen: str | None) -> Guess:
+def _guess(cells: Cells, chosen: str | None, graph: Graph) -> Guess:
     if chosen == "ignore":
         return Guess("ignored", "as asked")
     if chosen not in (None, "keep"):
         return Guess(chosen, "as asked")
     guess = guess_role(cells)
+    if chosen is None and guess.role in ("text", "number") and _repeats_ids(cells, graph):
+        return Guess("id-like", "a copy of the node ids")
     if chosen == "keep" and guess.role == "id-like":
         return Guess("text" if cells.strays.any() else "number", "kept as asked")
     if chosen is None and guess.role == "category":

@@ -16,9 +16,10 @@ from nodewise.io.names import bare
 _MOSTLY = 0.9  # the share of cells that must be numbers or dates for the column to be
 _GLANCE = 200  # distinct values that are enough to rule a role out
 _KEY_NAME = re.compile(
-    r"(?i:(^|[^a-z])(id|key|uid|pk|idx|code|zip|zipcode|postcode|phone)$|^(index|row|unnamed: 0)$)"
+    r"(?i:(^|[^a-z])(id|key|uid|pk|idx|code|zip|zipcode|postcode|phone)$)"
     r"|[a-z](Id|ID|Key|Code)$|(?i:^id[^a-z]|^(user|node|item|account|customer)id$)"
 )
+_COUNTER_NAME = re.compile(r"index|row|no\.?|#|unnamed: 0|__index_level_0__", re.IGNORECASE)
 
 
 class Guess(NamedTuple):
@@ -90,11 +91,14 @@ def _key_sign(cells: Cells, values: np.ndarray, count: int) -> str | None:
         return "named like a key"
     if cells.form == "text" and any(re.fullmatch(r"0\d{2,}", t) for t in cells.texts[:_GLANCE]):
         return "written with leading zeros"
-    if count < 20 or len(values) < count or values[0] < 0:
+    if len(values) == count and _COUNTER_NAME.fullmatch(cells.name):
+        return "named like a row number"
+    if count < 20 or len(values) < 0.99 * count or values[0] < 0:
         return None
     if values[-1] - values[0] < 1.25 * count * max(1.0, cells.total / len(cells)):
         return "consecutive"
     epoch = any(3e8 * unit < values[0] and values[-1] < 4e9 * unit for unit in (1, 1e3, 1e6, 1e9))
+    epoch |= values[0] >= 19000101 and values[-1] <= 21001231
     same_length = values[0] >= 1e7 and len(f"{values[0]:.0f}") == len(f"{values[-1]:.0f}")
     rounded = np.mean(values % 10 == 0) > 0.5
     long = same_length or np.median(values) >= 1e13

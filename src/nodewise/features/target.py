@@ -12,7 +12,7 @@ from nodewise.features.cells import Cells
 from nodewise.features.classes import check_class_count
 from nodewise.features.labels import Labels
 from nodewise.features.split import lookup, read_split
-from nodewise.features.task import Task, infer_task, no_labels
+from nodewise.features.task import Task, flag_count, infer_task, no_labels
 from nodewise.features.words import MISSING, fold, quote
 from nodewise.graph.graph import Graph
 from nodewise.io.names import find_column
@@ -28,7 +28,8 @@ class Target:
     Attributes:
         classes: numbers by value, then words alphabetically; for several columns, their order.
         blanks: the folded words that mean no label.
-        delimiters: the characters that separate several labels in a cell.
+        delimiters: the characters that separate several labels in a cell. A multi-label target
+            without any is several yes-or-no columns, or one of 0/1 vectors.
     """
 
     columns: tuple[str, ...]
@@ -79,13 +80,13 @@ class Target:
                 "Give all of them, or none."
             )
         blanks, cells = set(self.blanks), columns[0]
-        if self.task == "regression":
-            return labels.numeric(cells, blanks, sealed)
-        if self.task != "multilabel":
-            return labels.single(cells, self.classes, blanks)
-        if len(columns) > 1 or cells.form == "vectors":
+        if self.task == "multilabel" and not self.delimiters:
             return labels.flagged(columns, self.classes, blanks, sealed)
-        return labels.tagged(cells, self.classes, blanks, self.delimiters)
+        if self.task == "regression":
+            return labels.numeric(cells.as_lists(), blanks, sealed)
+        if self.task != "multilabel":
+            return labels.single(cells.as_lists(), self.classes, blanks)
+        return labels.tagged(cells.as_lists(), self.classes, blanks, self.delimiters)
 
 
 def infer_target(
@@ -109,11 +110,11 @@ def infer_target(
         )
     columns = [Cells(n, graph.columns[n], graph.source, np.flatnonzero(split.open)) for n in names]
     unlabeled = {fold(word) for word in several(options.unlabeled)}
-    if len(columns) > 1 or columns[0].form == "vectors":
-        task = _flag_task(columns, options.task, unlabeled)
+    if classes := _flag_names(columns):
+        task = _flag_task(columns[0], classes, options.task, unlabeled)
     else:
         kept = {fold(word) for word in several(options.keep_label)}
-        task = infer_task(columns[0], options.task, unlabeled, kept)
+        task = infer_task(columns[0].as_lists(), options.task, unlabeled, kept)
     blanks, index = tuple(sorted(task.blanks)), int(options.split_index)
     result = Target(names, task.name, task.classes, split_name, index, blanks, task.delimiters)
     return result, task.remarks + _check_training(result, result.read(graph), columns[0])
@@ -134,20 +135,24 @@ def _target_columns(graph: Graph, target: str | Sequence[str] | None) -> tuple[s
     return tuple(dict.fromkeys(_find(graph, part) for part in parts))
 
 
-def _flag_task(columns: Sequence[Cells], asked: str | None, unlabeled: set[str]) -> Task:
-    first = columns[0]
+def _flag_names(columns: Sequence[Cells]) -> tuple[str, ...]:
+    """The classes, if the target has a yes or no for each."""
+    if len(columns) > 1:
+        return tuple(cells.name for cells in columns)
+    (cells,) = columns
+    count, given = flag_count(cells), cells.source.class_names
+    named = given and len(given) == count and cells.name == cells.source.target
+    return tuple(map(str, given if given and named else range(count)))
+
+
+def _flag_task(cells: Cells, classes: tuple[str, ...], asked: str | None, blanks: set[str]) -> Task:
     if asked not in (None, "classes", "multilabel"):
         raise InputError(
-            f"{first.where}: a target of several columns is multi-label, but --task is {asked}. "
+            f"{cells.where}: a target of several columns is multi-label, but --task is {asked}. "
             "Give one column with one value per node, or drop that option."
         )
-    classes = tuple(cells.name for cells in columns)
-    if len(columns) == 1:
-        count, given = first.column.shape[1], first.source.class_names
-        named = given and len(given) == count and first.name == first.source.target
-        classes = tuple(map(str, given if given and named else range(count)))
-    check_class_count(len(classes), first)
-    return Task("multilabel", classes, set(MISSING) | unlabeled, "", [])
+    check_class_count(len(classes), cells)
+    return Task("multilabel", classes, set(MISSING) | blanks, "", [])
 
 
 def _check_training(target: Target, read: Labels, cells: Cells) -> list[str]:

@@ -1,17 +1,20 @@
 """Which task a target column sets. It is shown no test row."""
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
 from nodewise.errors import InputError
-from nodewise.features.cells import Cells
-from nodewise.features.classes import Tally, blank_words, check_doubtful, class_names
-from nodewise.features.words import DELIMITERS, NO_VALUE, fold, is_bracketed, items, quote
+from nodewise.features.blocks.vectors import parse_vector
+from nodewise.features.cells import Cells, evenly
+from nodewise.features.classes import MAX_CLASSES, Tally, blank_words, check_doubtful, class_names
+from nodewise.features.words import DELIMITERS, MISSING, NO_VALUE, fold, is_bracketed, items, quote
 
 FEW = 20  # this many distinct whole numbers are classes
 NUMBERED = 200  # and so are this many, if they run 0, 1, 2, ... and repeat
+_SAMPLE = 50_000
 
 
 class Task(NamedTuple):
@@ -23,6 +26,12 @@ class Task(NamedTuple):
 
 
 def infer_task(cells: Cells, asked: str | None, unlabeled: set[str], kept: set[str]) -> Task:
+    sample = cells.take(np.flatnonzero(cells.filled)[evenly(int(cells.filled.sum()), _SAMPLE)])
+    if len(sample) == _SAMPLE < len(cells) and len(sample.distinct) > MAX_CLASSES:
+        # Too many for classes: a sample shows amounts, or the refusal, much sooner.
+        task = infer_task(sample, asked, unlabeled, kept)
+        if task.name == "regression":
+            return task
     tally = Tally.of(cells)
     blanks, remarks = blank_words(tally, unlabeled, kept)
     if not tally.without(blanks).counts:
@@ -50,6 +59,23 @@ def infer_task(cells: Cells, asked: str | None, unlabeled: set[str], kept: set[s
     classes, merged = class_names(tally, cells)
     name = "binary" if len(classes) == 2 and asked != "multiclass" else "multiclass"
     return Task(name, classes, blanks, "", remarks + merged)
+
+
+def flag_count(cells: Cells) -> int:
+    """The length of the column's 0/1 vectors, such as ``[0, 1, 1]``; 0 if it holds other things."""
+    if cells.form == "vectors":
+        data, width = cells.data, cells.column.shape[1]
+        if not isinstance(data, np.ndarray):
+            return int(width)
+        flags = np.isin(data[~np.isnan(data)], (-1, 0, 1)).all()
+        return int(width) if width > 1 and (flags or cells.name == cells.source.target) else 0
+    rows = (parse_vector(cell, None) for cell in cells.distinct if cell not in MISSING)
+    width = 0
+    for row in rows:
+        if row is None or len(row) < 2 or width not in (0, len(row)) or {*row} - {0, 1}:
+            return 0
+        width = len(row)
+    return width if width > 2 or all(map(is_bracketed, cells.texts)) else 0
 
 
 def no_labels(cells: Cells) -> InputError:
@@ -88,21 +114,22 @@ def _id_like(cells: Cells, count: int, labels: int, task: str) -> InputError:
 
 
 def _are_amounts(cells: Cells, asked: str | None) -> bool:
-    if cells.form == "lists":
+    if cells.form == "lists" or _are_pairs(cells):
         return False
     numbers = cells.numbers[~np.isnan(cells.numbers)]
     values = np.unique(numbers)
     count, whole = len(values), bool((values == np.round(values)).all())
     if cells.strays.any():
-        # A few typos among amounts are reported when the labels are read.
-        typos = count > FEW and cells.strays.mean() <= 0.05
-        return typos and asked is None and not (whole and _numbered(values, len(numbers)))
+        # Typos among amounts, or a word such as "pending", are reported when labels are read.
+        few = cells.strays.mean() <= 0.05 or len(np.unique(cells.codes[cells.strays])) <= 3
+        numbered = count <= FEW or (whole and _numbered(values, len(numbers)))
+        return few and asked is None and not numbered
     if count <= 2 or (whole and cells.name == cells.source.target and cells.form == "text"):
         return False
     repeated, dense = len(numbers) >= 1.5 * count, whole and values[-1] - values[0] < count
     if whole and ((count <= FEW and (repeated or dense)) or _numbered(values, len(numbers))):
         return False
-    if dense and count == len(numbers):
+    if dense and count == len(numbers) > FEW:
         raise _id_like(cells, count, count, "regression")
     if asked == "classes" and not (repeated and (whole or count <= FEW)):
         raise InputError(
@@ -110,6 +137,15 @@ def _are_amounts(cells: Cells, asked: str | None) -> bool:
             "look like amounts, not classes. Use NodeRegressor, or insist with task='multiclass'."
         )
     return asked is None
+
+
+def _are_pairs(cells: Cells) -> bool:
+    """``1,3``, ``2,3`` and ``1,2`` are sets of labels; decimals would not always ascend."""
+    matches = [re.fullmatch(r"(\d\d?),([1-9]\d?)", text) for text in cells.texts if "," in text]
+    pairs = [(int(match[1]), int(match[2])) for match in matches if match]
+    if len(pairs) < len(matches) or len({b for _, b in pairs}) < 2:
+        return False
+    return all(a < b for a, b in pairs) and _recombined(cells, ",")
 
 
 def _numbered(values: np.ndarray, labels: int) -> bool:
@@ -121,15 +157,14 @@ def _delimiters(cells: Cells, asked: str | None) -> str | None:
     """What separates a cell's labels, if it holds several."""
     if cells.form == "lists" or all(is_bracketed(text) for text in cells.texts):
         several = any(len(items(cell)) != 1 for cell in cells.distinct)
-        ranges = cells.form == "text" and not _recombined(cells, ",")
-        return DELIMITERS if asked == "multilabel" or not (several and ranges) else None
+        return DELIMITERS if several or asked == "multilabel" else None
     used = [mark for mark in DELIMITERS if any(mark in text for text in cells.texts)]
     if asked == "multilabel":
         spaced = all(text.replace(" ", "").isdigit() for text in cells.texts)
         return used[0] if used else " " if spaced else DELIMITERS
     if not used or (used[0] != "|" and not _recombined(cells, used[0])):
         return None
-    return used[0] if cells.strays.any() else None
+    return used[0] if _are_pairs(cells) or cells.strays.any() else None
 
 
 def _recombined(cells: Cells, mark: str) -> bool:

@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from decimal import Decimal
 
@@ -11,7 +11,7 @@ from nodewise.io.names import listing
 
 # What R, pandas, databases and spreadsheets write for a blank.
 MISSING = frozenset(
-    {"", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "(null)", "\\n", "?", "#n/a", "#na"}
+    {"na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "(null)", "\\n", "?", "#n/a", "#na"}
 )
 # Among numbers or dates these are blanks too; among words they may be real values.
 NO_VALUE = MISSING | {"none", "nil", "unknown", "missing", "-", "--", ".", "–", "—", "inf", "-inf"}
@@ -39,6 +39,22 @@ def is_number(key: str) -> bool:
 def in_order(keys: Iterable[str]) -> list[str]:
     """Folded keys: numbers by value, then words."""
     return sorted(keys, key=lambda key: (0, Decimal(key)) if is_number(key) else (1, key))
+
+
+def is_code(word: str, others: Collection[str]) -> bool:
+    """``NA`` beside ``EU`` and ``AF`` is North America or Namibia; ``Na`` beside ``Cl`` sodium."""
+
+    def shape(text: str) -> tuple[bool, int, bool, bool]:
+        return text.isalpha(), len(text), text.isupper(), text.istitle()
+
+    if not word.isalpha() or len(word) > 3 or word.islower():
+        return False
+    return sum(shape(other) == shape(word) for other in others) >= max(2, 0.7 * len(others))
+
+
+def is_missing(text: str) -> bool:
+    """For free text, where ``Nan`` is a town and ``Null`` a surname."""
+    return text.casefold() in MISSING and not (text.isalpha() and text.istitle())
 
 
 def is_bracketed(cell: str) -> bool:

@@ -8,7 +8,16 @@ import numpy as np
 
 from nodewise.features.blocks.base import Block, Matrix, commonest, normalized, tallies
 from nodewise.features.cells import Cells
-from nodewise.features.words import DELIMITERS, NO_VALUE, fold, is_number, items
+from nodewise.features.words import (
+    DELIMITERS,
+    MISSING,
+    fold,
+    is_bracketed,
+    is_code,
+    is_missing,
+    is_number,
+    items,
+)
 
 MAX_CATEGORIES = 2_000
 MAX_TAGS = 30_000
@@ -43,7 +52,12 @@ class Category(Block):
 
     @classmethod
     def fit(cls, cells: Cells) -> "Category":
-        return cls([cells.name], _vocabulary([[k] for k in cells.keys], cells, MAX_CATEGORIES))
+        pairs = list(zip(cells.keys, cells.texts, strict=True))
+        others = [text for key, text in pairs if key not in MISSING]
+        lists = [
+            [key] if key not in MISSING or is_code(text, others) else [] for key, text in pairs
+        ]
+        return cls([cells.name], _vocabulary(lists, cells, MAX_CATEGORIES))
 
     def encode(self, *columns: Cells) -> tuple[Matrix, np.ndarray]:
         (cells,) = columns
@@ -52,14 +66,17 @@ class Category(Block):
         table = _indicators([[key] for key in cells.keys], self.values)
         if not table.nnz and not any(map(is_number, self.values)):
             refuse_numbers(cells, "words, not numbers")
-        return table[cells.codes], cells.filled
+        blanks = MISSING.difference(self.values)
+        return table[cells.codes], cells.spread([k not in blanks for k in cells.keys], False, bool)
 
     def names(self) -> list[str]:
         return [f"{self.name} = {value}" for value in self.values]
 
 
 def _tags(cells: Cells, delimiters: str) -> list[list[str]]:
-    split = [items(cell, delimiters) for cell in cells.distinct]
+    split = [
+        [] if isinstance(c, str) and is_missing(c) else items(c, delimiters) for c in cells.distinct
+    ]
     keys = {tag: fold(tag) for tag in {tag for tags in split for tag in tags}}
     return [list({keys[tag] for tag in tags}) for tags in split]
 
@@ -72,30 +89,20 @@ class Tags(Block):
 
     @classmethod
     def fit(cls, cells: Cells) -> "Tags":
+        cells = cells.as_lists()
         used = [mark for mark in DELIMITERS if any(mark in text for text in cells.texts)]
-        delimiters = DELIMITERS if cells.form == "lists" else used[0] if used else " "
+        listed = cells.form == "lists" or any(map(is_bracketed, cells.texts))
+        delimiters = DELIMITERS if listed else used[0] if used else " "
         return cls([cells.name], _vocabulary(_tags(cells, delimiters), cells, MAX_TAGS), delimiters)
 
     def encode(self, *columns: Cells) -> tuple[Matrix, np.ndarray]:
-        (cells,) = columns
-        if cells.form == "vectors":
-            cells = _as_lists(cells)
+        cells = columns[0].as_lists()
         lists = _tags(cells, self.delimiters)
         table = _indicators(lists, self.values)
         if not table.nnz and not any(map(is_number, self.values)):
             refuse_numbers(cells, "lists of words")
-        filled = cells.spread([not NO_VALUE.issuperset(tags) for tags in lists], False, bool)
+        filled = cells.spread([bool(tags) for tags in lists], False, bool)
         return normalized(table, 2)[cells.codes], filled
 
     def names(self) -> list[str]:
         return [f"{self.name} has {value}" for value in self.values]
-
-
-def _as_lists(cells: Cells) -> Cells:
-    """Lists of numeric tags arrive as vectors whenever they happen to be equally long."""
-    if not isinstance(cells.data, np.ndarray):
-        cells.refuse(cells.filled, "lists of tags")
-    lists = np.full(len(cells), None)
-    for row in np.flatnonzero(cells.filled):
-        lists[row] = tuple(map(str, cells.data[row]))
-    return Cells(cells.name, lists, cells.source, slice(None))

@@ -67,8 +67,9 @@ def settled_order(texts: Sequence[str]) -> bool | None:
 
 
 def is_ambiguous(texts: Sequence[str]) -> bool:
-    slashed = any((match := _YEAR_LAST.match(text)) and match[2] != "." for text in texts)
-    return slashed and settled_order(texts) is None
+    matches = (match for text in texts if (match := _YEAR_LAST.match(text)))
+    unsure = any(match[2] != "." and int(match[1]) != int(match[3]) for match in matches)
+    return unsure and settled_order(texts) is None
 
 
 def moments(cells: Cells, day_first: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -83,14 +84,14 @@ class Date(Block):
     kind = role = "date"
     scale: Scale
     cycles: list[str]
-    day_first: bool
+    day_first: bool | None  # None: no date at fit was written like 03/04/2020
     flag: bool
     lenient: bool
 
     @classmethod
     def fit(cls, cells: Cells) -> "Date":
-        day_first = bool(settled_order(cells.texts))
-        times, strays = moments(cells, day_first)
+        day_first = False if is_ambiguous(cells.texts) else settled_order(cells.texts)
+        times, strays = moments(cells, bool(day_first))
         seen = times[~np.isnan(times)]
         if not len(seen):
             cells.refuse(cells.filled, "dates, such as 2024-03-31")
@@ -104,9 +105,14 @@ class Date(Block):
 
     def encode(self, *columns: Cells) -> tuple[Matrix, np.ndarray]:
         (cells,) = columns
-        times, strays = moments(cells, self.day_first)
+        day_first = self.day_first
+        if day_first is None:
+            if is_ambiguous(cells.texts):
+                cells.refuse(cells.filled, "year-month-day, and 03/04 could be March or April")
+            day_first = bool(settled_order(cells.texts))
+        times, strays = moments(cells, day_first)
         if not self.lenient or (np.isnan(times).all() and strays.sum() >= 5):
-            order = "day/month/year" if self.day_first else "month/day/year"
+            order = "day/month/year" if day_first else "month/day/year"
             cells.refuse(strays, f"dates, written year-month-day or {order}")
         parts = [scaled(times[:, None], self.scale)]
         for cycle in self.cycles:

@@ -1,6 +1,6 @@
 """Numbers and booleans."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,7 +8,6 @@ from nodewise.features.blocks.base import Block, Matrix
 from nodewise.features.cells import Cells
 from nodewise.features.scaling import Scale, fit_scale, scaled
 from nodewise.features.words import NO, NO_VALUE, YES
-from nodewise.io.numbers import decimal_mark
 
 
 def with_flag(values: np.ndarray, filled: np.ndarray, flag: bool) -> tuple[Matrix, np.ndarray]:
@@ -32,13 +31,10 @@ class Number(Block):
             cells.refuse(cells.strays, "numbers")
         blanks = bool(np.isnan(values).any())
         scale, lenient = fit_scale(values[:, None]), bool(cells.strays.any())
-        mark = decimal_mark(cells.texts[:500]) if cells.form == "text" else None
-        return cls([cells.name], scale, blanks, lenient, mark or cells.source.decimal)
+        return cls([cells.name], scale, blanks, lenient, cells.decimal)
 
     def encode(self, *columns: Cells) -> tuple[Matrix, np.ndarray]:
-        (cells,) = columns
-        if cells.source.decimal is None:
-            cells = replace(cells, source=replace(cells.source, decimal=self.decimal))
+        cells = columns[0].with_decimal(self.decimal)
         values, strays = cells.numbers, cells.strays
         if not self.lenient or (np.isnan(values).all() and strays.sum() >= 5):
             cells.refuse(strays, "numbers")
@@ -63,18 +59,22 @@ def truth(cells: Cells) -> np.ndarray:
 class Boolean(Block):
     kind = role = "boolean"
     flag: bool
+    words: bool
 
     @classmethod
     def fit(cls, cells: Cells) -> "Boolean":
-        return cls([cells.name], bool(np.isnan(truth(cells)).any()))
+        return cls([cells.name], bool(np.isnan(truth(cells)).any()), bool(cells.strays.any()))
 
     def encode(self, *columns: Cells) -> tuple[Matrix, np.ndarray]:
         (cells,) = columns
         values = truth(cells)
-        if (values < 0).any():
-            # A count that was only ever 0 or 1 at fit may well be 2 on a new node.
-            cells.refuse((values < 0) & np.isnan(cells.numbers), "yes or no")
-            values = np.where(values < 0, cells.numbers > 0, values)
+        if (other := values < 0).any():
+            if self.words and (values >= 0).sum() == 0 and other.sum() >= 3:
+                cells.refuse(other, "yes or no")
+            if not self.words:
+                cells.refuse(other & ~((cells.numbers > 0) & (cells.numbers % 1 == 0)), "0 or 1")
+            # "maybe" is an unseen category; a count that was 0 or 1 at fit may well be 2 later.
+            values = np.where(other, np.nan if self.words else 1, values)
         return with_flag(np.nan_to_num(values)[:, None], ~np.isnan(values), self.flag)
 
     def names(self) -> list[str]:

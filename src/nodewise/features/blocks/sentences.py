@@ -1,7 +1,9 @@
 """Text embedded by a pretrained sentence model: the optional ``text`` extra."""
 
+import json
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,11 +14,13 @@ from nodewise.features.blocks.categories import refuse_numbers
 from nodewise.features.cells import Cells
 
 _PROBE = "A graph is made of nodes and links."
+_FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
 
 
 @lru_cache(maxsize=1)
 def _load(name: str) -> Any:
     try:
+        import torch
         from sentence_transformers import SentenceTransformer
     except ImportError as error:
         raise InputError(
@@ -24,15 +28,39 @@ def _load(name: str) -> Any:
             "Install it with: pip install 'nodewise[text]'"
         ) from error
     try:
-        return SentenceTransformer(
-            name, device="cpu", trust_remote_code=False, model_kwargs={"use_safetensors": True}
-        )
-    except (OSError, ValueError) as error:
+        folder = str(_checked(_fetch(name)))
+        safe = {"use_safetensors": True}
+        with torch.random.fork_rng(devices=[]):
+            return SentenceTransformer(
+                folder, device="cpu", trust_remote_code=False, model_kwargs=safe
+            )
+    except (OSError, ValueError, KeyError, TypeError) as error:
         cause = " ".join(str(error).split())[:200]
         raise InputError(
             f"The text model {name!r} could not be loaded ({cause}). --text-model takes a folder "
             "or a Hugging Face name, with safetensors weights and no code of its own."
         ) from error
+
+
+def _fetch(name: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    if Path(name).is_dir():
+        return Path(name)
+    repository = name if "/" in name else f"sentence-transformers/{name}"
+    return Path(snapshot_download(repository, allow_patterns=_FILES))
+
+
+def _checked(folder: Path) -> Path:
+    """``use_safetensors`` covers only the transformer: other modules fall back on a pickle."""
+    listing = folder / "modules.json"
+    for module in json.loads(listing.read_bytes()) if listing.exists() else ():
+        if not module["type"].startswith("sentence_transformers."):
+            raise ValueError(f"it brings its own code, {module['type']!r}")
+        for pickled in (folder / module["path"]).rglob("pytorch_model.bin"):
+            if not pickled.with_name("model.safetensors").exists():
+                raise ValueError(f"its weights are a pickle, {pickled.name}")
+    return folder
 
 
 def _embed(name: str, texts: list[str]) -> np.ndarray:
@@ -60,7 +88,7 @@ class Sentences(Block):
                 "Restore the earlier version, or fit again."
             )
         table[-1] = 0
-        return table[cells.codes], cells.filled
+        return table[np.where(cells.stated, cells.codes, -1)], cells.stated
 
     def names(self) -> list[str]:
         return [f"{self.name}[{at}]" for at in range(len(self.probe))]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,12 +10,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nodewise.features.blocks.base import Block, Matrix, commonest, normalized, tallies
-from nodewise.features.blocks.categories import refuse_numbers
+from nodewise.features.blocks.categories import FEW, refuse_numbers
 from nodewise.features.cells import Cells, evenly
+from nodewise.features.words import is_missing
 
 MAX_VOCABULARY = 30_000
 SHORT = 12  # words; longer texts say enough without character n-grams
-SIZES = [4]
+GRAM = 4  # characters; more sizes double the stored values and validate no better
 _LONGEST = 30  # characters; a longer word is a hash or an address, not worth cutting up
 _SAMPLE = 30_000_000  # characters that the vocabulary is learned from
 # Thai, Lao, Tibetan, Burmese, Khmer, kana and Han are written without spaces.
@@ -37,7 +38,7 @@ class _Separators(dict[int, str]):
         return self[code]
 
 
-def split_words(texts: Iterable[str]) -> list[list[str]]:
+def split_words(texts: Iterable[str]) -> Iterator[list[str]]:
     table = _Separators()
 
     def split(text: str) -> list[str]:
@@ -46,7 +47,7 @@ def split_words(texts: Iterable[str]) -> list[list[str]]:
         plain = unicodedata.normalize("NFKD", text).casefold().translate(table)
         return UNSPACED.sub(r" \1 ", unicodedata.normalize("NFC", plain)).split()
 
-    return [split(text) for text in texts]
+    return (split("" if is_missing(text) else text) for text in texts)
 
 
 def terms(word: str, sizes: Sequence[int]) -> list[str]:
@@ -58,13 +59,11 @@ def terms(word: str, sizes: Sequence[int]) -> list[str]:
     return [marked, *(marked[at : at + n] for n in sizes for at in range(len(marked) - n + 1))]
 
 
-def _count(
-    texts: Sequence[Sequence[str]], sizes: Sequence[int], number: Callable[[list[str]], list[int]]
-) -> tuple[csr_array, list[list[int]]]:
-    """Texts × words, and each word's terms: a word is cut up once, however often it occurs."""
+def _count_words(texts: Sequence[str]) -> tuple[csr_array, list[str]]:
+    """Texts × words, and the words: each is cut up once, however often it occurs."""
     words: dict[str, int] = {}
-    lists = [[words.setdefault(word, len(words)) for word in text] for text in texts]
-    return tallies(lists, len(words)), [number(terms(word, sizes)) for word in words]
+    lists = [[words.setdefault(word, len(words)) for word in text] for text in split_words(texts)]
+    return tallies(lists, len(words)), list(words)
 
 
 @dataclass(eq=False)
@@ -79,17 +78,15 @@ class Text(Block):
         length = int(np.dot([len(text) for text in cells.texts], cells.counts))
         if length > _SAMPLE:
             cells = cells.take(evenly(len(cells), len(cells) * _SAMPLE // length + 1))
-        texts, total = split_words(cells.texts), int(cells.counts.sum())
-        short = np.dot([len(text) for text in texts], cells.counts) <= SHORT * total
-        sizes = list(SIZES) if short else []
+        (counts, words), total = _count_words(cells.texts), int(cells.counts.sum())
+        sizes = [GRAM] if counts.sum(axis=1) @ cells.counts <= SHORT * total else []
         index: dict[str, int] = {}
-        words, pieces = _count(
-            texts, sizes, lambda ts: [index.setdefault(t, len(index)) for t in ts]
-        )
-        seen = words @ tallies(pieces, len(index))
+        pieces = [[index.setdefault(term, len(index)) for term in terms(w, sizes)] for w in words]
+        seen = counts @ tallies(pieces, len(index))
         weights = np.repeat(cells.counts, np.diff(seen.indptr))
         frequency = np.bincount(seen.indices, weights, len(index))
-        vocabulary = commonest(dict(zip(index, frequency.tolist(), strict=True)), 2, MAX_VOCABULARY)
+        least = 2 if total > FEW else 1
+        vocabulary = commonest(dict(zip(index, frequency, strict=True)), least, MAX_VOCABULARY)
         idf = 1 + np.log((1 + total) / (1 + frequency[[index[term] for term in vocabulary]]))
         return cls([cells.name], vocabulary, idf.astype(np.float32), sizes)
 
@@ -100,12 +97,12 @@ class Text(Block):
     def encode(self, *columns: Cells) -> tuple[Matrix, np.ndarray]:
         (cells,), index = columns, self._index
         refuse_numbers(cells, "text")
-        texts = split_words([*cells.texts, ""])
-        words, pieces = _count(texts, self.sizes, lambda ts: [index[t] for t in ts if t in index])
-        matrix = words @ tallies(pieces, len(index))
+        counts, words = _count_words([*cells.texts, ""])
+        pieces = [[index[term] for term in terms(w, self.sizes) if term in index] for w in words]
+        matrix = counts @ tallies(pieces, len(index))
         matrix.sort_indices()
         matrix.data = (1 + np.log(matrix.data)) * self.idf[matrix.indices]
-        return normalized(matrix, 2)[cells.codes], cells.filled
+        return normalized(matrix, 2)[cells.codes], cells.stated
 
     def names(self) -> list[str]:
         return [f"{self.name}: {_readable(term)}" for term in self.vocabulary]

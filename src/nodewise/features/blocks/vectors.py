@@ -96,8 +96,10 @@ class Vector(Block):
 
     def encode(self, *columns: Cells) -> tuple[Matrix, np.ndarray]:
         matrix = vectors(columns[0], len(self.scale["center"]))
-        matrix = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
-        return with_flag(scaled(matrix, self.scale), ~np.isnan(matrix).all(axis=1), self.flag)
+        if not isinstance(matrix, np.ndarray):
+            return with_flag(scaled(matrix.toarray(), self.scale), columns[0].filled, self.flag)
+        filled = np.asarray(~np.isnan(matrix).all(axis=1))
+        return with_flag(scaled(matrix, self.scale), filled, self.flag)
 
     def names(self) -> list[str]:
         return _positions(self, len(self.scale["center"])) + [f"{self.name} is blank"] * self.flag

@@ -1,0 +1,174 @@
+import json
+
+import numpy as np
+import pytest
+
+from nodewise.errors import InputError
+from nodewise.features.target import Target, infer_target
+from nodewise.graph.graph import Source
+from nodewise.options.columns import TargetOptions
+from tests.features.tables import table, target_of
+
+AMOUNTS = [round(1.37 * at + 0.01, 2) for at in range(40)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "task", "classes"),
+    [
+        (["b", "a", None, "b"], "binary", ("a", "b")),
+        (["10", "9", "2"] * 2, "multiclass", ("2", "9", "10")),
+        (["1", "1.0", "0.0", "1.000e+00"], "binary", ("0", "1")),
+        (np.array([1.0, np.nan, 0.0]), "binary", ("0", "1")),
+        (["Spam", "spam ", "Spam", "ham"], "binary", ("ham", "Spam")),
+        (["01", "02", "03"], "multiclass", ("01", "02", "03")),
+        ([2**53, 2**53 + 1], "binary", (str(2**53), str(2**53 + 1))),
+        (list(range(40)) * 2, "multiclass", tuple(map(str, range(40)))),
+        (list(range(18, 80)) * 2, "regression", ()),
+        ([120, 340, 560, 210], "regression", ()),
+        (AMOUNTS, "regression", ()),
+        (["1,5", "2,5", "3,0", "2,1"], "regression", ()),
+        (["1,2", "2,3", "1", "1,3"], "multilabel", ("1", "2", "3")),
+        (["a|b", "c"], "multilabel", ("a", "b", "c")),
+        (["a, b", "b", "c, a"], "multilabel", ("a", "b", "c")),
+        (['["a", "b"]', "['c']", "[]"], "multilabel", ("a", "b", "c")),
+        ([("a", "b"), ("b",), None], "multilabel", ("a", "b")),
+        (["[0, 1, 1]", "[1, 0, 0]"], "multilabel", ("0", "1", "2")),
+        (np.array([[4.0, 7.0], [7.0, 9.0]]), "multilabel", ("4", "7", "9")),
+        (["Salem, OR", "Bend, OR"], "binary", ("Bend, OR", "Salem, OR")),
+        (["a", "b", "NA", "?", "null", "nan", "#N/A"], "binary", ("a", "b")),
+        (["0", "1", "None", "-"], "binary", ("0", "1")),
+        (["none", "mild", "severe"], "multiclass", ("mild", "none", "severe")),
+        (["EU", "NA", "AF", "AS"], "multiclass", ("AF", "AS", "EU", "NA")),
+    ],
+)
+def test_task_and_classes(cells, task, classes):
+    graph = table(y=cells)
+    target = target_of(graph)
+    assert (target.task, target.classes) == (task, classes)
+    assert Target.from_state(json.loads(json.dumps(target.state()))) == target
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "message"),
+    [
+        (["a", "A", None], {}, "column 'y' has a single class"),
+        ([None, "NA"], {}, "column 'y' has no labels"),
+        (["-1", "-1", "0", "1"], {}, "--unlabeled=-1.*--keep-label=-1"),
+        (["Unknown", "unknown", "1", "2"], {"task": "multiclass"}, "commonest value"),
+        ([-1.0] * 9 + AMOUNTS, {"task": "regression"}, "commonest value"),
+        ([f"user{at}" for at in range(50)], {}, "like an id"),
+        (list(range(100, 150)), {}, "like an id"),
+        ([f"c{at}" for at in range(10_001)] * 2, {}, "10,001 classes; the limit"),
+        (["a", "b", "c"], {"task": "binary"}, "3 classes"),
+        (AMOUNTS, {"task": "classes"}, "NodeRegressor"),
+        ([*AMOUNTS, "3..1"], {}, "row 42, column 'y' holds '3..1'"),
+        (AMOUNTS + ["pending"] * 9, {}, "holds 'pending'.*--unlabeled"),
+        (["a", "b"], {"split_index": 1}, "--split-index"),
+    ],
+)
+def test_refusals(cells, options, message):
+    with pytest.raises(InputError, match=message):
+        target_of(table(y=cells), **options)
+
+
+def test_either_answer_settles_a_doubtful_value():
+    graph = table(y=["-1", "-1.0", "0", "1"])
+    assert target_of(graph, unlabeled=-1).read(graph).values.tolist() == [-1, -1, 0, 1]
+    assert target_of(graph, keep_label=["-1"]).read(graph).values.tolist() == [0, 0, 1, 2]
+    assert target_of(table(y=[-1, -1, 1]), task="binary").classes == ("-1", "1")
+
+
+def test_every_reinterpretation_is_remarked():
+    graph = table(y=["Spam", "spam", "ham", "ham", "NA", "unknown"])
+    missing, doubtful, merged = infer_target(graph, "Y", TargetOptions())[1]
+    assert "'NA'" in missing and "no label" in missing
+    assert "--unlabeled=unknown" in doubtful
+    assert "'Spam', 'spam'" in merged
+
+
+def test_regression_values():
+    graph = table(y=["1.5", "NA", "-999.0", "$2,000.25", None, "7"])
+    labels = target_of(graph, unlabeled=["-999"]).read(graph)
+    np.testing.assert_array_equal(labels.values, [1.5, np.nan, np.nan, 2000.25, np.nan, 7])
+    assert labels.text.tolist() == ["1.5", None, None, "$2,000.25", None, "7"]
+
+
+def test_a_long_column_of_amounts():
+    amounts = np.random.default_rng(0).normal(size=60_000)
+    graph = table(y=amounts)
+    np.testing.assert_array_equal(target_of(graph).read(graph).values, amounts)
+
+
+def test_every_layout_of_several_labels_reads_alike():
+    matrix = np.array([[1, 1], [0, 1], [np.nan, np.nan], [0, 0]])
+    layouts = [
+        (table(y=["b|A", "b", None, "[]"]), "y"),
+        (table(A=["yes", "no", None, "no"], b=[1, 1, None, 0]), ["A", "b"]),
+        (table(A=["x", None, None, 0], b=["x", "x", None, None]), "A,b"),
+        (table(Source(target="y", class_names=("A", "b")), y=matrix), None),
+    ]
+    for graph, name in layouts:
+        labels = target_of(graph, name).read(graph)
+        np.testing.assert_array_equal(labels.values, np.nan_to_num(matrix))
+        assert labels.values.dtype == np.float32
+        assert labels.text.tolist() == ["A|b", "b", None, ""]
+        assert labels.known.tolist() == [True, True, False, True]
+
+
+def test_several_columns_must_be_flags():
+    with pytest.raises(InputError, match="row 3, column 'b' holds '7'"):
+        target_of(table(a=[0, 1], b=[1, 7]), ["a", "b"])
+
+
+SPLIT = ["train", "Train", "valid", None, "test", "test", "train"]
+
+
+def test_split_column():
+    graph = table(y=["a", "b", "a", "b", "a", "new", None], s=SPLIT)
+    labels = target_of(graph, split="s").read(graph)
+    assert labels.values.tolist() == [0, 1, 0, 1, 0, -1, -1]
+    rows = [
+        np.flatnonzero(getattr(labels, p)).tolist() for p in ("train", "val", "test", "evidence")
+    ]
+    assert rows == [[0, 1], [2], [4, 5], [0, 1, 3]]
+    assert labels.has_split and labels.text[5] == "new"
+
+
+@pytest.mark.parametrize(
+    "known", [["a", "b", "a", "b"], [0.5, 1.5, 2.5, 9], ["a|b", "b", "c", "a"]]
+)
+@pytest.mark.parametrize("held", [["A", "A"], ["-1", "NA"], [None, None], ["1,234", "x;z"]])
+def test_test_labels_change_nothing(known, held):
+    def read(cells):
+        graph = table(y=[*known, *cells, None], s=SPLIT)
+        target, remarks = infer_target(graph, "y", TargetOptions(split="s"))
+        labels = target.read(graph)
+        return target, remarks, labels.values[:4].tolist(), labels.evidence.tolist()
+
+    assert read(held) == read(known[:2])
+
+
+def test_split_refusals():
+    with pytest.raises(InputError, match="row 3, column 's' holds 'holdout'"):
+        target_of(table(y=["a", "b"], s=["train", "holdout"]), split="s")
+    with pytest.raises(InputError, match="training rows have the same label"):
+        target_of(table(y=["a", "b"], s=["train", "val"]), split="s")
+
+
+def test_masks():
+    train, test = np.array([[1, 1, 0, 0, 0], [0, 0, 1, 1, 0]], bool), np.eye(5, dtype=bool)[[2, 0]]
+    graph = table(Source(target="y", masks={"train": train, "test": test}), y=[0, 1, 0, 1, 1])
+    labels = target_of(graph, None, split_index=1).read(graph)
+    assert labels.train.tolist() == labels.evidence.tolist() == train[1].tolist()
+    assert labels.test.tolist() == test[1].tolist() and labels.known.all()
+    with pytest.raises(InputError, match="has 2 splits"):
+        target_of(graph, None, split_index=2)
+
+
+def test_reading_another_graph():
+    target = target_of(table(y=["a", "b"], s=["train", "train"]), split="s")
+    labels = target.read(table(Y=["B", "c", "NA"]))
+    assert labels.text.tolist() == ["b", "c", None]
+    assert labels.evidence.tolist() == [True, False, False] and not labels.has_split
+    absent = target.read(table(other=[1, 2]))
+    assert absent.values.tolist() == [-1, -1] and not absent.known.any()
