@@ -10,12 +10,13 @@ from dataclasses import replace
 import numpy as np
 
 from nodewise.errors import InputError
+from nodewise.graph import symmetry
 from nodewise.graph.graph import Column, Graph, Source
 from nodewise.graph.topology import Topology
 from nodewise.ops.adjacency import Adjacency, check_range
 
 Weights = np.ndarray | None
-_FLOAT32 = np.finfo(np.float32)
+_LIGHTEST, _HEAVIEST = 1e-37, 1e37  # within float32, with room to add two
 _DIRECTION = "Edges are read as "
 
 
@@ -38,8 +39,8 @@ def build_graph(
     ids, source = np.asarray(ids, object), source or Source()
     arcs, counts = _arcs(len(ids), np.asarray(src), np.asarray(dst), weights)
     if symmetric:
-        listed, keys = arcs.num_edges, _keys(arcs.targets(), arcs.indices)
-        arcs = _matrix(len(ids), *_both_ways(keys, arcs.weights, None)[:2])
+        listed = arcs.num_edges
+        arcs = symmetry.both_ways(arcs, None)[0].with_diagonal(_loops(arcs)[1])
         counts["mirrored"] = arcs.num_edges - listed
     topology, both_ways, remark = _derive(arcs, directed, None, symmetric)
     counts["self_loops"] = 0 if topology.loops is None else int(np.count_nonzero(topology.loops))
@@ -70,98 +71,60 @@ def _arcs(
     if len(src):
         check_range(src, count, "source indices")
         check_range(dst, count, "target indices")
-    keys, weights = _keys(dst, src), None
+    keys, weights = dst.astype(np.int64), None
+    keys <<= 32
+    np.bitwise_or(keys, src, out=keys, dtype=np.int64, casting="unsafe")
     if given is not None:
         weights = np.asarray(given, np.float64)
         if not (weights >= 0).all():
             raise InputError("An edge weight is negative or missing; weights are numbers from 0.")
         keys, weights = keys[weights > 0], weights[weights > 0]
-    arcs = _matrix(count, *_merge(keys, weights))
+    arcs = _merged(count, keys, weights)
     zeros, repeats = len(src) - len(keys), len(keys) - arcs.num_edges
     return arcs, {"edge_rows": len(src), "zero_weights": zeros, "repeats": repeats}
 
 
-def _derive(
-    arcs: Adjacency, directed: bool, both_ways: str | None, symmetric: bool
-) -> tuple[Topology, str | None, str]:
-    count, targets = arcs.shape[0], arcs.targets()
-    is_loop, loops, links = targets == arcs.indices, None, arcs
-    if is_loop.any():
-        loops = np.zeros(count)
-        loops[targets[is_loop]] = 1.0 if arcs.weights is None else arcs.weights[is_loop]
-        links, targets = arcs.keep(~is_loop), targets[~is_loop]
-    sides: tuple[Adjacency, ...] = (links,)
-    if directed:
-        sides = (links, _matrix(count, *_merge(_keys(links.indices, targets), links.weights)))
-        both_ways, remark = None, "directed: in- and out-neighbours are separate inputs."
-    elif symmetric:
-        both_ways, remark = None if arcs.weights is None else "once", "undirected."
-    else:
-        keys, weights, both_ways = _both_ways(
-            _keys(targets, links.indices), links.weights, both_ways
-        )
-        sides = (_matrix(count, keys, weights),)
-        remark = _undirected(links.num_edges - len(keys) // 2, both_ways)
-    stored = sides[0].weights
-    if (
-        stored is not None
-        and (stored == 1).all()
-        and (loops is None or np.isin(loops, (0, 1)).all())
-    ):
-        sides = tuple(side.with_weights(None) for side in sides)  # Gephi writes 1 for "no weight"
-    return Topology(sides, loops), both_ways, _DIRECTION + remark
-
-
-def _both_ways(
-    keys: np.ndarray, weights: Weights, rule: str | None
-) -> tuple[np.ndarray, Weights, str | None]:
-    """Distinct edges and their reverses, with the two weights of a pair made one."""
-    doubled = np.concatenate([keys, _keys(keys.astype(np.int32), keys >> 32)])
+def _merged(count: int, keys: np.ndarray, weights: Weights) -> Adjacency:
     if weights is None:
-        return _merge(doubled, None)[0], None, None
-    order = np.argsort(doubled)
-    doubled, values = doubled[order], np.tile(weights, 2)[order].astype(np.float64)
-    first = _firsts(doubled)
-    second = np.flatnonzero(~first)
-    if rule is None:
-        rule = "once" if np.allclose(values[second], values[second - 1], 1e-6, 0) else "add"
-    is_loop = doubled[second] >> 32 == doubled[second].astype(np.int32)
-    values[second - 1] += values[second]
-    values[second - 1] /= np.where(is_loop | (rule == "once"), 2, 1)
-    return doubled[first], values[first], rule
-
-
-def _keys(high: np.ndarray, low: np.ndarray) -> np.ndarray:
-    keys = high.astype(np.int64)
-    keys <<= 32
-    return np.bitwise_or(keys, low, out=keys, dtype=np.int64, casting="unsafe")
-
-
-def _firsts(ordered: np.ndarray) -> np.ndarray:
-    first = np.ones(len(ordered), bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
-    return first
-
-
-def _merge(keys: np.ndarray, weights: Weights) -> tuple[np.ndarray, Weights]:
-    """The distinct keys in order, and each one's total weight. May sort ``keys`` in place."""
-    if weights is None or not len(keys):
         keys.sort()
-        first = _firsts(keys)
-        return keys if first.all() else keys[first], weights
-    order = np.argsort(keys)
-    keys = keys[order]
-    starts = np.flatnonzero(_firsts(keys))
-    return keys[starts], np.add.reduceat(weights[order], starts)
-
-
-def _matrix(count: int, keys: np.ndarray, weights: Weights) -> Adjacency:
-    if weights is not None:
-        if weights.max(initial=0) > _FLOAT32.max:
-            raise InputError(f"An edge weighs more than {_FLOAT32.max:.1e}; scale the weights.")
-        weights = np.maximum(weights, _FLOAT32.tiny)
+    else:
+        order = np.argsort(keys)
+        keys, weights = keys[order], weights[order]
+    first = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=first[1:])
     indptr = np.searchsorted(keys, np.arange(count + 1, dtype=np.int64) << 32)
-    return Adjacency(indptr, keys.astype(np.int32), (count, count), weights, trusted=True)
+    indptr -= np.searchsorted(np.flatnonzero(~first), indptr)
+    if weights is not None:
+        weights = np.maximum(np.add.reduceat(weights, np.flatnonzero(first)), _LIGHTEST)
+        if weights.max(initial=0) > _HEAVIEST:
+            raise InputError(f"An edge weighs more than {_HEAVIEST:.0e}; scale the weights down.")
+    return Adjacency(indptr, keys.astype(np.int32)[first], (count, count), weights, trusted=True)
+
+
+def _loops(arcs: Adjacency) -> tuple[np.ndarray, np.ndarray]:
+    """Which arcs are self-loops, and each node's self-loop's weight."""
+    is_loop, loops = arcs.targets() == arcs.indices, np.zeros(arcs.shape[0])
+    loops[arcs.indices[is_loop]] = 1.0 if arcs.weights is None else arcs.weights[is_loop]
+    return is_loop, loops
+
+
+def _derive(
+    arcs: Adjacency, directed: bool, rule: str | None, symmetric: bool
+) -> tuple[Topology, str | None, str]:
+    is_loop, loops = _loops(arcs)
+    sides: tuple[Adjacency, ...]
+    if directed or symmetric:
+        links = arcs.keep(~is_loop) if loops.any() else arcs
+        sides = (links, symmetry.reverse(links)) if directed else (links,)
+        rule = None if directed or arcs.weights is None else "once"
+        remark = "directed: in- and out-neighbours are separate." if directed else "undirected."
+    else:
+        links, rule = symmetry.both_ways(arcs, rule)
+        pairs = arcs.num_edges - np.count_nonzero(loops) - links.num_edges // 2
+        sides, remark = (links,), _undirected(int(pairs), rule)
+    if links.weights is not None and (links.weights == 1).all() and np.isin(loops, (0, 1)).all():
+        sides = tuple(side.with_weights(None) for side in sides)  # Gephi writes 1 for "no weight"
+    return Topology(sides, loops if loops.any() else None), rule, _DIRECTION + remark
 
 
 def _undirected(pairs: int, both_ways: str | None) -> str:

@@ -14,6 +14,7 @@ from nodewise.io import limits, node_arrays
 from nodewise.io.cells import objects
 from nodewise.io.files import File, damaged
 from nodewise.io.names import listing
+from nodewise.io.roles import no_weight
 from nodewise.options.reading import ReadOptions
 
 DIRECTED = "{} says that its edges are directed; that counts only with --directed."
@@ -137,7 +138,7 @@ def _weights(
 ) -> tuple[np.ndarray | None, str]:
     key = options.weight or "weight"
     key = "edge_weight" if key == "weight" and key not in arrays else key
-    if str(options.weight).casefold() == "none" or (options.weight is None and key not in arrays):
+    if no_weight(options) or (options.weight is None and key not in arrays):
         return None, ""
     if key not in arrays:
         raise InputError(f"{name} has no weights named {options.weight!r}. Say --weight none.")
@@ -147,7 +148,7 @@ def _weights(
     if not (good := (weights >= 0) & np.isfinite(weights)).all():
         bad = int(np.argmin(good))
         raise InputError(
-            f"{name}: the edge from {edges[0, bad]} to {edges[1, bad]} weighs {weights[bad]}, but a "
-            "weight is a finite number, 0 or more. Mend it, or say --weight none."
+            f"{name}: the edge from {edges[0, bad]} to {edges[1, bad]} weighs {weights[bad]}, but "
+            "a weight is a finite number, 0 or more. Mend it, or say --weight none."
         )
     return weights, key

@@ -54,6 +54,8 @@ def as_column(values: np.ndarray | Sequence[Any]) -> Column:
         kinds = set(map(type, values))
     blanks = type(None) in kinds
     kinds.discard(type(None))
+    if kinds == {str}:
+        return objects([(value and value.strip()) or None for value in values])
     if kinds and all(issubclass(kind, _LISTS) or hasattr(kind, "detach") for kind in kinds):
         return _lists(values)
     if kinds and all(map(_numeric, kinds)):

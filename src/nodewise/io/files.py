@@ -1,7 +1,6 @@
 """From a path to bytes that can be read: found, unpacked, and known by format."""
 
 import bz2
-import codecs
 import difflib
 import gzip
 import lzma
@@ -10,7 +9,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -55,6 +54,7 @@ class File:
     name: str  # as the user gave it
     path: Path  # its unpacked bytes
     format: str
+    parsed: dict[str, Any] = field(default_factory=dict)  # one workbook serves several tables
 
 
 def open_file(given: str | os.PathLike[str], session: Session) -> File:
@@ -90,42 +90,6 @@ def chunks(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
         while chunk := file.read(_CHUNK):
             yield chunk + file.readline()
-
-
-def as_utf8(file: File, encoding: str | None, session: Session) -> tuple[Path, list[str]]:
-    """The file itself if it is UTF-8, else a copy that is; and a remark on any guess."""
-    sample = next(filter(_foreign, chunks(file.path)), None)
-    if sample is None:
-        return file.path, []
-    from charset_normalizer import from_bytes
-
-    with file.path.open("rb") as raw:
-        sample = raw.read(_CHUNK) if b"\0" in sample else sample
-    advice = "Save it as UTF-8, or name its encoding with --encoding."
-    guess = from_bytes(sample, cp_isolation=[encoding] if encoding else None).best()
-    if not (codec := encoding or (guess and guess.encoding)):
-        raise InputError(f"{file.name} is not text in any usual encoding. {advice}")
-    copy = session.new_file()
-    try:
-        with copy.open("w", encoding="utf-8", newline="") as text:
-            text.writelines(codecs.iterdecode(chunks(file.path), codec))
-    except (UnicodeError, LookupError) as error:
-        raise InputError(f"{file.name} cannot be read as {codec} ({error}). {advice}") from error
-    sure = encoding or codec.startswith("utf")
-    return copy, [] if sure else [f"{file.name} is read as {codec}; --encoding names another."]
-
-
-def document(file: File, encoding: str | None, session: Session) -> tuple[str, list[str]]:
-    """The whole text of a file that has to be parsed in one piece."""
-    limits.check_count(file.path.stat().st_size, limits.DOCUMENT_BYTES, "bytes", file.name)
-    path, remarks = as_utf8(file, encoding, session)
-    return path.read_text("utf-8-sig"), remarks
-
-
-def _foreign(chunk: bytes) -> bool:
-    return b"\0" in chunk or not (
-        chunk.isascii() or chunk.decode(errors="ignore").encode() == chunk
-    )
 
 
 def _head(path: Path) -> bytes:

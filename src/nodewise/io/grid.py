@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
-from itertools import islice
+from itertools import chain, compress, islice
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from nodewise.io.names import listing
 from nodewise.io.session import Session
 from nodewise.io.table import Table
 
-_BLOCK_CELLS = 1 << 14
+_BLOCK_ROWS = 256  # so few lists are alive at once that the garbage collector stays idle
 
 
 class GridTable(Table):
@@ -60,43 +60,44 @@ class GridTable(Table):
     def sample(self, position: int) -> list[str]:
         return [cells[position] for cells in self.layout.body if position < len(cells)]
 
-    def blocks(self, positions: Sequence[int]) -> Iterator[list[list[str | None]]]:
-        """The wanted columns of the data rows, a few rows at a time. Sets ``lines`` at the end."""
+    def blocks(self) -> Iterator[np.ndarray]:
+        """The data, a few rows at a time, stripped. Sets ``lines`` at the end."""
         lines: list[np.ndarray] = [np.empty(0, np.int64)]
         passed: Counter[str] = Counter()
         rows = islice(self.rows(), int(self.headed), None)
-        while block := list(islice(rows, max(256, _BLOCK_CELLS // self.width // 16))):
-            if block := [row for row in block if self._is_data(*row, passed)]:
-                numbers, cells = zip(*block, strict=True)
-                columns = list(zip(*cells, strict=True))
-                lines.append(np.array(numbers))
-                yield [[cell.strip() or None for cell in columns[p]] for p in positions]
+        while block := list(islice(rows, _BLOCK_ROWS)):
+            numbers, cells = zip(*block, strict=True)
+            if not self._all_data(cells):
+                data = [self._is_data(*row, passed) for row in block]
+                numbers, cells = tuple(compress(numbers, data)), tuple(compress(cells, data))
+            lines.append(np.array(numbers, np.int64))
+            stripped = [cell.strip() or None for cell in chain.from_iterable(cells)]
+            yield objects(stripped).reshape(-1, self.width)
         self.lines = np.concatenate(lines)
         remarks = [f"{self.name}: {what} passed over: {count:,}." for what, count in passed.items()]
         self.remarks += [remark for remark in remarks if remark not in self.remarks]
 
     def read(self, positions: Sequence[int]) -> list[Column]:
-        columns: list[list[str | None]] = [[] for _ in positions]
-        for block in self.blocks(positions):
-            for column, cells in zip(columns, block, strict=True):
-                column += cells
-        return [objects(columns.pop(0)) for _ in positions]
+        parts = [block[:, positions].T for block in self.blocks()]
+        columns = np.empty((len(positions), sum(part.shape[1] for part in parts)), object)
+        return list(np.concatenate(parts, axis=1, out=columns) if parts else columns)
+
+    def _all_data(self, rows: Sequence[list[str]]) -> bool:
+        """A quick look at many rows, which may err only towards no."""
+        if set(map(len, rows)) != {self.width}:
+            return False
+        firsts = [row[0].strip() for row in rows]
+        joined = "".join(firsts)
+        marked = any(mark in joined for mark in (*MARKS, "\ufeff"))
+        return all(firsts) and not marked and self.names[0] not in firsts
 
     def _is_data(self, line: int, cells: list[str], passed: Counter[str]) -> bool:
-        first = cells[0].strip() if cells else ""
-        if (
-            first
-            and len(cells) == self.width
-            and first[0] not in "#%\ufeff"
-            and first != self.names[0]
-        ):
-            return True
         if not "".join(cells).strip():
             return False
         if self.headed and [cell.strip().lstrip("\ufeff") for cell in cells] == self.layout.first:
             passed["repeats of the header"] += 1
             return False
-        if first.startswith(MARKS) and self.is_comment(cells):
+        if cells[0].lstrip().startswith(MARKS) and self.is_comment(cells):
             passed["comment lines"] += 1
             return False
         if len(cells) == self.width:

@@ -96,6 +96,10 @@ def _move(old: np.ndarray, new: np.ndarray) -> None:
             new[slot] = entry
 
 
+def _encode(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
 class IdIndex:
     """Gives each distinct text a number, in order of first appearance; ``texts`` lists them."""
 
@@ -108,9 +112,10 @@ class IdIndex:
         parts = [np.empty(0, np.int32)]
         for start in range(0, len(texts), _BATCH):
             batch = texts[start : start + _BATCH]
-            encoded = [text.encode(errors="surrogatepass") for text in batch]
-            ends = offsets(np.fromiter(map(len, encoded), np.int64, len(encoded)))
-            codes, new = self._look_up(np.frombuffer(b"".join(encoded), np.uint8), ends)
+            data = _encode("".join(batch))
+            sizes = map(len, batch if data.isascii() else map(_encode, batch))
+            ends = offsets(np.fromiter(sizes, np.int64, len(batch)))
+            codes, new = self._look_up(np.frombuffer(data, np.uint8), ends)
             self.texts.extend(batch if len(new) == len(batch) else [batch[k] for k in new])
             parts.append(codes)
         return np.concatenate(parts)

@@ -46,6 +46,10 @@ class Layout:
         self.skipped, self.rows = self.skipped + self.rows[:start], self.rows[start:]
         self.first_line, self.first = self.rows[0]
         self.body = [cells for _, cells in self.rows[1:]]
+        numbered = [(cells[0], len(cells) - 1) for cells in self.body if cells[-1]]
+        by_r = [(str(k + 1), len(self.first)) for k in range(max(len(self.body), 2))]
+        if numbered == by_r and not any(map(is_number, self.first)):
+            self.first = ["", *self.first]  # R gives its row numbers no cell in the header
 
     def named(self, cells: Sequence[str]) -> bool:
         """Whether a row holds the usual names for this kind of table, or names the user gave."""
@@ -63,7 +67,7 @@ class Layout:
         if self.options.header and self.role != "labels":
             return self.options.header in ("both", self.role)
         first, body = self.first, self.body
-        if self.named(first):
+        if self.named(first) or names.usual_id(first) is not None:
             return True
         keys = first[: 2 if self.role == "edges" else 1]
         if _counts_up(first) and not any(map(_counts_up, body)):
@@ -91,7 +95,7 @@ class Layout:
             return False
         if self.role != "edges" or not body or names.paired_ends(first):
             return True
-        if not any(_shape(key) in shapes for key in keys):
+        if not all(_shape(key) in shapes for key in keys):
             return True
         # Names stand alone. So may a first edge, but seldom where hardly any other does.
         lonely = sum(all(seen[cell] == 1 for cell in cells[:2]) for cells in body)
@@ -131,6 +135,8 @@ class Layout:
         rows, width = self.rows, usual_width(self.rows)
         best, widest = None, 0
         for k, (line, cells) in enumerate(rows[:_PREAMBLE_ROWS]):
+            if len(cells) == width and is_number(cells[0]):
+                break  # data, so no header can follow
             body = [other for _, other in rows[k + 1 :]]
             fuller = filled(cells) > widest
             apart = k > 0 and line > rows[k - 1][0] + 1

@@ -109,7 +109,7 @@ def usual_ends(names: Sequence[str]) -> tuple[int, int] | None:
 
 
 def paired_ends(names: Sequence[str]) -> list[tuple[int, int]]:
-    """Columns that differ in one word, as ``user_from`` and ``user_to`` or ``id_1`` and ``id_2``."""
+    """Columns that differ in one word: ``user_from``, ``user_to``; ``id1``, ``id2``."""
     forms = [folded(bare(name)) for name in names]
     pairs = []
     for a, b in [*_END_WORDS, ("1$", "2$"), ("a$", "b$"), ("^u$", "^v$")]:

@@ -9,7 +9,8 @@ from nodewise.graph.graph import Graph
 from nodewise.io import limits
 from nodewise.io.arrays import DIRECTED
 from nodewise.io.cells import text
-from nodewise.io.files import File, damaged, document
+from nodewise.io.encoding import document
+from nodewise.io.files import File, damaged
 from nodewise.io.session import Session
 from nodewise.io.table import MemoryTable
 from nodewise.io.tables import graph_of_tables

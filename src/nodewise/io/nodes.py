@@ -1,5 +1,6 @@
 """A table of nodes or of labels: its ids, checked and numbered, and its other columns."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,10 @@ from nodewise.errors import InputError
 from nodewise.graph.graph import Column
 from nodewise.io import limits, names, roles
 from nodewise.io.index import IdIndex
+from nodewise.io.numbers import parse_numbers
 from nodewise.io.table import Table
+
+_TOTAL = re.compile(r"(?i)((grand )?totals?|totale?|totaal|sum|summe|gesamt|итого|合计|合計)\W*")
 
 
 @dataclass
@@ -36,6 +40,7 @@ def read_nodes(table: Table, wanted: str | None, ends: set[str]) -> Nodes:
     ids = table.ids(position, columns[position])
     limits.check_count(len(ids), limits.NODES, "nodes", table.name)
     index = number_ids(table, position, ids)
+    _refuse_totals(table, position, ids, columns)
     kept = [
         (name, column)
         for k, (name, column) in enumerate(zip(roles.column_names(table), columns, strict=True))
@@ -77,6 +82,19 @@ def display_column(columns: dict[str, Column]) -> str | None:
             if 2 * len(set(cells)) > len(cells):
                 return name
     return None
+
+
+def _refuse_totals(table: Table, position: int, ids: np.ndarray, columns: list[Column]) -> None:
+    """A spreadsheet's last row of sums is no node, though a node may well be called Total."""
+    if len(ids) < 3 or not _TOTAL.fullmatch(ids[-1]):
+        return
+    for column in (column for column in columns if column.ndim == 1):
+        values, _ = parse_numbers(column, table.decimal or ".")
+        if values[-1] and np.isclose(values[-1], np.nansum(values[:-1]), rtol=1e-3):
+            raise InputError(
+                f"{table.place(len(ids) - 1, position)}: {ids[-1]!r} holds the sums of the rows "
+                "above it. Delete the row; or if it is a node, move it up."
+            )
 
 
 def _padding(table: Table, position: int, column: Column) -> bool:

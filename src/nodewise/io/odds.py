@@ -18,7 +18,7 @@ _ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]{1,2}")
 
 
 def check_spelling(unknown: Sequence[str], ids: np.ndarray, here: str, there: str) -> None:
-    """Refuse ``unknown`` ids, from ``here``, that are another spelling of ``ids`` from ``there``."""
+    """Refuse ``unknown`` ids (of ``here``) that are other spellings of ``ids`` (of ``there``)."""
     if not len(unknown):
         return
     tests: list[tuple[str, Callable[[str], object], Sequence[str]]] = [
@@ -39,6 +39,17 @@ def check_spelling(unknown: Sequence[str], ids: np.ndarray, here: str, there: st
                 f"These {cause}, and ids are matched as exact text. Write them alike in both, or "
                 f"if they really are different nodes, give each a row in {there}."
             )
+
+
+def check_floats(ids: Sequence[str], here: str) -> None:
+    """Refuse ``7`` beside ``7.0``: a data frame saved one column of endpoints as floats."""
+    stems = {id_[:-2] for id_ in ids if id_.endswith(".0") and id_[:-2].isdigit()}
+    if stems and (both := sorted(stems.intersection(ids))):
+        raise InputError(
+            f"{here} has both the ids {both[0]!r} and {both[0] + '.0'!r}, and ids are matched as "
+            "exact text. Write them alike, or if they really are different nodes, list them in a "
+            "node table."
+        )
 
 
 def mostly_unknown(

@@ -78,11 +78,13 @@ def _settings(options: dict[str, Any]) -> ReadOptions:
     known = [spec.name for spec in fields(ReadOptions)]
     if unknown := options.keys() - set(known):
         raise TypeError(f"read_graph has no option {min(unknown)!r}; it has {', '.join(known)}")
-    aliases = {"header": {True: "both", False: "none"}, "decimal": {".": "point", ",": "comma"}}
-    for name, value in options.items():
-        options[name] = aliases.get(name, {}).get(value, value)  # type: ignore[attr-defined]
-        if name in ("id", "src", "dst", "weight") and value is not None:
-            options[name] = str(value)
+    if isinstance(options.get("header"), bool):
+        options["header"] = "both" if options["header"] else "none"
+    if options.get("decimal") in (".", ","):
+        options["decimal"] = "point" if options["decimal"] == "." else "comma"
+    for name in ("id", "src", "dst", "weight"):
+        if options.get(name) is not None:
+            options[name] = str(options[name])
     settings = ReadOptions(**options)
     check(settings)
     return settings

@@ -37,7 +37,7 @@ def is_index(table: Table, position: int) -> bool:
 
 
 def no_weight(options: ReadOptions) -> bool:
-    return str(options.weight).casefold() == "none"
+    return (options.weight or "").casefold() == "none"
 
 
 def position_of(table: Table, wanted: str) -> int:
@@ -56,17 +56,16 @@ def id_column(table: Table, columns: Sequence[Column], wanted: str | None, ends:
     if not flat:
         raise InputError(f"{table.name} has no column that could hold ids. Add one named id.")
 
-    def merit(position: int) -> tuple[int, bool, bool]:
-        values = set(columns[position].tolist())
-        distinct = len(values) == len(columns[position])
-        matched = len(ends.intersection(map(text, values)))
-        row_numbers = is_index(table, position) and _row_numbers(columns[position])
-        return matched, distinct and not row_numbers, not row_numbers
+    def merit(position: int) -> tuple[bool, int, bool]:
+        column = columns[position]
+        values = set(column.tolist())
+        if 4 * len(values) <= 3 * len(column) or (column.dtype.kind == "f" and not ends):
+            return False, 0, False
+        row_numbers = is_index(table, position) and _row_numbers(column)
+        return True, len(ends.intersection(map(text, values))) if ends else 0, not row_numbers
 
-    if ends:
-        best = max(flat, key=merit)
-    else:
-        best = next((k for k in flat if merit(k)[2]), flat[0])
+    # With nothing to match, ids come first, or else straight after a frame's row numbers.
+    best = max(flat if ends else flat[: 1 + is_index(table, 0)], key=merit)
     if table.headed:
         table.remarks.append(
             f"{table.name}: ids are in column {table.label(best)} (--id names another)."

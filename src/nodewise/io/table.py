@@ -48,6 +48,7 @@ class Table(ABC):
     def relation(self, positions: Sequence[int]) -> str:
         """SQL that yields those columns as text, named ``c0``, ``c1``..., in the rows' order.
 
+        The first two are taken for ids, and refused if they are floats too large to be exact.
         Cells may still have spaces around them. If the query fails, or yields a blank where none
         may be, call :meth:`tidy`; if that returns true, ask for the relation again.
         """
@@ -104,10 +105,8 @@ class MemoryTable(Table):
         return [as_column(self._fetch(position, None)) for position in positions]
 
     def relation(self, positions: Sequence[int]) -> str:
-        arrays = {
-            f"c{k}": column if column.dtype.kind == "i" else self.ids(position, column)
-            for k, (position, column) in enumerate(
-                zip(positions, self.read(positions), strict=True)
-            )
-        }
+        arrays = {}
+        for k, (position, column) in enumerate(zip(positions, self.read(positions), strict=True)):
+            as_it_is = column.ndim == 1 and column.dtype.kind in ("i" if k < 2 else "if")
+            arrays[f"c{k}"] = column if as_it_is else self.ids(position, column)
         return f"SELECT COLUMNS(*)::VARCHAR FROM {self.session.register(arrays)}"

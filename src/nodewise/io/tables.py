@@ -13,7 +13,8 @@ from nodewise.io.cells import blank_like, objects
 from nodewise.io.decimals import column_mark
 from nodewise.io.delimited import TextTable
 from nodewise.io.edges import Edges, read_edges
-from nodewise.io.files import File, document
+from nodewise.io.encoding import document
+from nodewise.io.files import File
 from nodewise.io.index import IdIndex
 from nodewise.io.names import listing, paired_ends, usual_ends
 from nodewise.io.nodes import Nodes, display_column, read_nodes
@@ -78,6 +79,7 @@ def graph_of_tables(
         index = nodes.index if nodes else IdIndex()
         edges = read_edges(edge_table, chosen, index, MARKS[options.decimal])
         remarks = edge_table.remarks + roles.edge_remarks(edge_table, chosen)
+        odds.check_floats(edges.unknown, edge_table.name)
         if nodes and edges.unknown:
             remarks.append(_unknown_endpoints(nodes, edges, edge_table.name, partial))
             columns = {name: blank_like(c, len(edges.unknown)) for name, c in columns.items()}

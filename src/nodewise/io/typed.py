@@ -39,7 +39,8 @@ class SqlTable(Table):
     def relation(self, positions: Sequence[int]) -> str:
         for p in positions[:2]:
             if most := _INEXACT.get(self._types[p]):
-                query = f"SELECT count(*) FROM {self._scan} WHERE abs(#{p + 1}) BETWEEN {most} AND 1e308"
+                large = f"abs(#{p + 1}) BETWEEN {most} AND 1e308"
+                query = f"SELECT count(*) FROM {self._scan} WHERE {large}"
                 if self._fetch(query)[0][0]:
                     raise rounded_ids(f"{self.name}, column {self.label(p)}")
         columns = ", ".join(f"{self._text(p)} AS c{k}" for k, p in enumerate(positions))
@@ -90,6 +91,8 @@ def frame_table(frame: Any, name: str, session: Session) -> Table:
     if isinstance(frame, Mapping):
         names, columns = [str(key).strip() for key in frame], list(frame.values())
     elif isinstance(frame, np.ndarray) and frame.ndim == 2:
+        if len(frame) == 2 < frame.shape[1] and frame.dtype.kind in "iu":
+            raise InputError(f"{name} is 2 × {frame.shape[1]}. Pass its transpose: a row per edge.")
         names, columns = [""] * frame.shape[1], list(frame.T)
     elif isinstance(frame, list | tuple) and _one_length(frame):
         columns = list(zip(*frame, strict=True))

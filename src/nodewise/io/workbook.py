@@ -80,13 +80,14 @@ def _sheets(file: File) -> dict[str, list[Row]]:
     """The non-blank rows of each sheet that has any, less blank columns on the left."""
     from python_calamine import CalamineError, CalamineWorkbook
 
+    if tables := file.parsed:
+        return tables
     try:
         with file.path.open("rb") as raw, warnings.catch_warnings(action="ignore"):
             book = CalamineWorkbook.from_filelike(raw)
             sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
     except CalamineError as error:
         raise damaged(file.name, "workbook", error) from error
-    tables = {}
     for name, sheet in sheets.items():
         cells = ([text(value) or "" for value in row] for row in sheet.to_python())
         top = sheet.start[0] if sheet.start else 0
