@@ -6,6 +6,14 @@ from nodewise.nn.lstm import lstm_aggregate
 from nodewise.ops.adjacency import Adjacency
 
 
+@pytest.fixture(params=[1, 2])
+def threads(request):
+    before = torch.get_num_threads()
+    torch.set_num_threads(request.param)
+    yield
+    torch.set_num_threads(before)
+
+
 def one_row_at_a_time(lstm, adj, x):
     lists = np.split(adj.indices.astype(np.int64), adj.indptr[1:-1])
     zero = x.new_zeros(lstm.hidden_size)
@@ -13,20 +21,25 @@ def one_row_at_a_time(lstm, adj, x):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
-@pytest.mark.parametrize(("rows", "edges", "hidden"), [(9, 14, 5), (150, 500, 37), (1, 40, 16)])
-def test_matches_torch_on_uneven_degrees(rows, edges, hidden, dtype):
-    torch.manual_seed(0)
+@pytest.mark.parametrize(
+    ("rows", "edges", "hidden"), [(9, 14, 5), (150, 500, 37), (1, 40, 16), (40, 200, 70)]
+)
+def test_matches_torch_on_uneven_degrees(rows, edges, hidden, dtype, threads, device, monkeypatch):
+    monkeypatch.setattr("nodewise.nn.lstm._GROUP", 20)
+    monkeypatch.setattr("nodewise.nn.lstm._WAVE", 70)
+    monkeypatch.setattr(torch.backends.cudnn, "enabled", False)  # it rounds to TF32
     rng = np.random.default_rng(0)
     targets = (rng.random(edges) ** 3 * rows).astype(int)
     adj = Adjacency.from_edges(rng.integers(20, size=edges), targets, (rows, 20))
-    lstm = torch.nn.LSTM(6, hidden).to(dtype)
-    x, upstream = torch.randn(20, 6, dtype=dtype), torch.randn(rows, hidden, dtype=dtype)
+    lstm = torch.nn.LSTM(6, hidden, bias=hidden != 16).to(device, dtype)
+    x, upstream = (torch.randn(shape).to(device, dtype) for shape in ((20, 6), (rows, hidden)))
+    x[0] *= 300  # saturates the gates
     inputs = [x.requires_grad_(), *lstm.parameters()]
     ours, theirs = (
         (out, *torch.autograd.grad(out, inputs, upstream))
         for out in (lstm_aggregate(lstm, adj, x), one_row_at_a_time(lstm, adj, x))
     )
-    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-4)
 
 
 def test_no_edges_gives_zeros_and_zero_gradients():

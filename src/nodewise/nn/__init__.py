@@ -1,1 +1,10 @@
 """Graph layers that take PyTorch Geometric's arguments and give its results."""
+
+from nodewise.nn.agnn import AGNNConv
+from nodewise.nn.cache import clear_cache
+from nodewise.nn.gat import GATConv
+from nodewise.nn.gatv2 import GATv2Conv
+from nodewise.nn.gcn import GCNConv
+from nodewise.nn.sage import SAGEConv
+
+__all__ = ["AGNNConv", "GATConv", "GATv2Conv", "GCNConv", "SAGEConv", "clear_cache"]

@@ -1,0 +1,106 @@
+"""The graph attention layer of Veličković et al."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from nodewise.nn.attention import MultiHeadConv
+from nodewise.nn.call import Call, Features, Size
+from nodewise.nn.dense import parameter, reset_glorot
+from nodewise.nn.links import Edges, Links
+from nodewise.nn.loops import Fill
+from nodewise.ops.convolve import head_dots
+from nodewise.ops.linear import linear
+from nodewise.ops.score import Operands
+
+
+class GATConv(MultiHeadConv):
+    """From "Graph Attention Networks" (2018). For each head::
+
+        out_i = Σ_j softmax_j(leaky(a_dst · W x_i + a_src · W x_j + a_edge · W_e e_ij)) W x_j + b
+
+    Args:
+        in_channels: a pair for a bipartite graph, each side with its own W; -1 takes it from the
+            first input.
+        concat: concatenate the heads, or else average them.
+        dropout: the rate at which attention weights are dropped in training.
+        edge_dim: the width of ``edge_attr``, which as in PyG is ignored without it.
+        fill_value: an added self-loop's features, or the reduction of the node's other edges
+            that gives them: ``mean``, ``add``, ``min``, ``max`` or ``mul``.
+        residual: add a learned linear map of x_i.
+
+    Shapes: ``x`` is nodes × in, or a pair of those; the result is targets × (heads · out), or
+    targets × out. With ``return_attention_weights`` it is ``out, (edge_index, E × heads)``.
+    """
+
+    def __init__(
+        self,
+        in_channels: int | tuple[int, int],
+        out_channels: int,
+        heads: int = 1,
+        concat: bool = True,
+        negative_slope: float = 0.2,
+        dropout: float = 0.0,
+        add_self_loops: bool = True,
+        edge_dim: int | None = None,
+        fill_value: Fill = "mean",
+        bias: bool = True,
+        residual: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        scoring = negative_slope, dropout, add_self_loops, edge_dim, fill_value
+        super().__init__(in_channels, out_channels, heads, concat, *scoring, **kwargs)
+        self.lin: Any = None
+        self.lin_src: Any = None
+        self.lin_dst: Any = None
+        if isinstance(in_channels, int):
+            self.lin = self._projection(in_channels)
+        else:
+            self.lin_src, self.lin_dst = map(self._projection, in_channels)
+        self.att_src = parameter(1, heads, out_channels)
+        self.att_dst = parameter(1, heads, out_channels)
+        self.lin_edge = None if edge_dim is None else self._projection(edge_dim)
+        self.att_edge: Any = None if edge_dim is None else parameter(1, heads, out_channels)
+        self._add_output(residual, bias)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        for part in (self.lin, self.lin_src, self.lin_dst, self.lin_edge, self.res):
+            if part is not None:
+                part.reset_parameters()
+        for vector in (self.att_src, self.att_dst, self.att_edge):
+            if vector is not None:
+                reset_glorot(vector)
+        if self.bias is not None:
+            torch.nn.init.zeros_(self.bias)
+
+    def forward(
+        self,
+        x: Features,
+        edge_index: Edges,
+        edge_attr: Tensor | None = None,
+        size: Size = None,
+        return_attention_weights: bool | None = None,
+    ) -> Any:
+        wanted = bool(return_attention_weights)
+        return self._run(x, edge_index, edge_attr, size, self._seed(), wanted)
+
+    def _equation(self, links: Links, call: Call) -> Any:
+        h = self._by_head((self.lin or self.lin_src)(call.x))
+        if call.x_target is call.x and self.lin is not None:
+            key, query = head_dots(h, self.att_src, self.att_dst)
+        elif call.x_target is None:
+            (key,), query = head_dots(h, self.att_src), h.new_zeros(links.adj.shape[0], self.heads)
+        else:
+            h_target = self._by_head((self.lin or self.lin_dst)(call.x_target))
+            (key,), (query,) = head_dots(h, self.att_src), head_dots(h_target, self.att_dst)
+        operands = Operands(h, query, key, None, self._edge_scores(links, call))
+        return self._attend(links, call, "additive", operands)
+
+    def _edge_scores(self, links: Links, call: Call) -> Tensor | None:
+        if self.lin_edge is None or (features := self._edge_features(links, call)) is None:
+            return None
+        # a_edge · W_e is taken first, so that no E × heads × out tensor is made.
+        weight = self.lin_edge.weight_for(features).view(self.heads, self.out_channels, -1)
+        return linear(features, (weight * self.att_edge[0, :, :, None]).sum(1))
