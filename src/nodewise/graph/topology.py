@@ -10,6 +10,13 @@ from nodewise.ops.adjacency import Adjacency
 
 Scaling = Literal["sum", "mean", "symmetric"]
 Loops = Literal["added", "given", "none"]
+RULES: dict[str, tuple[Scaling, Loops]] = {
+    "sum": ("sum", "given"),  # A
+    "sum-loops": ("sum", "added"),  # Â = A + I
+    "mean": ("mean", "given"),  # D⁻¹ A
+    "mean-loops": ("mean", "added"),  # D̂⁻¹ Â
+    "symmetric": ("symmetric", "added"),  # D̂^-½ Â D̂^-½
+}
 
 
 @dataclass(frozen=True, eq=False)

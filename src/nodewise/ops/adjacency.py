@@ -149,6 +149,21 @@ class Adjacency:
         indptr = self.indptr + offsets(diagonal != 0)
         return self._like(indptr, np.insert(self.indices, ends, rows), weights, None)
 
+    def first_rows(self, count: int) -> "Adjacency":
+        def cut() -> Adjacency:
+            entries = slice(self.indptr[count])
+            return Adjacency(
+                self.indptr[: count + 1],
+                self.indices[entries],
+                (count, self.shape[1]),
+                _take(self.weights, entries),
+                row_ids=_take(self.row_ids, slice(count)),
+                col_ids=self.col_ids,
+                trusted=True,
+            )
+
+        return self if count == self.shape[0] else self.derived(("first", count), cut)
+
     def take(self, rows: np.ndarray) -> "Adjacency":
         """The given rows, in that order, with all the columns."""
         check_range(rows, self.shape[0], "rows")
@@ -198,5 +213,5 @@ def _sized(array: np.ndarray | None, dtype: type, size: int, what: str) -> np.nd
     return frozen(array, dtype)
 
 
-def _take(array: np.ndarray | None, positions: np.ndarray) -> np.ndarray | None:
+def _take(array: np.ndarray | None, positions: np.ndarray | slice) -> np.ndarray | None:
     return None if array is None else array[positions]

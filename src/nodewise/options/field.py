@@ -39,7 +39,9 @@ def pick(group: type[T], holder: Any) -> T:
 
 
 def check(options: Any) -> None:
-    """Refuse a value outside an option's choices or range."""
+    """Refuse a value outside an option's choices or range, or that its class's ``check`` rejects."""
+    if hasattr(options, "check"):
+        options.check()
     for spec in fields(options):
         value, rules = getattr(options, spec.name), spec.metadata
         if value is None or not rules:

@@ -1,0 +1,83 @@
+"""What the estimators share. They do not inherit from scikit-learn, whose import takes a second."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from typing import Any, ClassVar, Self
+
+from nodewise.errors import printable
+from nodewise.graph.graph import Graph
+from nodewise.io.atomic import PathLike
+from nodewise.io.read import read_graph
+from nodewise.pipeline.file import write_model
+from nodewise.pipeline.reader import Reader
+
+# They describe a machine or a session, so a loaded model starts from their defaults.
+_NOT_SAVED = ("device", "verbose", "memory", "checkpoint")
+
+
+class NotFittedError(ValueError, AttributeError):
+    pass
+
+
+class Estimator:
+    """A subclass is also a dataclass of options, which are its parameters."""
+
+    kind: ClassVar[str]  # its key in a model file
+    verbose: bool
+    directed: bool | None
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {spec.name: getattr(self, spec.name) for spec in fields(self)}  # type: ignore[arg-type]
+
+    def set_params(self, **params: Any) -> Self:
+        if unknown := params.keys() - self.get_params().keys():
+            raise ValueError(f"{type(self).__name__} has no parameter {min(unknown)!r}")
+        vars(self).update(params)
+        return self
+
+    def save(self, path: PathLike, overwrite: bool = True) -> None:
+        """Write one safetensors file. It only ever replaces a file that nodewise wrote."""
+        params = {k: v for k, v in self.get_params().items() if k not in _NOT_SAVED}
+        write_model(path, {"estimator": self.kind, "params": params, **self._state()}, overwrite)
+
+    def read_graph(self, graph: Any = None, **given: Any) -> Graph:
+        """:func:`nodewise.read_graph`, with the options that the training graph was read with."""
+        reader = self._reader()
+        if isinstance(graph, Graph) and not given:
+            return reader.orient(graph)
+        chosen = {name: value for name, value in given.items() if value is not None}
+        return reader.orient(read_graph(graph, **(asdict(reader.options) | chosen)))
+
+    def _training_graph(self, graph: Any) -> Graph:
+        return read_graph(graph, directed=self.directed)
+
+    def _remark(self, line: str) -> None:
+        if self.verbose:
+            print(printable(line), file=sys.stderr)
+
+    def _fitted(self, name: str) -> Any:
+        if name not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
+        return vars(self)[name]
+
+    def _reader(self) -> Reader:
+        raise NotImplementedError
+
+    def _state(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _restore(self, state: Mapping[str, Any]) -> None:
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags
+
+        return Tags(estimator_type=None, target_tags=TargetTags(required=False))
+
+    def __repr__(self) -> str:
+        defaults = type(self)().get_params()
+        changed = (
+            f"{k}={v!r}" for k, v in self.get_params().items() if repr(v) != repr(defaults[k])
+        )
+        return f"{type(self).__name__}({', '.join(changed)})"

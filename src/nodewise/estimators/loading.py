@@ -1,0 +1,25 @@
+"""Opening a saved model."""
+
+from typing import Any
+
+import nodewise
+from nodewise.io.atomic import PathLike
+from nodewise.pipeline.file import DAMAGE, damaged, model_path, read_model
+
+_CLASSES = {
+    "classifier": "NodeClassifier",
+    "regressor": "NodeRegressor",
+    "embedder": "NodeEmbedder",
+}
+
+
+def load(path: PathLike) -> Any:
+    """The estimator in a model file, or in the folder that ``nodewise fit`` wrote."""
+    path = model_path(path)
+    state = read_model(path)
+    try:
+        estimator = getattr(nodewise, _CLASSES[state["estimator"]])(**state["params"])
+        estimator._restore(state)
+    except DAMAGE as error:
+        raise damaged(path, error) from error
+    return estimator

@@ -1,0 +1,25 @@
+"""A run: the four files that ``nodewise fit`` writes, together or not at all."""
+
+import json
+
+from nodewise.estimators.supervised import NodePredictor
+from nodewise.io.atomic import PathLike, whole_folder
+from nodewise.io.write import write_table
+from nodewise.pipeline.file import NAME
+from nodewise.pipeline.predictions import prediction_table
+from nodewise.report.page import render_report
+
+
+def write_run(model: NodePredictor, folder: PathLike, overwrite: bool = False) -> list[str]:
+    """Returns remarks for the user."""
+    fitted = model.fitted_
+    parts = fitted.predictor, fitted.graph, fitted.inputs, fitted.labels
+    with whole_folder(folder, fitted.graph.source.paths, overwrite) as draft:
+        remarks = write_table(
+            draft / "predictions.csv", prediction_table(*parts, None, fitted.outputs)
+        )
+        metrics = json.dumps(fitted.metrics | {"data": fitted.data}, indent=2)
+        (draft / "metrics.json").write_text(metrics + "\n", "utf-8")
+        (draft / "report.html").write_text(render_report(fitted), "utf-8", "backslashreplace")
+        model.save(draft / NAME)
+    return remarks

@@ -1,0 +1,152 @@
+"""NodeClassifier and NodeRegressor."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from nodewise.errors import InputError
+from nodewise.estimators.base import Estimator
+from nodewise.graph.lookup import rows_of
+from nodewise.options.field import check, pick
+from nodewise.options.supervised import FitOptions
+from nodewise.pipeline.metrics import headline, measure
+from nodewise.pipeline.predictions import Table, class_names, joined, prediction_table
+from nodewise.pipeline.predictor import Predictor
+from nodewise.pipeline.reader import Reader, checked_device
+from nodewise.training.progress import progress_bar
+
+if TYPE_CHECKING:
+    from nodewise.selection.fit import Fitted
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class NodePredictor(FitOptions, Estimator):
+    """Learns a column of the node table. Its parameters are the options of ``nodewise fit``.
+
+    A ``graph`` is a :class:`~nodewise.Graph`, or anything that ``read_graph`` takes alone. Results
+    have one row per node, in the order of ``graph.ids``. With ``use_labels``, labels that the
+    graph holds are evidence for other nodes; validation and test labels never are.
+
+    Attributes:
+        metrics_: the expected score, held-out and test figures, and what was tried.
+        predictor_: the fitted pipeline.
+        fitted_: held-out predictions and learning curves. Not saved.
+    """
+
+    _default_task: ClassVar[str | None] = None
+
+    def fit(self, graph: Any, target: str | Sequence[str] | None = None) -> Self:
+        """``target`` names the column of labels; an .npz file or a PyG object brings its own."""
+        from nodewise.selection.fit import fit
+
+        options = pick(FitOptions, self)
+        check(options)
+        checked_device(self.device)
+        wanted = self._default_task
+        if wanted and self.task and (self.task == "regression") != (wanted == "regression"):
+            raise InputError(
+                f"{type(self).__name__} cannot take task={self.task!r}; use the other estimator."
+            )
+        options = replace(options, task=self.task or wanted)
+        with progress_bar(self.verbose) as progress:
+            self.fitted_: Fitted = fit(
+                self._training_graph(graph), target, options, self._remark, progress
+            )
+        self.predictor_, self.metrics_ = self.fitted_.predictor, self.fitted_.metrics
+        return self
+
+    def predict(self, graph: Any, *, use_labels: bool = True) -> np.ndarray:
+        """Class names as text; 0/1 rows over ``classes_`` if multi-label; or numbers."""
+        predictor = self._predictor()
+        answers = predictor.decision.answers(predictor.task, self._outputs(graph, use_labels))
+        if predictor.task.exclusive:
+            return class_names(predictor, answers)
+        return answers.astype(np.int64) if answers.dtype == bool else answers
+
+    def predict_table(
+        self, graph: Any, *, only: Sequence[Any] | None = None, use_labels: bool = True
+    ) -> Table:
+        """The columns of ``predictions.csv``, for the ids in ``only`` or for every node."""
+        return joined(list(self.predict_batches(graph, only=only, use_labels=use_labels)))
+
+    def predict_batches(
+        self, graph: Any, *, only: Sequence[Any] | None = None, use_labels: bool = True
+    ) -> Iterator[Table]:
+        """:meth:`predict_table` in pieces of bounded size."""
+        graph, predictor = self.read_graph(graph), self._predictor()
+        rows = None if only is None else rows_of(graph, only)
+        return prediction_table(
+            predictor, graph, *predictor.read(graph, use_labels, self.device), rows
+        )
+
+    def score(self, graph: Any) -> float:
+        """Accuracy, AUC, micro-F1 or R², as in ``metrics_["expected"]``, on the graph's test rows.
+
+        Without a split it is taken on every labelled node, and no label is used as evidence.
+        """
+        graph, predictor = self.read_graph(graph), self._predictor()
+        labels = predictor.target.read(graph)
+        rows = np.flatnonzero(labels.test if labels.has_split else labels.known)
+        inputs, _ = predictor.read(graph, labels.has_split, self.device)
+        outputs, task = predictor.outputs(inputs)[rows], predictor.task
+        value = measure(task, predictor.decision, outputs, labels.values[rows]).get(headline(task))
+        if value is None:
+            raise InputError(f"{graph.source.name} has too few labelled test rows to score.")
+        return value
+
+    def embed(self, graph: Any, *, use_labels: bool = True) -> np.ndarray:
+        """The last hidden layer of the weightiest network; with no network, the outputs."""
+        predictor = self._predictor()
+        inputs, _ = predictor.read(self.read_graph(graph), use_labels, self.device)
+        # A network that is shown a node's label would embed that label.
+        networks = sorted(predictor.networks(), key=lambda member: member.uses_labels)
+        return networks[0].embed(inputs) if networks else predictor.outputs(inputs)
+
+    def _outputs(self, graph: Any, use_labels: bool) -> np.ndarray:
+        predictor = self._predictor()
+        return predictor.outputs(predictor.read(self.read_graph(graph), use_labels, self.device)[0])
+
+    def _predictor(self) -> Predictor:
+        return self._fitted("predictor_")
+
+    def _reader(self) -> Reader:
+        return self._predictor().reader
+
+    def _state(self) -> dict[str, Any]:
+        return {"predictor": self._predictor().state(), "metrics": self.metrics_ | {"test": None}}
+
+    def _restore(self, state: Mapping[str, Any]) -> None:
+        self.predictor_, self.metrics_ = Predictor.from_state(state["predictor"]), state["metrics"]
+
+
+class NodeClassifier(NodePredictor):
+    """Predicts one class per node, or several. See :class:`NodePredictor`."""
+
+    kind = "classifier"
+    _default_task = "classes"
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return np.array(self._predictor().target.classes, object)
+
+    def predict_proba(self, graph: Any, *, use_labels: bool = True) -> np.ndarray:
+        """Calibrated probabilities, nodes × ``classes_``."""
+        return self._outputs(graph, use_labels)
+
+
+class NodeRegressor(NodePredictor):
+    """Predicts a number per node. See :class:`NodePredictor`."""
+
+    kind = "regressor"
+    _default_task = "regression"
+
+
+def fit_either(options: Mapping[str, Any], graph: Any, target: Any) -> NodePredictor:
+    """A fitted classifier or regressor, whichever the target calls for."""
+    model = NodePredictor(**options).fit(graph, target)
+    model.__class__ = (
+        NodeRegressor if model.predictor_.task.name == "regression" else NodeClassifier
+    )
+    return model

@@ -1,0 +1,52 @@
+"""Graph linear network (Thekumparampil et al., 2018): ``softmax(P² X W0 W1)``."""
+
+from typing import Any
+
+from torch import Tensor
+
+from nodewise.graph.topology import RULES, Topology
+from nodewise.models.gcn import GraphConv
+from nodewise.models.inputs import Context, Signal, dense
+from nodewise.models.network import Network
+from nodewise.models.parts import Conv, Layer
+from nodewise.ops.aggregate import neighbor_sum
+
+
+class Propagate(Conv):
+    """``rule(H)``, with nothing to learn."""
+
+    def __init__(self, propagation: str) -> None:
+        super().__init__()
+        self.rule = RULES[propagation]
+
+    def forward(self, x: Signal, block: Topology, context: Context) -> Tensor:
+        return neighbor_sum(block.rule(*self.rule)[0], dense(x))
+
+
+class GLN(Network):
+    """A GCN without its non-linearity; ``layers`` is the power of P.
+
+    Where a hop has several inputs (``self_weight``, or two directions), each has its own matrix.
+    """
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        hidden: int = 16,
+        layers: int = 2,
+        dropout: float = 0.5,
+        propagation: str = "symmetric",
+        self_weight: bool = False,
+        **common: Any,
+    ) -> None:
+        super().__init__(dropout, common)
+        self.head_dropout, sides = dropout, self.common.sides
+
+        def conv() -> Conv:
+            if self_weight or sides == 2:
+                return GraphConv(hidden, hidden, propagation, self_weight, sides)
+            return Propagate(propagation)
+
+        hops = [self.hop(conv(), hidden, "none", 0.0, bias=False) for _ in range(layers)]
+        self.assemble(Layer(inputs, hidden), hops, Layer(hidden, outputs))

@@ -1,0 +1,109 @@
+"""What flows into a layer: hidden states, or input features that may be sparse and never change."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nodewise.ops.adjacency import Adjacency
+from nodewise.ops.aggregate import neighbor_sum
+from nodewise.ops.noise import derive
+from nodewise.ops.pointwise import Activation, activate
+
+
+@dataclass(frozen=True, eq=False)
+class Sparse:
+    """Sparse features, with any dropout left for the product that reads them."""
+
+    matrix: Adjacency
+    dropout: float = 0.0
+    seed: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Constant:
+    """Dense features that nobody will write to, so that their neighbour sums can be kept."""
+
+    matrix: Tensor
+    _sums: dict[Adjacency, Tensor] = field(default_factory=dict, init=False)
+
+    def summed(self, adj: Adjacency) -> Tensor:
+        if adj not in self._sums:
+            self._sums[adj] = neighbor_sum(adj, self.matrix)
+        return self._sums[adj]
+
+
+Signal = Tensor | Sparse | Constant
+
+
+def as_signal(x: Any) -> Signal:
+    """Accept tensors (dense or sparse), NumPy arrays and SciPy matrices."""
+    if isinstance(x, Tensor) and x.layout != torch.strided:
+        csr = x.to_sparse_csr().cpu()
+        parts = csr.crow_indices().numpy(), csr.col_indices().numpy()
+        return Sparse(Adjacency(*parts, (x.shape[0], x.shape[1]), csr.values().float().numpy()))
+    if isinstance(x, Signal):
+        return x
+    if hasattr(x, "tocsr"):
+        return Sparse(Adjacency.from_scipy(x))
+    return torch.tensor(x, dtype=torch.float32)
+
+
+def dense(x: Signal) -> Tensor:
+    assert not isinstance(x, Sparse)
+    return x.matrix if isinstance(x, Constant) else x
+
+
+def first_rows(x: Tensor, count: int) -> Tensor:
+    return x if len(x) == count else x[:count]
+
+
+@dataclass(frozen=True)
+class Context:
+    """What one forward pass hands to every layer.
+
+    Attributes:
+        seed: None outside training, where nothing is dropped.
+        ids: the whole-graph numbers of the current rows, if they are not all the nodes in order.
+        origin: the hidden state before the first hop, for networks that return to it.
+        attention: if a list, attention layers add (side, adjacency, weights) to it.
+    """
+
+    seed: int | None = None
+    ids: np.ndarray | None = None
+    origin: Tensor | None = None
+    attention: list[tuple[int, Adjacency, Tensor]] | None = None
+
+    def at(self, site: int) -> "Context":
+        """The same pass with an unrelated draw."""
+        if self.seed is None:
+            return self
+        return Context(derive(self.seed, site), self.ids, self.origin, self.attention)
+
+    def record(self, side: int, adj: Adjacency, weights: Tensor | None) -> None:
+        if self.attention is not None and weights is not None:
+            self.attention.append((side, adj, weights))
+
+    def rate(self, dropout: float) -> float:
+        return 0.0 if self.seed is None else dropout
+
+    def activate(
+        self,
+        x: Tensor,
+        bias: Tensor | None,
+        activation: Activation,
+        dropout: float,
+        inplace: bool = False,
+    ) -> Tensor:
+        ids = None if self.ids is None else self.ids[: len(x)]
+        rate = self.rate(dropout)
+        return activate(x, bias, activation, rate, self.seed, ids=ids, inplace=inplace)
+
+    def drop(self, x: Signal, dropout: float) -> Signal:
+        if not self.rate(dropout):
+            return x
+        if isinstance(x, Sparse):
+            return replace(x, dropout=dropout, seed=self.seed)
+        return self.activate(dense(x), None, "none", dropout)

@@ -1,0 +1,198 @@
+"""What every network shares: a stem, one step per hop, and a head."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from nodewise.graph.graph import Graph
+from nodewise.graph.sampling import Neighborhood
+from nodewise.graph.topology import Topology
+from nodewise.models.inputs import Context, Signal, as_signal, dense
+from nodewise.models.parts import Conv, Hop, Layer, MakeConv, Weight
+from nodewise.ops.noise import MASK
+from nodewise.ops.pointwise import Activation
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a network is trained: Adam, keeping the epoch with the lowest validation loss."""
+
+    lr: float = 0.01
+    epochs: int = 200
+    weight_decay: float = 5e-4
+    decay_first_only: bool = False
+    patience: int | None = None  # stop after this many epochs without improvement
+    validate_every: int = 1
+    criterion: str = "loss"  # or "brier", which forgives the overconfidence that calibration cures
+    consistency: float = 0.0  # the weight of pulling noisy passes on all nodes to a sharp consensus
+    passes: int = 1
+    temperature: float = 0.5
+    reveal: float = 0.5  # the share of training labels shown as evidence in a step
+
+
+@dataclass(frozen=True)
+class Common:
+    """Keyword arguments that every network takes.
+
+    Attributes:
+        input_dropout: dropout on the features; by default the network's ``dropout``.
+        depth: layers applied within each hop.
+        residual: add each hop's input to its output.
+        norm: normalise each node's hidden state (LayerNorm) in each hop.
+        directed: take in- and out-neighbours as separate inputs.
+        evidence: the width of a second input that holds the known labels.
+        seed: for the initial weights; by default they come from torch's generator.
+    """
+
+    input_dropout: float | None = None
+    depth: int = 1
+    residual: bool = False
+    norm: bool = False
+    directed: bool = False
+    evidence: int = 0
+    seed: int | None = None
+
+    @property
+    def sides(self) -> int:
+        return 2 if self.directed else 1
+
+
+class Network(nn.Module):
+    """Call it with features and a ``Graph`` (or blocks from a sampler) for one row per node.
+
+    :meth:`start`, :meth:`step` and :meth:`finish` are the same pass in pieces, for running a large
+    graph one layer at a time.
+    """
+
+    recipe: ClassVar[Recipe] = Recipe()
+    needs_origin: ClassVar[bool] = False
+
+    def __init__(self, dropout: float, common: dict[str, Any]) -> None:
+        super().__init__()
+        self.common = Common(**common)
+        given = self.common.input_dropout
+        self.input_dropout = dropout if given is None else given
+        self.head_dropout = 0.0
+
+    def assemble(self, stem: Layer | None, hops: Sequence[Hop], head: Layer | None) -> None:
+        self.stem, self.hops, self.head = stem, nn.ModuleList(hops), head
+        self.evidence = None
+        if self.common.evidence and stem is not None:
+            self.evidence = Weight(self.common.evidence, len(stem.bias))
+        self.reset_parameters(self.common.seed)
+
+    def hop(
+        self, conv: Conv, width: int, activation: Activation, dropout: float, bias: bool = True
+    ) -> Hop:
+        style = {name: getattr(self.common, name) for name in ("depth", "norm", "residual")}
+        return Hop(conv, width, activation, dropout, bias=bias, **style)
+
+    def stack(
+        self,
+        convs: tuple[MakeConv, MakeConv],
+        sizes: tuple[int, int, int],
+        layers: int,
+        activation: Activation,
+        dropout: float,
+    ) -> None:
+        """Hops that each have weights. In the plain form, the last one gives the outputs."""
+        (hidden_conv, output_conv), (inputs, hidden, outputs), common = convs, sizes, self.common
+        stem = head = None
+        if common.residual or common.evidence:
+            stem, inputs = Layer(inputs, hidden, activation, dropout), hidden
+        if common.residual or common.norm or common.depth > 1:
+            head = Layer(hidden, outputs)
+        hops = []
+        for _ in range(layers if head else layers - 1):
+            hops.append(self.hop(hidden_conv(inputs, hidden), hidden, activation, dropout))
+            inputs = hidden
+        if head is None:
+            hops.append(Hop(output_conv(inputs, outputs), outputs))
+        self.assemble(stem, hops, head)
+
+    def reset_parameters(self, seed: int | None = None) -> None:
+        generator = None if seed is None else torch.Generator().manual_seed(seed)
+        for module in self.modules():
+            if initialize := getattr(module, "initialize", None):
+                initialize(generator)
+
+    @property
+    def reach(self) -> int:
+        """How many hops away a node can affect an output."""
+        return len(self.hops)
+
+    @property
+    def embedding_reach(self) -> int:
+        """The hops up to the last hidden layer (or the outputs, if there is no hidden layer)."""
+        return self.reach if self.head else max(self.reach - 1, 1)
+
+    def start(self, x: Signal, context: Context, evidence: Tensor | None = None) -> Signal:
+        x = context.at(0).drop(x, self.input_dropout)
+        if self.stem is None:
+            return x
+        known = None if self.evidence is None or evidence is None else self.evidence(evidence)
+        return self.stem(x, context.at(1), known)
+
+    def step(self, hop: int, h: Signal, block: Topology, context: Context) -> Tensor:
+        if block.directed != self.common.directed:
+            kind = "a directed" if block.directed else "an undirected"
+            raise ValueError(
+                f"this is {kind} graph; build the network with directed={block.directed}"
+            )
+        return self.hops[hop](h, block, context.at(3 + hop))
+
+    def finish(self, h: Tensor, context: Context) -> Tensor:
+        if self.head is None:
+            return h
+        return self.head(context.at(2).drop(h, self.head_dropout), context)
+
+    def forward(
+        self,
+        x: Any,
+        graph: Graph | Topology | Neighborhood,
+        *,
+        evidence: Tensor | None = None,
+        seed: int | None = None,
+    ) -> Tensor:
+        """The outputs (logits). In training, ``seed`` fixes the dropout."""
+        if self.training and seed is None:
+            seed = int(torch.randint(MASK, ()))
+        return self.run(x, graph, Context(seed if self.training else None), evidence)
+
+    def run(self, x: Any, graph: Any, context: Context, evidence: Tensor | None = None) -> Tensor:
+        """:meth:`forward`, where the context alone says whether this is training."""
+        return self.finish(*self._hidden(x, graph, self.reach, context, evidence))
+
+    def embed(
+        self, x: Any, graph: Graph | Topology | Neighborhood, *, evidence: Tensor | None = None
+    ) -> Tensor:
+        """The last hidden layer, without dropout."""
+        return self._hidden(x, graph, self.embedding_reach, Context(), evidence)[0]
+
+    def _hidden(
+        self, x: Any, graph: Any, hops: int, context: Context, evidence: Tensor | None
+    ) -> tuple[Tensor, Context]:
+        if not isinstance(graph, Neighborhood):
+            topology = graph.topology if isinstance(graph, Graph) else graph
+            if not isinstance(topology, Topology):
+                raise TypeError("pass the graph as nodewise.read_graph returns it")
+            graph = Neighborhood((topology,) * hops, None, hops)
+        if len(graph.blocks) != hops:
+            raise ValueError(f"the network needs {hops} blocks, not {len(graph.blocks)}")
+        context = replace(context, ids=graph.inputs)
+        h = self.start(as_signal(x), context, evidence)
+        if self.needs_origin:
+            context = replace(context, origin=dense(h))
+        for hop, block in enumerate(graph.blocks):
+            h = self.step(hop, h, block, context)
+            if hop + 1 == graph.whole and graph.nodes is not None:
+                rows, origin = torch.tensor(graph.nodes, device=h.device).long(), context.origin
+                origin = None if origin is None else origin.index_select(0, rows)
+                h, context = (
+                    h.index_select(0, rows),
+                    replace(context, ids=graph.nodes, origin=origin),
+                )
+        return dense(h), context

@@ -1,0 +1,123 @@
+"""The pieces that networks are assembled from."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from nodewise.graph.topology import Topology
+from nodewise.models.inputs import Constant, Context, Signal, Sparse, dense, first_rows
+from nodewise.ops.adjacency import Adjacency
+from nodewise.ops.aggregate import neighbor_sum
+from nodewise.ops.convolve import convolve
+from nodewise.ops.linear import linear, sparse_linear
+from nodewise.ops.pointwise import Activation
+
+
+class Weight(nn.Module):
+    """A weight matrix, stored inputs × outputs so that a sparse row reads whole cache lines."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.matrix = nn.Parameter(torch.empty(inputs, outputs))
+
+    def initialize(self, generator: torch.Generator | None) -> None:
+        nn.init.xavier_uniform_(self.matrix, generator=generator)
+
+    def forward(self, x: Signal, rows: int | None = None, add: Tensor | None = None) -> Tensor:
+        """``x W + add``, for the first ``rows`` rows if given."""
+        if not isinstance(x, Sparse):
+            own = dense(x) if rows is None else first_rows(dense(x), rows)
+            return linear(own, self.matrix.t(), add=add)
+        matrix = x.matrix if rows is None else x.matrix.first_rows(rows)
+        out = sparse_linear(matrix, self.matrix.t(), dropout=x.dropout, seed=x.seed)
+        return out if add is None else out + add
+
+    def over(self, adj: Adjacency, x: Signal) -> Tensor:
+        """``A x W``."""
+        if isinstance(x, Sparse):
+            return neighbor_sum(adj, self(x))
+        if isinstance(x, Constant):
+            return self(x.summed(adj))
+        return convolve(adj, x, self.matrix.t())
+
+    def extra_repr(self) -> str:
+        return "{} → {}".format(*self.matrix.shape)
+
+
+class Layer(nn.Module):
+    """A weight matrix, then bias, activation and dropout."""
+
+    def __init__(
+        self, inputs: int, outputs: int, activation: Activation = "none", dropout: float = 0.0
+    ) -> None:
+        super().__init__()
+        self.weight, self.bias = Weight(inputs, outputs), nn.Parameter(torch.empty(outputs))
+        self.activation, self.dropout = activation, dropout
+
+    def initialize(self, generator: torch.Generator | None) -> None:
+        nn.init.zeros_(self.bias)
+
+    def forward(self, x: Signal, context: Context, add: Tensor | None = None) -> Tensor:
+        product = self.weight(x, add=add)
+        return context.activate(product, self.bias, self.activation, self.dropout, inplace=True)
+
+
+class Conv(nn.Module):
+    """The part of a hop that reads the neighbours."""
+
+    overwritable = True  # its backward pass does not need its output
+
+    def forward(self, x: Signal, block: Topology, context: Context) -> Tensor:
+        raise NotImplementedError
+
+
+MakeConv = Callable[[int, int], Conv]
+
+
+class Hop(nn.Module):
+    """One hop: ``x + more(dropout(activation(norm(conv(x) + bias))))``, each part optional.
+
+    ``more`` is ``depth - 1`` further layers, applied to each node alone.
+    """
+
+    def __init__(
+        self,
+        conv: Conv,
+        width: int,
+        activation: Activation = "none",
+        dropout: float = 0.0,
+        *,
+        bias: bool = True,
+        depth: int = 1,
+        norm: bool = False,
+        residual: bool = False,
+    ) -> None:
+        super().__init__()
+        self.conv, self.activation, self.dropout, self.residual = (
+            conv,
+            activation,
+            dropout,
+            residual,
+        )
+        self.norm = nn.LayerNorm(width) if norm else None
+        self.bias = nn.Parameter(torch.empty(width)) if bias else None
+        self.more = nn.ModuleList(
+            Layer(width, width, activation, dropout) for _ in range(depth - 1)
+        )
+
+    def initialize(self, generator: torch.Generator | None) -> None:
+        if self.bias is not None:
+            nn.init.zeros_(self.bias)
+        if self.norm is not None:
+            self.norm.reset_parameters()
+
+    def forward(self, x: Signal, block: Topology, context: Context) -> Tensor:
+        h, bias, inplace = self.conv(x, block, context.at(0)), self.bias, self.conv.overwritable
+        if self.norm is not None:
+            h = self.norm(context.activate(h, bias, "none", 0.0, inplace))
+            bias, inplace = None, True
+        h = context.activate(h, bias, self.activation, self.dropout, inplace)
+        for site, layer in enumerate(self.more, 1):
+            h = layer(h, context.at(site))
+        return h + first_rows(dense(x), len(h)) if self.residual else h

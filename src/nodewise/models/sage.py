@@ -1,0 +1,133 @@
+"""GraphSAGE (Hamilton et al., 2017): ``σ([W AGG(neighbours), B h])``."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from nodewise.errors import InputError
+from nodewise.graph.topology import Topology
+from nodewise.models.gcn import GraphConv
+from nodewise.models.inputs import Context, Signal
+from nodewise.models.network import Network, Recipe
+from nodewise.models.parts import Conv, Layer, Weight
+from nodewise.ops.adjacency import Adjacency
+from nodewise.ops.aggregate import neighbor_max
+from nodewise.ops.csr import offsets
+from nodewise.ops.noise import COLUMN, ROW, mix
+
+LONGEST_SEQUENCE = 64  # an LSTM reads at most this many of a node's neighbours
+
+
+class Aggregator(nn.Module):
+    """``W AGG(neighbours)`` on one side of the graph."""
+
+    def __init__(self, inputs: int, hidden: int, outputs: int, kind: str) -> None:
+        super().__init__()
+        self.kind = kind
+        self.transform = None if kind == "mean" else Layer(inputs, hidden, "relu")
+        self.lstm = None
+        if kind == "lstm":
+            self.lstm = nn.LSTM(hidden, hidden, device="meta").to_empty(device="cpu")
+        self.weight = Weight(inputs if kind == "mean" else hidden, outputs)
+
+    def initialize(self, generator: torch.Generator | None) -> None:
+        for parameter in self.lstm.parameters() if self.lstm else ():
+            bound = parameter.shape[0] ** -0.5 * 2  # 1 / √hidden, as torch has it
+            nn.init.uniform_(parameter, -bound, bound, generator=generator)
+
+    def forward(self, x: Signal, block: Topology, side: int, context: Context) -> Tensor:
+        h: Any = x if self.transform is None else self.transform(x, context)
+        if self.kind in ("mean", "mean-pool"):
+            return self.weight.over(block.rule("mean", "none")[side], h)
+        if block.weighted:
+            raise InputError(
+                f"The {self.kind} aggregator cannot use edge weights, and this graph has them. "
+                "Use --aggregator mean or mean-pool, or remove the weight column."
+            )
+        if self.lstm is None:
+            return self.weight(neighbor_max(block.sides[side], h))
+        from nodewise.nn.lstm import lstm_aggregate
+
+        sequences = _sequences(block.sides[side], h, context.seed)
+        return self.weight(lstm_aggregate(self.lstm, sequences, h))
+
+
+def _sequences(adj: Adjacency, h: Tensor, seed: int | None) -> Adjacency:
+    """Each row's neighbours in reading order: shuffled in training, else decided by their states."""
+    rows, columns = adj.targets().astype(np.int64), adj.indices
+    rank = np.arange(adj.num_edges) - adj.indptr[rows]
+    if seed is None:
+        # Sort by a projection of the state, then deal the ranks out in a fixed scrambled order,
+        # which looks like a shuffle but depends on no id or position.
+        direction = torch.arange(1, h.shape[1] + 1, device=h.device).sin()
+        projection = (h.detach() * direction).sum(1).float().cpu().numpy()
+        columns = columns[np.lexsort((projection[columns], rows))]
+        keys = mix(rank + 1)
+    else:
+        targets = rows if adj.row_ids is None else adj.row_ids[rows].astype(np.int64)
+        sources = (columns if adj.col_ids is None else adj.col_ids[columns]).astype(np.int64)
+        keys = mix(mix(seed + targets * ROW) + sources * COLUMN)
+    columns = columns[np.argsort(rows << 32 | keys)][rank < LONGEST_SEQUENCE]
+    indptr = offsets(np.minimum(adj.counts, LONGEST_SEQUENCE))
+    return Adjacency(indptr, columns, adj.shape, trusted=True)
+
+
+class SageConv(Conv):
+    def __init__(
+        self, sides: list[Aggregator], own: Weight, concatenate: bool, unit_length: bool
+    ) -> None:
+        super().__init__()
+        self.sides, self.own = nn.ModuleList(sides), own
+        self.concatenate, self.unit_length = concatenate, unit_length
+
+    def forward(self, x: Signal, block: Topology, context: Context) -> Tensor:
+        parts = [module(x, block, side, context.at(side)) for side, module in enumerate(self.sides)]
+        rows = block.shape[0]
+        if self.concatenate:
+            h = torch.cat([*parts, self.own(x, rows)], dim=1)
+        else:
+            h = self.own(x, rows, add=sum(parts[1:], parts[0]))
+        return nn.functional.normalize(h) if self.unit_length else h
+
+
+class GraphSAGE(Network):
+    """GraphSAGE of any depth.
+
+    Args:
+        aggregator: ``mean``, ``max-pool``, ``mean-pool``, ``lstm``, or ``gcn`` (the mean over
+            the neighbours and the node, with one matrix).
+        combine: in hidden layers, ``concat`` shares the width between the node and its
+            neighbours; ``add`` sums them, as PyG does and as the output layer always does.
+        unit_length: scale each hidden layer to length 1, before its bias and activation.
+    """
+
+    recipe = Recipe()
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        hidden: int = 64,
+        layers: int = 2,
+        dropout: float = 0.5,
+        aggregator: str = "mean",
+        combine: str = "concat",
+        unit_length: bool = False,
+        **common: Any,
+    ) -> None:
+        super().__init__(dropout, common)
+        count = self.common.sides
+
+        def conv(inputs: int, outputs: int, last: bool = False) -> Conv:
+            if aggregator == "gcn":
+                return GraphConv(inputs, outputs, "mean-loops", False, count)
+            concatenate = combine == "concat" and not last and outputs > count
+            share = outputs // (count + 1) if concatenate else outputs
+            sides = [Aggregator(inputs, hidden, share, aggregator) for _ in range(count)]
+            own = Weight(inputs, outputs - count * share if concatenate else outputs)
+            return SageConv(sides, own, concatenate, unit_length and not last)
+
+        convs = (conv, lambda i, o: conv(i, o, last=True))
+        self.stack(convs, (inputs, hidden, outputs), layers, "relu", dropout)

@@ -1,0 +1,24 @@
+"""Everything that ``fit``, ``NodeClassifier`` and ``NodeRegressor`` take."""
+
+from dataclasses import dataclass
+
+from nodewise.options.columns import FeatureOptions, TargetOptions
+from nodewise.options.field import option
+from nodewise.options.model import NAMED_MODELS, NetworkOptions, RecipeOptions
+from nodewise.options.running import RunOptions
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ChoiceOptions:
+    model: str = option("auto", "A network, or the best blend.", choices=("auto", *NAMED_MODELS))
+    effort: str = option("normal", "How hard auto tries.", choices=("fast", "normal", "thorough"))
+    coverage: float | None = option(
+        None, "Add prediction sets or intervals that hold the truth this often.", least=0.5, below=1
+    )
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class FitOptions(
+    RunOptions, RecipeOptions, NetworkOptions, FeatureOptions, TargetOptions, ChoiceOptions
+):
+    directed: bool | None = option(None, "Keep in- and out-neighbours apart.")

@@ -1,0 +1,1 @@
+"""What is fitted and saved: the encoder, the members, their blend, and the model file."""

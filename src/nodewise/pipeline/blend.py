@@ -1,0 +1,87 @@
+"""Members' scores to calibrated outputs: a weighted sum, fitted on held-out labels.
+
+Summing logits multiplies the members' evidence, and the weights' total is the inverse of a
+temperature, so one convex fit both blends and calibrates.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nodewise.training.tasks import Task
+
+_EVEN = 30.0  # held-out labels' worth of belief that the members deserve equal weights
+_PLAIN = 1.0  # and that no calibration is needed
+
+
+@dataclass(frozen=True)
+class Blend:
+    weights: tuple[float, ...]
+    bias: tuple[float, ...]
+
+    def __call__(self, scores: Sequence[np.ndarray | None]) -> np.ndarray:
+        """A member with no weight need not have been run."""
+        terms = [w * s for w, s in zip(self.weights, scores, strict=True) if w and s is not None]
+        return sum(terms, np.array(self.bias, np.float32))
+
+    @classmethod
+    def fit(
+        cls, task: Task, scores: np.ndarray, values: np.ndarray, allowed: np.ndarray | None = None
+    ) -> "Blend":
+        """``scores`` is members × held-out nodes × outputs; only ``allowed`` members get weight."""
+        chosen = np.arange(len(scores)) if allowed is None else np.flatnonzero(allowed)
+        weights, bias = np.zeros(len(scores)), np.zeros(task.width)
+        weights[chosen] = 1 / len(chosen)
+        if len(values):
+            weights[chosen], shift = _solve(task, scores[chosen], task.matrix(values))
+            bias += shift * _direction(task)
+        return cls(tuple(weights.tolist()), tuple(bias.tolist()))
+
+
+def _direction(task: Task) -> np.ndarray:
+    """The one shift that is fitted; with many exclusive classes, none."""
+    if task.exclusive:
+        return np.array([-0.5, 0.5]) if task.width == 2 else np.zeros(task.width)
+    return np.ones(task.width)
+
+
+def _solve(task: Task, scores: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, float]:
+    from scipy.optimize import minimize
+
+    members, count, width = scores.shape
+    if task.name != "regression":
+        # The rule of succession: n right answers do not prove that no answer is ever wrong.
+        doubt = 1 / (count + 2)
+        truth = truth * (1 - doubt) + doubt * (
+            1 / width if task.exclusive else np.array(task.prior)
+        )
+    terms = np.concatenate([scores, np.broadcast_to(_direction(task), (1, count, width))])
+    terms = terms.reshape(members + 1, -1).astype(np.float64)
+
+    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
+        loss, errors = _loss(task, (point @ terms).reshape(count, width), truth)
+        weights, shift = point[:-1], point[-1]
+        uneven, excess = weights - weights.mean(), weights.sum() - 1
+        loss += (_EVEN * uneven @ uneven + _PLAIN * (excess**2 + 10 * shift**2)) / 2
+        penalty = np.append(_EVEN * uneven + _PLAIN * excess, 10 * _PLAIN * shift)
+        return loss / count, (terms @ errors.reshape(-1) + penalty) / count
+
+    start = np.append(np.full(members, 1 / members), 0.0)
+    bounds = [(0.05 if members == 1 else 0.0, None)] * members + [(None, None)]
+    point = minimize(objective, start, jac=True, bounds=bounds, method="L-BFGS-B").x
+    if not point[:-1].any():  # nothing helps: stay close to even odds
+        point[:-1] = 0.05 / members
+    return point[:-1], float(point[-1])
+
+
+def _loss(task: Task, scores: np.ndarray, truth: np.ndarray) -> tuple[float, np.ndarray]:
+    """The summed loss, and its gradient by the scores."""
+    if task.name == "regression":
+        return float(((scores - truth) ** 2).sum() * 2), (scores - truth) * 4
+    if task.exclusive:
+        scores = scores - scores.max(1, keepdims=True)
+        normaliser = np.log(np.exp(scores).sum(1, keepdims=True))
+    else:
+        normaliser = np.logaddexp(0, scores)
+    return float(normaliser.sum() - (scores * truth).sum()), np.exp(scores - normaliser) - truth

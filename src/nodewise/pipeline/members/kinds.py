@@ -1,0 +1,17 @@
+"""Members to and from a model file."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from nodewise.pipeline.members.member import Member
+from nodewise.pipeline.members.network import NetworkMember
+
+_KINDS: dict[str, type[Member]] = {kind.kind: kind for kind in (NetworkMember,)}
+
+
+def member_state(member: Member) -> dict[str, Any]:
+    return {"kind": member.kind, **member.state()}
+
+
+def restore_member(state: Mapping[str, Any]) -> Member:
+    return _KINDS[state["kind"]].from_state(state)

@@ -1,0 +1,44 @@
+"""What every member can do."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from nodewise.training.inputs import Inputs
+from nodewise.training.progress import Progress, silent
+from nodewise.training.supervised import Problem
+from nodewise.training.tasks import Task
+
+
+class Member:
+    """A predictor whose state is plain arrays and text. It need not be a network."""
+
+    kind: ClassVar[str]  # its key in a model file
+    name: str
+    uses_labels: bool = False  # it reads the evidence when it predicts
+    uses_features: bool = True
+
+    @property
+    def reach(self) -> int:
+        """How many hops away a node can affect a score."""
+        raise NotImplementedError
+
+    def fit(self, problem: Problem, share: float = 1.0, progress: Progress = silent) -> None:
+        """Train, or go on training, up to ``share`` of the full amount. It can then predict."""
+        raise NotImplementedError
+
+    def again(self) -> Self:
+        """An unfitted copy that keeps what validation chose, to be fitted with none."""
+        raise NotImplementedError
+
+    def scores(self, inputs: Inputs, task: Task, rows: np.ndarray | None = None) -> np.ndarray:
+        """Float32 scores (see :class:`Task`) of the distinct ``rows``, by default of every node."""
+        raise NotImplementedError
+
+    def state(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        raise NotImplementedError

@@ -1,0 +1,138 @@
+"""A network as a member: built from plain settings, trained by the one loop."""
+
+import inspect
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from nodewise.models import NETWORKS
+from nodewise.models.inputs import Context
+from nodewise.models.network import Common, Network, Recipe
+from nodewise.options.model import NetworkOptions, RecipeOptions
+from nodewise.pipeline.members.member import Member
+from nodewise.training.batches import exact_batch
+from nodewise.training.inputs import Inputs
+from nodewise.training.loop import Trainer
+from nodewise.training.progress import Progress, silent
+from nodewise.training.supervised import Problem, Supervised
+from nodewise.training.tasks import Task
+
+
+def settings_of(model: str) -> dict[str, Any]:
+    """Every setting that a network takes, with its default."""
+    own = inspect.signature(NETWORKS[model]).parameters.values()
+    return {p.name: p.default for p in own if p.default is not p.empty} | asdict(Common())
+
+
+def given(options: Any, group: type) -> dict[str, Any]:
+    """The options of one group that the user set, as plain Python values."""
+    values = {spec.name: getattr(options, spec.name) for spec in fields(group)}
+    return {
+        k: v.item() if isinstance(v, np.generic) else v for k, v in values.items() if v is not None
+    }
+
+
+@dataclass(eq=False)
+class NetworkMember(Member):
+    """One of :data:`nodewise.models.NETWORKS`, with its recipe.
+
+    Attributes:
+        settings: the network's constructor arguments. Once built, all of them, so that a saved
+            model does not depend on any default.
+        unit: it reads bags of words at length 1.
+    """
+
+    kind = "network"
+    name: str
+    model: str
+    settings: dict[str, Any]
+    recipe: Recipe
+    unit: bool = False
+    uses_labels: bool = False
+    network: Network = field(init=False, repr=False)
+    history: list[dict[str, float]] = field(default_factory=list, init=False, repr=False)
+    best_epoch: int = field(default=0, init=False)
+    _trainer: Trainer | None = field(default=None, init=False, repr=False)
+
+    @classmethod
+    def named(cls, model: str) -> Self:
+        return cls(model, model, {}, NETWORKS[model].recipe)
+
+    def with_options(self, options: Any) -> Self:
+        """Under the user's options, as far as this network has them."""
+        known, recipe = settings_of(self.model), given(options, RecipeOptions)
+        settings = {k: v for k, v in given(options, NetworkOptions).items() if k in known}
+        if "epochs" in recipe:
+            recipe["patience"] = None
+        return replace(
+            self, settings=self.settings | settings, recipe=replace(self.recipe, **recipe)
+        )
+
+    @property
+    def reach(self) -> int:
+        return self.network.reach
+
+    def build(self, inputs: Inputs, outputs: int, seed: int) -> None:
+        defaults = settings_of(self.model) | ({} if inputs.wordy else {"input_dropout": 0.0})
+        self.settings = defaults | self.settings
+        self.settings |= {
+            "inputs": inputs.features.groups[-1][2].stop,
+            "outputs": outputs,
+            "directed": inputs.topology.directed,
+            "evidence": outputs + 1 if self.uses_labels else 0,
+            "seed": seed,
+        }
+        self.network = NETWORKS[self.model](**self.settings).to(inputs.device).eval()
+
+    def fit(self, problem: Problem, share: float = 1.0, progress: Progress = silent) -> None:
+        if self._trainer is None:
+            self.build(problem.inputs, problem.task.width, problem.seed)
+            objective = Supervised(self.network, problem, self.recipe, self.unit)
+            self._trainer = Trainer(self.network, objective, self.recipe, problem.seed)
+        else:
+            self._trainer.swap_best()
+        trainer, epochs = self._trainer, self.recipe.epochs
+        trainer.run(math.ceil(share * epochs), lambda epoch: progress(self.name, epoch, epochs))
+        trainer.swap_best()
+        self.history, self.best_epoch = trainer.history, trainer.best_epoch
+        if share >= 1:
+            self._trainer = None
+
+    def again(self) -> Self:
+        return replace(self, recipe=replace(self.recipe, epochs=self.best_epoch, patience=None))
+
+    def scores(self, inputs: Inputs, task: Task, rows: np.ndarray | None = None) -> np.ndarray:
+        return self._infer(inputs, rows, hidden=False)
+
+    def embed(self, inputs: Inputs, rows: np.ndarray | None = None) -> np.ndarray:
+        """The last hidden layer."""
+        return self._infer(inputs, rows, hidden=True)
+
+    @torch.no_grad()
+    def _infer(self, inputs: Inputs, rows: np.ndarray | None, hidden: bool) -> np.ndarray:
+        network = self.network.to(inputs.device)
+        batch = exact_batch(
+            inputs, rows, network.embedding_reach if hidden else self.reach, self.unit
+        )
+        evidence = batch.evidence(network, inputs, inputs.evidence)
+        if hidden:
+            return network.embed(batch.x, batch.graph, evidence=evidence).cpu().numpy()
+        return network.run(batch.x, batch.graph, Context(), evidence).cpu().numpy()
+
+    def state(self) -> dict[str, Any]:
+        weights = {name: t.cpu().numpy() for name, t in self.network.state_dict().items()}
+        plain = {name: getattr(self, name) for name in ("name", "model", "settings", "unit")}
+        return plain | {"weights": weights}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        model, settings = state["model"], dict(state["settings"])
+        recipe, uses_labels = NETWORKS[model].recipe, bool(settings["evidence"])
+        member = cls(state["name"], model, settings, recipe, state["unit"], uses_labels)
+        member.network = NETWORKS[model](**settings).eval()
+        member.network.load_state_dict({k: torch.tensor(v) for k, v in state["weights"].items()})
+        return member

@@ -1,0 +1,99 @@
+"""A fitted supervised model: everything between a graph and its calibrated outputs."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from nodewise.features.target import Labels, Target
+from nodewise.graph.graph import Graph
+from nodewise.pipeline.blend import Blend
+from nodewise.pipeline.decision import Decision
+from nodewise.pipeline.members.kinds import member_state, restore_member
+from nodewise.pipeline.members.member import Member
+from nodewise.pipeline.members.network import NetworkMember
+from nodewise.pipeline.reach import informed, near_labels
+from nodewise.pipeline.reader import Reader
+from nodewise.training.inputs import Evidence, Inputs
+from nodewise.training.tasks import Task
+
+
+def evidence_of(task: Task, values: np.ndarray, nodes: np.ndarray) -> Evidence:
+    return Evidence(nodes, task.matrix(values[nodes]))
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """``label_free`` replaces ``blend`` for nodes that have no known label nearby."""
+
+    reader: Reader
+    target: Target
+    task: Task
+    members: list[Member]
+    blend: Blend
+    label_free: Blend
+    decision: Decision
+
+    @property
+    def uses_labels(self) -> bool:
+        return any(member.uses_labels for member in self.members)
+
+    @property
+    def reach(self) -> int:
+        return max(member.reach for member in self.members)
+
+    def networks(self) -> list[NetworkMember]:
+        """The members that are networks, the weightiest first."""
+        ranked = sorted(zip(self.blend.weights, self.members, strict=True), key=lambda p: -p[0])
+        return [member for _, member in ranked if isinstance(member, NetworkMember)]
+
+    def read(
+        self, graph: Graph, use_labels: bool = True, device: str = "cpu"
+    ) -> tuple[Inputs, Labels]:
+        labels = self.target.read(graph)
+        evidence = evidence_of(
+            self.task, labels.values, np.flatnonzero(labels.evidence & use_labels)
+        )
+        return self.reader.inputs(graph, evidence, device), labels
+
+    def informed(self, inputs: Inputs) -> np.ndarray:
+        structural = self.reader.encoder.structure is not None
+        return informed(inputs, self.reach, structural, self.uses_labels)
+
+    def outputs(self, inputs: Inputs, rows: np.ndarray | None = None) -> np.ndarray:
+        """Probabilities or values of the distinct ``rows`` (by default all), rows × outputs."""
+        picked = slice(None) if rows is None else rows
+        near = near_labels(inputs)[picked] if self.uses_labels else np.ones(1, bool)
+        blends = [self.blend] * bool(near.any()) + [self.label_free] * (not near.all())
+        scores = [
+            member.scores(inputs, self.task, rows) if any(b.weights[m] for b in blends) else None
+            for m, member in enumerate(self.members)
+        ]
+        blended = blends[0](scores)
+        if len(blends) == 2:
+            blended[~near] = self.label_free(scores)[~near]
+        outputs = self.task.outputs(blended)
+        outputs[~self.informed(inputs)[picked]] = self.task.prior
+        return outputs
+
+    def state(self) -> dict[str, Any]:
+        plain = {name: asdict(getattr(self, name)) for name in _PLAIN}
+        members = [member_state(member) for member in self.members]
+        return plain | {
+            "reader": self.reader.state(),
+            "target": self.target.state(),
+            "members": members,
+        }
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        return cls(
+            reader=Reader.from_state(state["reader"]),
+            target=Target.from_state(state["target"]),
+            members=[restore_member(member) for member in state["members"]],
+            **{name: kind(**state[name]) for name, kind in _PLAIN.items()},
+        )
+
+
+_PLAIN: dict[str, Any] = {"task": Task, "blend": Blend, "label_free": Blend, "decision": Decision}

@@ -1,0 +1,61 @@
+"""How a fitted model reads a graph: the choices made on its training graph, frozen."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import torch
+
+from nodewise.errors import InputError
+from nodewise.features.encoder import Encoder
+from nodewise.graph.build import oriented
+from nodewise.graph.graph import Graph
+from nodewise.options.reading import ReadOptions
+from nodewise.training.inputs import Evidence, Inputs
+
+
+@dataclass(frozen=True, eq=False)
+class Reader:
+    options: ReadOptions
+    directed: bool
+    weighted: bool
+    both_ways: str | None
+    loop_weight: float
+    encoder: Encoder
+
+    @classmethod
+    def of(cls, graph: Graph, encoder: Encoder) -> Self:
+        links = graph.topology
+        choices = links.directed, links.weighted, graph.both_ways, links.median_weight
+        return cls(graph.source.options, *choices, encoder)
+
+    def orient(self, graph: Graph) -> Graph:
+        if graph.topology.sides[0].num_edges and self.weighted and not graph.topology.weighted:
+            raise InputError(
+                "The model was fitted on weighted edges, and these have no weights. "
+                "Add the weight column, or name it with --weight."
+            )
+        return oriented(graph, self.directed, self.both_ways)
+
+    def inputs(self, graph: Graph, evidence: Evidence, device: str) -> Inputs:
+        graph = self.orient(graph)
+        topology = graph.topology.with_loop_weight(self.loop_weight)
+        return Inputs(topology, self.encoder.transform(graph), evidence, checked_device(device))
+
+    def state(self) -> dict[str, Any]:
+        return vars(self) | {"options": asdict(self.options), "encoder": self.encoder.state()}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        parts = ReadOptions(**state["options"]), Encoder.from_state(state["encoder"])
+        return cls(**{**state, "options": parts[0], "encoder": parts[1]})
+
+
+def checked_device(name: str) -> torch.device:
+    try:
+        device = torch.device(name)
+        torch.empty(1, device=device).cpu()
+    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
+        reason = str(error).splitlines()[0]
+        raise InputError(f"--device {name} cannot be used here ({reason}). Use cpu.") from error
+    return device

@@ -1,0 +1,38 @@
+"""A fit's metrics in a few sentences that a person can act on."""
+
+from collections.abc import Mapping
+from typing import Any
+
+METRIC_NAMES = {"accuracy": "accuracy", "auc": "AUC", "micro_f1": "micro-F1", "r2": "R²"}
+
+
+def figure(metric: str, value: float) -> str:
+    return f"{value:.1%}" if metric == "accuracy" else f"{value:.3f}"
+
+
+def verdict(metrics: Mapping[str, Any]) -> list[str]:
+    expected = metrics["expected"]
+    metric, name = expected["metric"], METRIC_NAMES[expected["metric"]]
+    if expected["value"] is None:
+        lines = ["Too few labels could be held out to say how good the model is."]
+    else:
+        value, low, high = (figure(metric, expected[key]) for key in ("value", "low", "high"))
+        lines = [
+            f"Expected {name}: {value} ({expected['level']:.0%} interval {low} to {high}, "
+            f"from {expected['nodes']:,} held-out labels)."
+        ]
+    alone = {
+        "Without the graph": metrics["without_graph"],
+        "With the graph alone": metrics["graph_alone"],
+    }
+    if parts := [f"{how}: {figure(metric, x)}." for how, x in alone.items() if x is not None]:
+        lines.append(" ".join(parts))
+    if (test := metrics["test"]) and test[metric] is not None:
+        lines.append(f"Test {name}: {figure(metric, test[metric])} on {test['nodes']:,} nodes.")
+    if metrics["task"] == "binary" and metrics["threshold"] is not None:
+        lines.append(
+            f"The rare class is predicted from probability {metrics['threshold']:.2f}, the best F1."
+        )
+    chosen = sorted((c for c in metrics["candidates"] if c["weight"]), key=lambda c: -c["weight"])
+    shares = [f"{c['name']} ({c['weight']:.0%})" if chosen[1:] else c["name"] for c in chosen]
+    return [*lines, f"Model: {', '.join(shares)}."]

@@ -1,0 +1,130 @@
+"""From a graph and options to a fitted predictor, with what was learned on the way."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from nodewise import __version__
+from nodewise.features.encoder import Encoder
+from nodewise.features.summary import describe
+from nodewise.features.target import Labels, infer_target
+from nodewise.graph.graph import Graph
+from nodewise.options.field import flag
+from nodewise.options.model import NetworkOptions
+from nodewise.options.supervised import FitOptions
+from nodewise.pipeline.blend import Blend
+from nodewise.pipeline.decision import Decision
+from nodewise.pipeline.members.network import NetworkMember, given, settings_of
+from nodewise.pipeline.metrics import measure
+from nodewise.pipeline.predictor import Predictor, evidence_of
+from nodewise.pipeline.reader import Reader
+from nodewise.selection import summary
+from nodewise.selection.choice import named_network
+from nodewise.selection.holdout import Holdout
+from nodewise.selection.mixing import Mixer
+from nodewise.selection.race import race
+from nodewise.training.inputs import Inputs
+from nodewise.training.progress import Progress
+from nodewise.training.tasks import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A fit's results. Only ``predictor`` and ``metrics`` go into a model file.
+
+    Attributes:
+        outputs: the predictor's outputs for every node, with the training labels as evidence.
+        held_nodes, held_outputs: known nodes, and their outputs when their labels were held out.
+        curves: each network's losses by epoch.
+    """
+
+    predictor: Predictor
+    graph: Graph
+    inputs: Inputs
+    labels: Labels
+    outputs: np.ndarray
+    held_nodes: np.ndarray
+    held_outputs: np.ndarray
+    metrics: dict[str, Any]
+    data: dict[str, Any]
+    curves: dict[str, list[dict[str, float]]]
+
+
+def fit(
+    graph: Graph,
+    target_names: str | Sequence[str] | None,
+    options: FitOptions,
+    remark: Callable[[str], None],
+    progress: Progress,
+) -> Fitted:
+    target, remarks = infer_target(graph, target_names, options)
+    labels = target.read(graph)
+    reader = Reader.of(graph, Encoder.fit(graph, options, target, labels))
+    data = describe(graph, reader.encoder, target, labels)
+    data["remarks"] += remarks + _unused(options)
+    for line in data["remarks"]:
+        remark(line)
+
+    train = np.flatnonzero(labels.train)
+    task = Task.fit(target.task, len(target.classes), labels.values[train])
+    inputs = reader.inputs(graph, evidence_of(task, labels.values, train), options.device)
+    holdout = Holdout.of(inputs, task, labels, options.seed)
+    if options.model == "auto":
+        choice = race(holdout, options, progress)
+    else:
+        choice = named_network(holdout.folds[0], options, progress)
+
+    nodes, values = choice.nodes, labels.values[choice.nodes]
+    members = [trial.members[0] for trial in choice.finalists]
+    uses_labels = np.array([member.uses_labels for member in members])
+    near = choice.near() if uses_labels.any() else np.ones(len(nodes), bool)
+    mixer = Mixer(task, choice.scores, values, uses_labels, near)
+    blends, held = mixer.fit(np.arange(len(nodes))), mixer.cross_fitted(options.seed)
+    curves = {m.name: m.history for m in members if isinstance(m, NetworkMember)}
+    weights = {m.name: weight for m, weight in zip(members, blends[0].weights, strict=True)}
+    tried = summary.candidates(choice, weights)
+
+    kept = np.flatnonzero(np.add(blends[0].weights, blends[1].weights))
+    members = [members[m] for m in kept]
+    if options.model == "auto" and holdout.everything is not None and len(nodes):
+        members = [member.again() for member in members]
+        for member in members:
+            member.fit(holdout.everything, progress=progress)
+    blend, label_free = (_of(blend, kept) for blend in blends)
+    decision = Decision.fit(task, held, values, options.coverage)
+    predictor = Predictor(reader, target, task, members, blend, label_free, decision)
+
+    outputs = predictor.outputs(inputs)
+    # A node with nothing to go on gets the prior, held out or not.
+    held[~predictor.informed(inputs)[nodes]] = task.prior
+    unlabelled = int(np.count_nonzero(~(labels.train | labels.val)))
+    test = measure(task, decision, outputs[labels.test], labels.values[labels.test])
+    metrics = {
+        "nodewise": __version__,
+        "model": options.model,
+        "task": task.name,
+        "target": list(target.columns),
+        "classes": list(target.classes),
+        "expected": summary.expectation(task, decision, held, values, unlabelled),
+        **summary.baselines(tried),
+        "threshold": decision.threshold,
+        "validation": measure(task, decision, held, values),
+        "test": test if test["nodes"] else None,
+        "candidates": tried,
+    }
+    return Fitted(predictor, graph, inputs, labels, outputs, nodes, held, metrics, data, curves)
+
+
+def _of(blend: Blend, members: np.ndarray) -> Blend:
+    return replace(blend, weights=tuple(blend.weights[m] for m in members))
+
+
+def _unused(options: FitOptions) -> list[str]:
+    if options.model == "auto":
+        return []
+    unused = [
+        name for name in given(options, NetworkOptions) if name not in settings_of(options.model)
+    ]
+    return [f"{options.model} has no {flag(name)}, so that option is not used." for name in unused]

@@ -1,0 +1,79 @@
+"""How good a fitted model is expected to be, and what was tried."""
+
+from typing import Any
+
+import numpy as np
+
+from nodewise.pipeline.blend import Blend
+from nodewise.pipeline.decision import Decision
+from nodewise.pipeline.members.network import NetworkMember
+from nodewise.pipeline.metrics import headline, measure
+from nodewise.selection.choice import Choice, Trial
+from nodewise.training.tasks import Task
+
+LEVEL, _Z = 0.9, 1.645
+_RESAMPLES, _MOST_CELLS = 100, 100_000
+
+
+def expectation(
+    task: Task, decision: Decision, outputs: np.ndarray, values: np.ndarray, unlabelled: int
+) -> dict[str, Any]:
+    """The held-out score, and an interval for the score on ``unlabelled`` other nodes."""
+    metric, count = headline(task), len(values)
+    value = measure(task, decision, outputs, values).get(metric)
+    result = {"metric": metric, "value": value, "low": None, "high": None, "level": LEVEL}
+    if value is None:
+        return result | {"nodes": count}
+    # Both the held-out nodes and the unlabelled ones are samples, so both add variance.
+    effective = 1 / (1 / count + 1 / max(unlabelled, count))
+    if metric == "accuracy":  # Wilson's interval
+        pull = _Z**2 / effective
+        center = (value + pull / 2) / (1 + pull)
+        half = np.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
+    else:
+        size = min(count, max(_MOST_CELLS // task.width, 500))
+        draws = np.random.default_rng(0).integers(count, size=(_RESAMPLES, size))
+        again = [measure(task, decision, outputs[d], values[d], quick=True)[metric] for d in draws]
+        spread = np.std([x for x in again if x is not None] or [1.0])
+        center, half = value, _Z * spread * np.sqrt(size / effective)
+    low = center - half if metric == "r2" else max(center - half, 0)
+    return result | {"low": float(low), "high": float(min(center + half, 1)), "nodes": count}
+
+
+def candidates(choice: Choice, weights: dict[str, float]) -> list[dict[str, Any]]:
+    total = sum(weights.values())
+    return [
+        _described(trial, choice) | {"weight": weights.get(trial.name, 0.0) / total}
+        for trial in (*choice.finalists, *choice.others)
+    ]
+
+
+def baselines(tried: list[dict[str, Any]]) -> dict[str, float | None]:
+    """The best held-out scores of candidates that ignore the links, and that ignore the columns."""
+
+    def best(unused: str) -> float | None:
+        scores = (c["score"] for c in tried if not c[unused] and c["score"] is not None)
+        return max(scores, default=None)
+
+    return {"without_graph": best("hops"), "graph_alone": best("uses_features")}
+
+
+def _described(trial: Trial, choice: Choice) -> dict[str, Any]:
+    first, member = choice.folds[0], trial.members[0]
+    task, scores = first.task, np.concatenate(trial.scores)
+    values = first.values[choice.nodes[: len(scores)]]
+    outputs = task.outputs(Blend.fit(task, scores[None], values)([scores]))
+    figures = measure(task, Decision.fit(task, outputs, values, None), outputs, values, quick=True)
+    described = {
+        "name": trial.name,
+        "outcome": trial.outcome,
+        "score": figures.get(headline(task)),
+        "nodes": len(values),
+        "hops": member.reach,
+        "uses_features": member.uses_features,
+        "uses_labels": member.uses_labels,
+    }
+    if isinstance(member, NetworkMember):
+        epochs = member.history[-1]["epoch"] if member.history else 0
+        described |= {"epochs": epochs, "best_epoch": member.best_epoch}
+    return described

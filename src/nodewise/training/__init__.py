@@ -1,0 +1,1 @@
+"""One training loop, and the tasks, batches and objectives that it runs on."""

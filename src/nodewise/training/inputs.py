@@ -1,0 +1,106 @@
+"""An encoded graph, as members read it."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nodewise.features.encoder import Features
+from nodewise.graph.topology import Topology
+from nodewise.models.inputs import Constant, Signal, Sparse
+from nodewise.ops.adjacency import Adjacency
+
+T = TypeVar("T")
+WORD_ROLES = ("bag", "text")
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Known labels that may be used as inputs: their nodes (ascending), and ``Task.matrix`` rows."""
+
+    nodes: np.ndarray
+    matrix: np.ndarray
+
+    def keep(self, wanted: np.ndarray) -> "Evidence":
+        return Evidence(self.nodes[wanted], self.matrix[wanted])
+
+    def table(self, count: int, nodes: np.ndarray | None = None) -> np.ndarray:
+        """A row per node (or for each of ``nodes``): its label and a 1, or all zeros."""
+        rows, given = self.nodes, self.matrix
+        if nodes is not None:
+            count, rows = len(nodes), np.flatnonzero(np.isin(nodes, self.nodes))
+            given = given[np.searchsorted(self.nodes, nodes[rows])]
+        table = np.zeros((count, given.shape[1] + 1), np.float32)
+        table[rows, :-1], table[rows, -1] = given, 1
+        return table
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """Links, features and evidence. Variations made from it share what they can of its work."""
+
+    topology: Topology
+    features: Features
+    evidence: Evidence
+    device: torch.device
+    _of_features: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    _of_graph: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def count(self) -> int:
+        return self.topology.shape[0]
+
+    @property
+    def wordy(self) -> bool:
+        """Most of the features are words, of which any one can be missed."""
+        groups = self.features.groups
+        words = sum(place.stop - place.start for _, role, place in groups if role in WORD_ROLES)
+        return 2 * words > groups[-1][2].stop
+
+    def with_evidence(self, evidence: Evidence) -> "Inputs":
+        return replace(self, evidence=evidence)
+
+    def with_graph(self, topology: Topology, features: Features) -> "Inputs":
+        shared = self._of_features if features is self.features else {}
+        return Inputs(topology, features, self.evidence, self.device, shared)
+
+    def once(self, key: Hashable, make: Callable[[], T], *, links: bool = True) -> T:
+        """Something computed from the features (and the ``links``), but not from the evidence."""
+        kept = self._of_graph if links else self._of_features
+        if key not in kept:
+            kept[key] = make()
+        return kept[key]
+
+    def matrix(self, unit: bool = False) -> Any:
+        """The features. With ``unit``, each bag of words has length 1 instead of sum 1."""
+        bags = [place for _, role, place in self.features.groups if role == "bag"]
+        if not (unit and bags):
+            return self.features.matrix
+        return self.once("unit", lambda: _unit_bags(self.features.matrix, bags), links=False)
+
+    def signal(self, nodes: np.ndarray | None = None, unit: bool = False) -> Signal:
+        """The features of ``nodes`` (by default all), ready for a network."""
+        matrix = self.matrix(unit)
+        if isinstance(matrix, np.ndarray):
+            return Constant(self.tensor(matrix if nodes is None else matrix[nodes]))
+        whole = self.once(("sparse", unit), lambda: Adjacency.from_scipy(matrix), links=False)
+        return Sparse(whole if nodes is None else whole.take(nodes))
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array if array.flags.writeable else array.copy()).to(self.device)
+
+
+def _unit_bags(matrix: Any, bags: list[slice]) -> Any:
+    matrix = matrix.copy()
+    for bag in bags:
+        lengths = np.sqrt((matrix[:, bag] ** 2).sum(axis=1))
+        lengths[lengths == 0] = 1
+        if isinstance(matrix, np.ndarray):
+            matrix[:, bag] /= lengths[:, None]
+        else:
+            inside = (matrix.indices >= bag.start) & (matrix.indices < bag.stop)
+            matrix.data[inside] /= np.repeat(lengths, np.diff(matrix.indptr))[inside]
+    return matrix
