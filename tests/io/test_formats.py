@@ -95,6 +95,14 @@ def test_plain_python_edges_and_a_frame_whose_rows_are_the_ids(arcs):
         read_graph(edges=3)
 
 
+def test_short_forms(arcs):
+    graph = read_graph(nodes=np.eye(3), edges=nx.path_graph(3).edges, labels={2: "art"})
+    assert set(arcs(graph)) == {("0", "1"), ("1", "2")}
+    assert graph.columns["x"].tolist() == np.eye(3).tolist()
+    assert graph.columns["label"].tolist() == [None, None, "art"]
+    assert read_graph(nodes=["b", "a"], edges={("a", "b")}).ids.tolist() == ["b", "a"]
+
+
 def test_an_edge_index_is_not_taken_for_two_rows(arcs):
     with pytest.raises(InputError, match="transpose"):
         read_graph(edges=np.array([[0, 1, 2, 3], [1, 2, 3, 0]]))

@@ -79,6 +79,7 @@ def test_one_id_in_two_spellings_is_refused(read, id_, endpoint):
         (None, "src,dst,weight\na,b,NaN\n", r"row 2.*'NaN'"),
         (None, "src,dst,weight\na,b,inf\n", r"row 2.*'inf'"),
         (None, "src,dst\n1,2.0\n2,3.0\n", "'2' and '2.0'"),
+        ("ann,x\nbob,y\ncat,z\n", "ann,bob\nbob,cat\n", "starts with 'ann'.*--header"),
         (None, "ann,bob\ncat,dan\n", "--header"),
     ],
 )
@@ -114,6 +115,9 @@ def test_only_a_column_named_weight_or_given_is_one(read, arcs):
         (",kind\nann,x\nbob,y\n", "src,dst\nann,bob\n", ["ann", "bob"], ["kind"]),
         (",kind\n0,x\n1,y\n", "src,dst\n0,1\n", ["0", "1"], ["kind"]),
         (",paper\n0,1\n1,0\n", "src,dst\n0,1\n1,0\n", ["1", "0"], []),
+        ("a,\nb,\nc,x\n", "a,b\nb,c\n", ["a", "b", "c"], ["column_2"]),
+        ("a b,\nc d,\ne f,x\n", "src,dst\na b,c d\n", ["a b", "c d", "e f"], ["column_2"]),
+        ("# index, kind\n0,x\n1,y\n", "# source, target\n0,1\n", ["0", "1"], ["kind"]),
         ("#,id,kind\n1,a,x\n2,b,y\n", None, ["a", "b"], ["#", "kind"]),
         ("kind,who\nx,ann\ny,bob\n", "year,one,other\n1999,ann,bob\n", ["ann", "bob"], ["kind"]),
     ],

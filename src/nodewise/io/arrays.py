@@ -64,7 +64,7 @@ def from_matrix(
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind not in "biuf":
         raise InputError(
             f"{name} has shape {matrix.shape} and type {matrix.dtype}, but an adjacency matrix is "
-            "square and real. Give a list of edges as edges=, or features as nodes=."
+            "square and real. Give a list of edges as edges= instead."
         )
     entries = coo_array(matrix)
     stored = entries.data != 0
@@ -99,7 +99,7 @@ def from_arrays(
     )
     whole = edges.dtype.kind in "iu" or not edges.size
     need(edges.ndim == 2 and len(edges) == 2 and whole, "edge_index must be 2 × E whole numbers")
-    sizes = [np.shape(part)[0] for part in (x, y) if np.ndim(part)]
+    sizes = [np.shape(part)[0] for part in (x, y) if part is not None and np.ndim(part)]
     declared = np.ravel(arrays.get("num_nodes", sizes[0] if sizes else edges.max(initial=-1) + 1))
     need(len(declared) == 1 and declared.dtype.kind in "iu", "num_nodes must be a whole number")
     count = int(declared[0])
@@ -129,8 +129,11 @@ def from_arrays(
         remarks=tuple(remarks),
     )
     ids = objects(list(map(str, range(first, first + count))))
-    how: dict[str, Any] = {"directed": bool(options.directed), "source": source}
-    return build_graph(ids, columns, *edges, weights, symmetric=declared_directed is False, **how)
+    directed, symmetric = bool(options.directed), declared_directed is False
+    src, dst = edges
+    return build_graph(
+        ids, columns, src, dst, weights, directed=directed, source=source, symmetric=symmetric
+    )
 
 
 def _weights(

@@ -98,4 +98,5 @@ def _column(array: _Array, is_text: bool) -> Any:
 
 def _view(address: int, count: int, dtype: type) -> np.ndarray:
     size = count * np.dtype(dtype).itemsize
-    return np.frombuffer((c_ubyte * size).from_address(address) if size else b"", dtype)
+    memory: Any = (c_ubyte * size).from_address(address) if size else b""
+    return np.frombuffer(memory, dtype)

@@ -32,7 +32,7 @@ def text(value: Any) -> str | None:
     if isinstance(value, float | np.floating):
         if math.isnan(value):
             return None
-        return str(int(value)) if value.is_integer() and abs(value) < _EXACT else str(value)
+        return str(int(value)) if value.is_integer() and abs(float(value)) < _EXACT else str(value)
     if isinstance(value, datetime.date):
         return str(value).removesuffix(" 00:00:00")
     if isinstance(value, bytes):

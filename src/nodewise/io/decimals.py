@@ -27,7 +27,7 @@ def column_mark(table: Table, columns: Mapping[int, Column]) -> str | None:
     if len(marks) == 1:
         return marks.pop()
     for position, cells in samples.items() if table.commas_likely else ():
-        whole = [cell for cell in columns[position] if isinstance(cell, str)]
+        whole = (cell for cell in columns[position] if isinstance(cell, str))
         if (cell := two_readings(cells)) and decimal_mark(whole) is None:
             raise ambiguous(cell, table.place(columns[position].tolist().index(cell), position))
     return table.decimal

@@ -50,6 +50,7 @@ class GridTable(Table):
             self.remarks.append(f"{self.name} has no header, so its columns go by their numbers.")
             return
         self.names = list(self.layout.first)
+        self.header_guessed = not (self.layout.options.header or self.layout.named(self.names))
         width = usual_width(self.layout.rows[1:])
         body = [cells for cells in self.layout.body if len(cells) == width]
         if len(body) > 1 and width > self.width and not any(any(c[self.width :]) for c in body):

@@ -1,36 +1,54 @@
 """Numbering ids: an exact hash table over their bytes, which no Python object passes through.
 
-A look-up in a large table is two trips to main memory. The kernel makes the trips of many
-look-ups at once, which is several times quicker than a dict or a join in DuckDB.
+A look-up in a large table is two trips to main memory. The kernel starts each trip many
+look-ups ahead, which is several times quicker than a dict or a join in DuckDB.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core.cgutils import get_or_insert_function
+from numba.extending import intrinsic
 
 from nodewise.ops.csr import frozen, offsets
 from nodewise.ops.jit import inline, kernel
 
-_GROUP = 128
+_AHEAD, _RING = 16, 63
 _BATCH = 1 << 17
 _LOW = np.uint64(0xFFFFFFFF)
 _HALF = np.uint64(32)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
+def _fetch_early(typing: Any, array: Any, position: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        values = [address, *map(ir.IntType(32), (0, 3, 1))]  # to read, into every cache, as data
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        builder.call(get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), values)
+
+    return types.void(array, position), emit
+
+
+_prefetch: Any = intrinsic(_fetch_early)
+
+
 @inline
 def _word(words: np.ndarray, start: int, end: int) -> np.uint64:
     """Up to eight bytes as one number."""
     spare = np.uint64(8 * max(0, start + 8 - end))
-    return (words[start] << spare) >> spare
+    return (words[np.uint64(start)] << spare) >> spare
 
 
 @inline
 def _hash(words: np.ndarray, start: int, end: int) -> np.uint64:
     value = np.uint64(end - start) * _ODD
-    for position in range(start, end, 8):
-        value = (value ^ _word(words, position, end)) * _ODD
-        value ^= value >> _HALF
+    while start < end:
+        value = (value ^ _word(words, start, end)) * _ODD
+        value, start = value ^ (value >> _HALF), start + 8
     return (value * _ODD) >> _HALF
 
 
@@ -38,11 +56,9 @@ def _hash(words: np.ndarray, start: int, end: int) -> np.uint64:
 def _holds(store: np.ndarray, at: int, words: np.ndarray, start: int, end: int) -> bool:
     if store[at] >> _HALF != np.uint64(end - start):
         return False
-    for position in range(start, end, 8):
-        at += 1
-        if store[at] != _word(words, position, end):
-            return False
-    return True
+    while start < end and store[at + 1] == _word(words, start, end):
+        at, start = at + 1, start + 8
+    return start >= end
 
 
 @kernel
@@ -57,32 +73,36 @@ def _number(
 ) -> None:
     # A slot is a 32-bit hash above a place in the store, or 0. The store holds, for each id, its
     # length above its number, then its bytes.
-    mask, count, used, touched = np.uint64(len(slots) - 1), state[0], state[1], np.uint64(0)
-    for base in range(0, len(codes), _GROUP):
-        size = min(_GROUP, len(codes) - base)
-        for k in range(size):
-            tags[k] = _hash(words, ends[base + k], ends[base + k + 1])
-        for k in range(size):
-            touched ^= slots[tags[k] & mask]
-        for k in range(size):
-            at = np.int64(slots[tags[k] & mask] & _LOW)
-            touched ^= store[at] ^ store[at + 2]
-        for k in range(size):
-            start, end, slot = ends[base + k], ends[base + k + 1], tags[k] & mask
+    mask, count, used = np.uint64(len(slots) - 1), state[0], state[1]
+    for step in range(len(codes) + 2 * _AHEAD):
+        if step < len(codes):
+            tag = _hash(words, ends[step], ends[step + 1])
+            tags[step & _RING] = tag
+            _prefetch(slots, tag & mask)
+        if _AHEAD <= step < len(codes) + _AHEAD:
+            tag = tags[(step - _AHEAD) & _RING]
+            entry = slots[tag & mask]
+            entry = entry if entry >> _HALF == tag else slots[(tag + np.uint64(1)) & mask]
+            _prefetch(store, entry & _LOW)
+            _prefetch(store, (entry & _LOW) + np.uint64(2))
+        k = step - 2 * _AHEAD
+        if k >= 0:
+            start, end, tag = ends[k], ends[k + 1], tags[k & _RING]
+            slot = tag & mask
             while slots[slot]:
                 at = np.int64(slots[slot] & _LOW)
-                if slots[slot] >> _HALF == tags[k] and _holds(store, at, words, start, end):
+                if slots[slot] >> _HALF == tag and _holds(store, at, words, start, end):
                     break
                 slot = (slot + np.uint64(1)) & mask
             if not slots[slot]:
-                slots[slot] = tags[k] << _HALF | np.uint64(used)
+                slots[slot] = tag << _HALF | np.uint64(used)
                 store[used] = np.uint64(end - start) << _HALF | np.uint64(count)
                 for position in range(start, end, 8):
                     used += 1
                     store[used] = _word(words, position, end)
                 count, used = count + 1, used + 1
-            codes[base + k] = store[slots[slot] & _LOW] & _LOW
-    state[0], state[1], state[2] = count, used, np.int64(touched)  # kept, or the loads are dropped
+            codes[k] = store[slots[slot] & _LOW] & _LOW
+    state[0], state[1] = count, used
 
 
 @kernel
@@ -106,7 +126,7 @@ class IdIndex:
     def __init__(self) -> None:
         self.texts: list[str] = []
         self._slots, self._store = np.zeros(0, np.uint64), np.zeros(0, np.uint64)
-        self._state = np.array([0, 1, 0], np.int64)
+        self._state = np.array([0, 1], np.int64)
 
     def add(self, texts: Sequence[str] | np.ndarray) -> np.ndarray:
         parts = [np.empty(0, np.int32)]
@@ -140,7 +160,7 @@ class IdIndex:
         padded = np.concatenate([data, np.zeros(8, np.uint8)])
         words = np.ndarray(len(data) + 1, "<u8", padded, strides=(1,))  # one at every byte
         tables = (self._slots, self._store, self._state)
-        _number(words, frozen(ends, np.int64), *tables, codes, np.empty(_GROUP, np.uint64))
+        _number(words, frozen(ends, np.int64), *tables, codes, np.empty(_RING + 1, np.uint64))
         if self._state[0] == before:
             return codes, np.empty(0, np.int64)
         highest = np.maximum.accumulate(np.maximum(codes, before - 1))

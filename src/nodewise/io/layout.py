@@ -90,6 +90,8 @@ class Layout:
                 return True
         elif any(a == b != "" for cells in body for a, b in zip(first, cells, strict=False)):
             return False
+        elif any(b and not a for cells in body for a, b in zip(first, cells, strict=False)):
+            return False  # a header would name every column that has values
         shapes = {_shape(cell) for cells in body for cell in cells[: len(keys)]}
         if all(_shape(key) in shapes and re.search(r"\d", key) for key in keys):
             return False
@@ -112,7 +114,10 @@ class Layout:
             line, cells = self.rows[0]
             rest = cells[0].lstrip("#% ")
             words = [rest, *cells[1:]] if rest else cells[1:]
-            if len(words) == width and self.named(words):  # "# FromNodeId  ToNodeId"
+            # "# FromNodeId  ToNodeId"; or NumPy's "# a,b,c" straight above the numbers
+            tokens = cells[0].startswith("# ") and width > 1 and " " not in "".join(words)
+            above = tokens and len(self.rows) > 1 and is_number(self.rows[1][1][0])
+            if len(words) == width and (above or self.named(words)):
                 self.rows[0] = (line, words)
                 return
             below = [row[0] for _, row in self.rows[1:] if not row[0].startswith(MARKS)]
@@ -148,8 +153,9 @@ class Layout:
                 best = k if _words_above_numbers(cells, body) else best
         if best is not None:
             return best
+        sparse = 2 * sum(filled(cells) == 1 for _, cells in rows) > len(rows)
         for k, ((line, cells), (below, _)) in enumerate(pairwise(rows)):
-            sentence = len(cells) < width or " " in cells[0] or below > line + 1
+            sentence = len(cells) < width or (" " in cells[0] and not sparse) or below > line + 1
             title = filled(cells) == 1 < width and sentence and re.search(r"[^\W\d]", cells[0])
             if not title or k == _PREAMBLE_ROWS:
                 return k

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from nodewise.errors import InputError
 from nodewise.graph.graph import Graph
 from nodewise.io import limits
 from nodewise.io.arrays import DIRECTED
@@ -53,6 +54,8 @@ def read_network(file: File, options: ReadOptions, session: Session) -> Graph:
 
 def from_networkx(network: Any, name: str, options: ReadOptions, session: Session) -> Graph:
     """Node attributes become columns. The graph's own keys are the ids, unless ``id`` names one."""
+    if not len(network):
+        raise InputError(f"{name} has no nodes.")
     node_default, edge_default = (network.graph.get(f"{k}_default", {}) for k in ("node", "edge"))
     records = {node: node_default | values for node, values in network.nodes(data=True)}
     own = options.id if any(options.id in record for record in records.values()) else None

@@ -64,12 +64,9 @@ def number_ids(table: Table, position: int, ids: np.ndarray) -> IdIndex:
     if len(index.texts) < len(ids):
         row = int(np.argmax(codes != np.arange(len(ids))))
         earlier = codes[row] + 1 if table.lines is None else table.lines[codes[row]]
-        fix = "Keep one row per node, or name the right column with --id"
-        if names.usual_ends(table.names):
-            fix = "This table looks like edges: give it as --edges"
         raise InputError(
             f"{table.place(row, position)}: the id {names.listing([ids[row]])} is repeated from "
-            f"row {earlier}. {fix}."
+            f"row {earlier}. Keep one row per node, or name the right column with --id."
         )
     return index
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from math import isnan
 
 import numpy as np
 
@@ -51,7 +52,7 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     balance = 0
     for cell in cells:
         if "," in cell or "." in cell:
-            balance += np.isnan(_value(cell, ",")).item() - np.isnan(_value(cell, ".")).item()
+            balance += isnan(_value(cell, ",")) - isnan(_value(cell, "."))
     return None if balance == 0 else "." if balance > 0 else ","
 
 
@@ -70,7 +71,7 @@ def ambiguous(cell: str, where: str) -> InputError:
 
 
 def is_number(cell: str) -> bool:
-    return not (np.isnan(_value(cell, ".")) and np.isnan(_value(cell, ",")))
+    return not (isnan(_value(cell, ".")) and isnan(_value(cell, ",")))
 
 
 def _from_text(cells: np.ndarray, decimal: str | None, where: str) -> tuple[np.ndarray, np.ndarray]:
@@ -79,7 +80,7 @@ def _from_text(cells: np.ndarray, decimal: str | None, where: str) -> tuple[np.n
     distinct.pop(None, None)
     distinct.pop("", None)
     texts = [str(cell) for cell in distinct]
-    parsed = _plain(texts) if decimal != "," else None
+    parsed = _plain(texts, decimal)
     if parsed is None:
         mark = decimal_mark(texts) or decimal
         if mark is None and (cell := two_readings(t for t in texts if "," in t)):
@@ -92,11 +93,17 @@ def _from_text(cells: np.ndarray, decimal: str | None, where: str) -> tuple[np.n
     return parsed, np.isinf(parsed)
 
 
-def _plain(texts: list[str]) -> np.ndarray | None:
+def _plain(texts: list[str], decimal: str | None) -> np.ndarray | None:
+    """The quick way, for a column of bare numbers with one mark, which is surely the decimal."""
+    joined = " ".join(texts)
+    if "_" in joined or ("." in joined and (decimal == "," or "," in joined)):
+        return None  # Python would read 1_2 as twelve
+    if "," in joined:
+        if decimal != "," and not re.search(r",(?!\d{3}\b)", joined):
+            return None
+        texts = [text.replace(",", ".") for text in texts]
     with suppress(ValueError):
-        values = np.fromiter(map(float, texts), np.float64, len(texts))
-        if "_" not in "".join(texts):  # Python reads 1_2 as twelve
-            return values
+        return np.fromiter(map(float, texts), np.float64, len(texts))
     return None
 
 

@@ -66,6 +66,11 @@ def id_column(table: Table, columns: Sequence[Column], wanted: str | None, ends:
 
     # With nothing to match, ids come first, or else straight after a frame's row numbers.
     best = max(flat if ends else flat[: 1 + is_index(table, 0)], key=merit)
+    if best in (names.usual_ends(table.names) or ()):
+        raise InputError(
+            f"{table.name} has a source and a target column: give it as --edges. If it does list "
+            "nodes, name its id column with --id."
+        )
     if table.headed:
         table.remarks.append(
             f"{table.name}: ids are in column {table.label(best)} (--id names another)."

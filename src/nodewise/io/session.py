@@ -50,6 +50,7 @@ class Session(ExitStack):
         }
         connection = self.enter_context(duckdb.connect(config=config))
         connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+        connection.execute("SET streaming_buffer_size = '32MB'")  # parse on while we number ids
         return connection
 
     def new_file(self) -> Path:

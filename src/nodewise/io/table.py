@@ -21,12 +21,14 @@ class Table(ABC):
         name: the file or frame, for messages.
         names: the header; an empty name where a column has none.
         headed: whether the source has names of its own.
+        header_guessed: whether those are only likely to be names, and not a row of data.
         decimal: the decimal mark to assume where no cell shows it.
         commas_likely: whether even ``1.234`` may be a whole number, as between semicolons.
         lines: each row's number in an editor, once known, where that is not its position.
     """
 
     headed = True
+    header_guessed = False
     decimal: str | None = "."
     commas_likely = False
     lines: np.ndarray | None = None

@@ -33,7 +33,7 @@ def open_table(source: Any, role: str, options: ReadOptions, session: Session) -
     Call ``settle`` on the result before using its names.
     """
     if not isinstance(source, File):
-        return frame_table(source, f"the {role[:-1]} table", session)
+        return frame_table(source, role, session)
     if source.format == "text":
         return TextTable(source, role, options, session)
     if source.format == "parquet":
@@ -114,6 +114,12 @@ def table_mark(nodes: Nodes) -> str | None:
 
 def _unknown_endpoints(nodes: Nodes, edges: Edges, here: str, partial: bool) -> str:
     there, known = nodes.table.name, len(nodes.ids)
+    top = nodes.table.names[nodes.position]
+    if nodes.table.header_guessed and top in edges.unknown:
+        raise InputError(
+            f"{there} starts with {top!r}, which looks like a column's name but is an endpoint in "
+            f"{here}. Say which tables have a header: --header both, nodes, edges or none."
+        )
     odds.check_spelling(edges.unknown, nodes.ids, here, there)
     if partial:
         linked = np.zeros(known + len(edges.unknown), bool)

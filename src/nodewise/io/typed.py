@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from types import SimpleNamespace
 from typing import Any
 
@@ -75,8 +75,9 @@ def parquet_table(file: File, session: Session) -> Table:
     return SqlTable(file.name, f"read_parquet([{paths}], hive_partitioning=false)", session)
 
 
-def frame_table(frame: Any, name: str, session: Session) -> Table:
+def frame_table(frame: Any, role: str, session: Session) -> Table:
     """A data frame of any library, a dict of columns, or a list of records or of rows."""
+    name, frame = f"the {role[:-1]} table", _spelled_out(frame, role)
     if hasattr(frame, "iloc"):
         return _pandas_table(frame.to_frame() if frame.ndim == 1 else frame, name, session)
     if hasattr(frame, "collect"):
@@ -109,8 +110,24 @@ def frame_table(frame: Any, name: str, session: Session) -> Table:
     return table
 
 
+def _spelled_out(frame: Any, role: str) -> Any:
+    """Python's short forms: a set of pairs, a list of ids, ``{id: label}``, a feature matrix."""
+    frame = list(frame) if isinstance(frame, Set | range) else frame
+    if role == "edges":
+        return frame
+    if isinstance(frame, Mapping) and all(v is None or np.isscalar(v) for v in frame.values()):
+        return {"id": list(frame), "label": list(frame.values())}
+    if isinstance(frame, list | tuple) and all(map(np.isscalar, frame)):
+        return {"id": frame}
+    if isinstance(frame, np.ndarray) and frame.ndim == 2 and frame.dtype.kind == "f":
+        return {"id": np.arange(len(frame)), "x": list(frame)}
+    return frame
+
+
 def _one_length(parts: Sequence[Any]) -> bool:
-    listed = all(hasattr(part, "__len__") and not isinstance(part, str) for part in parts)
+    listed = all(
+        hasattr(part, "__len__") and not isinstance(part, str | Mapping | Set) for part in parts
+    )
     return listed and len({len(part) for part in parts}) == 1
 
 
@@ -120,7 +137,7 @@ def _pandas_table(frame: Any, name: str, session: Session) -> Table:
     levels = [level for level in levels if level.name is None or level.name not in frame.columns]
     names = ["" if level.name is None else str(level.name) for level in levels]
 
-    def fetch(position: int, rows: int | None) -> np.ndarray:
+    def fetch(position: int, rows: int | None) -> Any:
         past = position - len(levels)
         series = levels[position][:rows] if past < 0 else frame.iloc[:rows, past]
         if isinstance(series.dtype, np.dtype) and series.dtype.kind in "iuf":
