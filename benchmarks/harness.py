@@ -51,7 +51,16 @@ class Unavailable(Exception):
 @dataclass
 class Measure:
     times: list[float] = field(default_factory=list)
-    megabytes: float = float("nan")
+    rise: float = float("nan")  # MB, during a step
+    held: float = 0.0  # MB, between steps
+
+    @property
+    def megabytes(self) -> float:
+        return self.rise + self.held
+
+    @property
+    def memory(self) -> str:
+        return f"{self.rise:.0f} + {self.held:.0f}"
 
     @property
     def seconds(self) -> float:
@@ -130,8 +139,8 @@ def _measure(steps: dict[str, Step], repeats: int, per: int) -> dict[str, Measur
     measures, first = {name: Measure() for name in steps}, {}
     for name in steps:
         resting = _resting()
-        first[name] = _time(steps[name], 1)
-        measures[name].megabytes = _status("VmHWM") - resting
+        first[name] = _time(steps[name])
+        measures[name].rise = _status("VmHWM") - resting
     limit = max(_FAR * min((first[n] for n in first if n != OURS), default=0), 5 * _ROUND)
     for name, seconds in first.items():
         if seconds > 5 * _ROUND:  # a quick step is slowed by the memory just handed back
@@ -139,20 +148,21 @@ def _measure(steps: dict[str, Step], repeats: int, per: int) -> dict[str, Measur
     for _ in range(repeats):
         for name, measure in measures.items():
             if len(measure.times) < repeats and (name == OURS or first[name] <= limit):
-                calls = max(1, round(_ROUND / first[name]))
-                measure.times.append(_time(steps[name], calls) / per)
+                measure.times.append(_time(steps[name], _ROUND) / per)
     for name, measure in measures.items():
         holding = _resting()
         del steps[name]
-        measure.megabytes += max(0.0, holding - _resting())
+        measure.held = max(0.0, holding - _resting())
     return measures
 
 
-def _time(step: Step, calls: int) -> float:
-    start = time.perf_counter()
-    for _ in range(calls):
+def _time(step: Step, at_least: float = 0.0) -> float:
+    """The median time of one call, from as many as fit in ``at_least`` seconds."""
+    marks = [time.perf_counter()]
+    while len(marks) < 2 or marks[-1] - marks[0] < at_least:
         step()
-    return (time.perf_counter() - start) / calls
+        marks.append(time.perf_counter())
+    return float(np.median(np.diff(marks)))
 
 
 def _resting() -> float:
@@ -175,14 +185,14 @@ def _row(name: str, measures: Mapping[str, Measure]) -> list[str]:
     ours = measures[OURS]
     peers = sorted((n for n in measures if n != OURS), key=lambda n: measures[n].seconds)
     if not peers:
-        return [name, duration(ours.seconds), "", "", f"{ours.megabytes:.0f}", "", ""]
+        return [name, duration(ours.seconds), "", "", ours.memory, "", ""]
     best, times = measures[peers[0]], [f"{n} {duration(measures[n].seconds)}" for n in peers]
     return [
         name,
         duration(ours.seconds),
         times[0],
         f"{best.seconds / ours.seconds:.1f}x",
-        f"{ours.megabytes:.0f} / {best.megabytes:.0f}",
+        f"{ours.memory} / {best.memory}",
         f"{ours.megabytes / best.megabytes:.2f}" if best.megabytes >= 1 else "",
         ", ".join(times[1:]),
     ]

@@ -1,4 +1,4 @@
-"""One layer, forward and backward. Ours is called with an ``edge_index``, which it checks each time.
+"""One layer, forward and backward. Ours is given an ``edge_index``, which it checks each time.
 
 The gradients of the input and of the parameters are computed, from a random upstream gradient.
 The output and the input's gradient must agree with each peer's.

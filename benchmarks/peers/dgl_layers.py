@@ -4,9 +4,8 @@ import os
 
 import torch
 
-from benchmarks.harness import Unavailable
+from benchmarks.peers import check_messages_fit
 
-_MOST_FLOATS = 4e8  # in one per-edge tensor, of which a backward pass holds several
 _NAMES = {  # the start of our parameter's name, and DGL's
     "GATConv": {"lin.": "fc.", "att_src": "attn_l", "att_dst": "attn_r"},
     "GATv2Conv": {"lin_l.": "fc_src.", "lin_r.": "fc_dst.", "att": "attn"},
@@ -27,8 +26,7 @@ def layer_like(ours, name, args, options, edge_index, x):
 
     dgl.utils.set_num_threads(torch.get_num_threads())
     if name == "GATv2Conv" or options.get("aggr") == "lstm":
-        if edge_index.shape[1] * x.shape[1] > _MOST_FLOATS:
-            raise Unavailable("its per-edge tensors would not fit in memory")
+        check_messages_fit(edge_index, x)
     graph = dgl.graph(tuple(edge_index.int()), num_nodes=len(x))
     graph = graph if name == "SAGEConv" else dgl.add_self_loop(graph)
     graph.create_formats_()

@@ -7,9 +7,9 @@ added, GCN's weights are normalised and the CSR tensor is built beforehand.
 import torch
 
 from benchmarks.harness import Unavailable
+from benchmarks.peers import check_messages_fit
 
 FORMS = ("PyG", "PyG CSR", "PyG compiled")
-_MOST_FLOATS = 4e8  # in one per-edge tensor, of which a backward pass holds several
 
 
 def layer_like(ours, name, args, options, edge_index, x, form):
@@ -23,9 +23,8 @@ def layer_like(ours, name, args, options, edge_index, x, form):
         raise Unavailable("this layer has no such path")
     if lstm and (degrees := edge_index[1].bincount(minlength=count)).min() != degrees.max():
         raise Unavailable("its LSTM pads every node to the largest degree, and reads the padding")
-    width = args[0] if name == "SAGEConv" else ours(x[:1], edge_index[:, :0]).shape[1]
-    if form == "PyG" and edge_index.shape[1] * width > _MOST_FLOATS:
-        raise Unavailable("its per-edge tensors would not fit in memory")
+    if form != "PyG CSR":
+        check_messages_fit(edge_index, x)
 
     if name == "GCNConv":
         edge_index, weights = gcn_norm(edge_index, num_nodes=count)

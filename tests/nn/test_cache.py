@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from nodewise.nn import GATConv, GCNConv, cache, clear_cache
+from nodewise.nn.weights import _scaled
 from nodewise.ops.adjacency import Adjacency
 from tests.nn.parity import EDGES, LAYERS, features, random_edges, twins
 
@@ -75,12 +76,12 @@ def test_layers_and_equal_tensors_share_one_conversion(conversions):
 
 
 def test_constant_weights_are_normalised_once(monkeypatch):
-    stored, store = [], Adjacency.with_weights
-    monkeypatch.setattr(Adjacency, "with_weights", lambda *a: stored.append(1) or store(*a))
+    calls = []
+    monkeypatch.setattr("nodewise.nn.weights._scaled", lambda *a: calls.append(1) or _scaled(*a))
     x, edges, weights = features(), random_edges(), torch.rand(EDGES)
     for width in (2, 3):
         GCNConv(5, width)(x, edges, weights)
-    assert len(stored) == 1
+    assert len(calls) == 1
 
 
 def test_the_number_of_graphs_is_bounded(conversions):

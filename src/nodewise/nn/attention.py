@@ -10,13 +10,8 @@ from nodewise.nn.base import Conv
 from nodewise.nn.call import Call
 from nodewise.nn.dense import Linear, parameter
 from nodewise.nn.links import Links, check_length, constant, in_stored_order, positions
-from nodewise.nn.loops import (
-    REDUCTIONS,
-    Fill,
-    append_loop_features,
-    append_loop_weights,
-    with_loops,
-)
+from nodewise.nn.loops import REDUCTIONS, Fill, looped_features, looped_positions
+from nodewise.nn.weights import Rule, weighted
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.attention import neighbor_attention
 from nodewise.ops.noise import MASK
@@ -26,15 +21,8 @@ from nodewise.ops.score import Operands, Score
 
 def attended(links: Links, add_self_loops: bool) -> Adjacency:
     """A Graph's weights count, as log w in the score. As in PyG, a sparse tensor's do not."""
-    adj, weights = with_loops(links.adj) if add_self_loops else links.adj, links.values
-    if weights is None or links.matrix is not None:
-        return adj
-
-    def weigh() -> Adjacency:
-        listed = append_loop_weights(links.adj, weights, 1.0) if add_self_loops else weights
-        return adj.with_weights(in_stored_order(adj, listed).numpy(force=True))
-
-    return adj.derived("attended", weigh)
+    links = links if links.matrix is None else Links(links.adj)
+    return weighted(links, None, Rule(loop=float(add_self_loops)), None)[0]
 
 
 def finished(out: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -99,8 +87,8 @@ class MultiHeadConv(Conv):
         check_length("edge_attr", features, links.adj)
         features = (features[:, None] if features.dim() == 1 else features).to(call.x.dtype)
         if self.add_self_loops:
-            features = append_loop_features(links.adj, features, self.fill_value, self.reverse)
-        return in_stored_order(attended(links, self.add_self_loops), features)
+            return looped_features(links.adj, features, self.fill_value, self.reverse)
+        return in_stored_order(links.adj, features)
 
     def _attend(self, links: Links, call: Call, score: Score, operands: Operands) -> Any:
         adj, (value, query, key, scale, edge) = attended(links, self.add_self_loops), operands
@@ -130,14 +118,16 @@ class MultiHeadConv(Conv):
 
         def entries() -> np.ndarray:
             targets = adj.targets()
-            order = np.lexsort((adj.indices, targets)) if resorted else np.argsort(positions(adj))
+            places = (looped_positions if self.add_self_loops else positions)(links.adj)
+            order = np.lexsort((adj.indices, targets)) if resorted else np.argsort(places)
             return np.stack([order, adj.indices[order], targets[order]])
 
         order, sources, targets = constant(adj, ("listed", resorted), weights, entries)
         weights = weights.index_select(0, order)
         if matrix is None:
             return torch.stack([targets, sources] if self.reverse else [sources, targets]), weights
-        size, options = (*adj.shape, self.heads), {"check_invariants": False}
+        size = *adj.shape, self.heads
+        options: dict[str, Any] = {"check_invariants": False}
         if matrix.layout == torch.sparse_csr:
             indptr = torch.tensor(adj.indptr, device=weights.device)
             return torch.sparse_csr_tensor(

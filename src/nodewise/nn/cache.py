@@ -96,7 +96,7 @@ def _equal(part: Tensor, copy: Tensor) -> bool:
 @kernel
 def _compare(_: int, start: int, stop: int, given: Any, copy: Any, differs: Any) -> None:
     for block in range(start, stop, _BLOCK):
-        left, right, changed = given[block:stop], copy[block:stop], 0
+        left, right, changed = given[block:stop], copy[block:stop], np.int64(0)
         for i in range(min(_BLOCK, stop - block)):  # no early exit, so that LLVM vectorises it
             changed |= np.int64(left[i]) ^ np.int64(right[i])
         if changed:

@@ -8,11 +8,8 @@ from torch import Tensor
 from nodewise.nn.base import Conv
 from nodewise.nn.call import Call
 from nodewise.nn.dense import Linear, parameter
-from nodewise.nn.links import Edges, Links, in_stored_order
-from nodewise.nn.loops import append_loop_weights, with_loops
-from nodewise.nn.weights import Weighted, averaged, weighted
-from nodewise.ops.adjacency import Adjacency
-from nodewise.ops.backend import on_device
+from nodewise.nn.links import Edges, Links
+from nodewise.nn.weights import Rule, weighted
 
 
 class GCNConv(Conv):
@@ -62,34 +59,14 @@ class GCNConv(Conv):
         return self._run(x, edge_index, edge_weight)
 
     def _equation(self, links: Links, call: Call) -> Tensor:
-        return self.lin.of_sum(self._propagation(links, call), call.x, self.bias)
-
-    def _propagation(self, links: Links, call: Call) -> Weighted:
         if call.edge_data is not None and links.values is not None:
             raise self._unsupported("edge_weight with a graph that has values; put them in it")
-        unweighted = call.edge_data is None and links.values is None
-        fill = 2.0 if self.improved and not unweighted else 1.0
-        adj = with_loops(links.adj) if self.add_self_loops else links.adj
-
-        def rule(weights: Tensor) -> Tensor:
-            if self.add_self_loops:
-                weights = append_loop_weights(links.adj, weights, fill, links.matrix is not None)
-            weights = in_stored_order(adj, weights)
-            weights = _symmetric(adj, weights) if self.normalize else weights
-            return averaged(adj, weights) if self.aggr == "mean" else weights
-
-        key = "gcn", fill, self.normalize, self.aggr == "mean"
-        return weighted(links, call.edge_data, adj, call.x, key, rule)
+        loop = 0.0 if not self.add_self_loops else 2.0 if self.improved else 1.0
+        rule = Rule(loop, symmetric=self.normalize, mean=self.aggr == "mean")
+        return self.lin.of_sum(weighted(links, call.edge_data, rule, call.x), call.x, self.bias)
 
     def _width(self, x: Tensor) -> int:
         return self.out_channels
 
     def extra_repr(self) -> str:
         return f"{self.in_channels}, {self.out_channels}"
-
-
-def _symmetric(adj: Adjacency, weights: Tensor) -> Tensor:
-    targets, sources = (on_device(adj, name, weights.device) for name in ("targets", "indices"))
-    degrees = weights.new_zeros(adj.shape[0]).index_add(0, targets, weights)
-    scale = degrees.masked_fill(degrees == 0, torch.inf).rsqrt()
-    return scale.index_select(0, targets) * weights * scale.index_select(0, sources)

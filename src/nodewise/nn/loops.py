@@ -19,36 +19,30 @@ REDUCTIONS = {
 
 
 def with_loops(adj: Adjacency) -> Adjacency:
-    """Its own loops dropped, and one put last in each row that is also a column.
-
-    The result's ``order`` points into the caller's whole list followed by the new loops.
-    """
+    """Its own loops dropped, and one put last in each row that is also a column."""
 
     def make() -> Adjacency:
-        indptr, indices, order = adj.indptr, adj.indices, positions(adj)
-        if len(own := _own_loops(adj)):
-            indptr = indptr - np.searchsorted(own, indptr)
-            indices, order = np.delete(indices, own), np.delete(order, own)
-        nodes = np.arange(min(adj.shape))
-        indptr = indptr + np.minimum(np.arange(len(indptr)), len(nodes))
-        is_loop = np.zeros(indptr[-1], np.bool_)
-        is_loop[indptr[1 : len(nodes) + 1] - 1] = True
-        indices = _interleave(is_loop, nodes, indices)
-        order = _interleave(is_loop, adj.num_edges + nodes, order)
-        return Adjacency(indptr, indices, adj.shape, order=order, trusted=True)
+        added = np.minimum(np.arange(len(adj.indptr)), min(adj.shape))
+        indptr = adj.indptr - np.searchsorted(_own_loops(adj), adj.indptr) + added
+        return Adjacency(indptr, _merged(adj, indptr, adj.indices, 0), adj.shape, trusted=True)
 
     return adj.derived("with loops", make)
 
 
-def append_loop_weights(adj: Adjacency, weights: Tensor, fill: float, add: bool = False) -> Tensor:
+def looped_positions(adj: Adjacency) -> np.ndarray:
+    """Each entry's place, with loops, in the caller's whole list followed by the new loops."""
+    return _merged(adj, with_loops(adj).indptr, positions(adj), adj.num_edges)
+
+
+def looped_weights(adj: Adjacency, weights: Tensor, fill: float, add: bool = False) -> Tensor:
     """A new loop weighs what the node's own loop did (plus ``fill``, if ``add``), else ``fill``."""
     own = constant(adj, "loop places", weights, lambda: positions(adj)[_own_loops(adj)])
     nodes = constant(adj, "loop nodes", weights, lambda: adj.indices[_own_loops(adj)])
     loops = weights.new_full((min(adj.shape),), fill)
-    return torch.cat([weights, loops.index_put((nodes,), weights[own], accumulate=add)])
+    return _in_looped_order(adj, weights, loops.index_put((nodes,), weights[own], accumulate=add))
 
 
-def append_loop_features(adj: Adjacency, features: Tensor, fill: Fill, reverse: bool) -> Tensor:
+def looped_features(adj: Adjacency, features: Tensor, fill: Fill, reverse: bool) -> Tensor:
     """A new loop carries ``fill``, or that reduction of the features of the node's other edges."""
     count, spare, width = min(adj.shape), max(adj.shape), features.shape[1]
 
@@ -66,14 +60,23 @@ def append_loop_features(adj: Adjacency, features: Tensor, fill: Fill, reverse: 
     else:
         loops = torch.as_tensor(1.0 if fill is None else fill, dtype=features.dtype)
         loops = loops.to(features.device).expand(count, width)
-    return torch.cat([features, loops[:count]])
+    return _in_looped_order(adj, features, loops[:count])
+
+
+def _in_looped_order(adj: Adjacency, per_edge: Tensor, per_loop: Tensor) -> Tensor:
+    order = constant(adj, "looped positions", per_edge, lambda: looped_positions(adj))
+    return torch.cat([per_edge, per_loop]).index_select(0, order)
 
 
 def _own_loops(adj: Adjacency) -> np.ndarray:
     return adj.derived("own loops", lambda: np.flatnonzero(adj.indices == adj.targets()))
 
 
-def _interleave(chosen: np.ndarray, where_true: np.ndarray, others: np.ndarray) -> np.ndarray:
-    merged = np.empty(len(chosen), others.dtype)
-    merged[chosen], merged[~chosen] = where_true, others
+def _merged(adj: Adjacency, indptr: np.ndarray, per_entry: np.ndarray, first: int) -> np.ndarray:
+    """``per_entry`` without the old loops, and numbers from ``first`` for the new ones."""
+    count, own = min(adj.shape), _own_loops(adj)
+    merged, old = np.empty(indptr[-1], per_entry.dtype), np.ones(indptr[-1], np.bool_)
+    loops = indptr[1 : count + 1] - 1
+    merged[loops], old[loops] = first + np.arange(count), False
+    merged[old] = np.delete(per_entry, own) if len(own) else per_entry
     return merged

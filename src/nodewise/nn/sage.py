@@ -9,10 +9,11 @@ from torch.nn import functional
 from nodewise.nn.base import Conv
 from nodewise.nn.call import Call, Features, Size
 from nodewise.nn.dense import Linear, by_channel
-from nodewise.nn.links import Edges, Links, in_stored_order
+from nodewise.nn.links import Edges, Links
 from nodewise.nn.lstm import lstm_aggregate
-from nodewise.nn.weights import averaged, weighted
+from nodewise.nn.weights import Rule, weighted
 from nodewise.ops.aggregate import neighbor_max
+from nodewise.ops.pointwise import activate
 
 
 class SAGEConv(Conv):
@@ -75,20 +76,19 @@ class SAGEConv(Conv):
         return out.to(torch.get_autocast_dtype(kind)) if narrow else out
 
     def _equation(self, links: Links, call: Call) -> Tensor:
-        out = self._neighbors(links, self.lin(call.x).relu_() if self.project else call.x)
+        out = self._neighbors(links, self._projected(call.x) if self.project else call.x)
         if self.root_weight and call.x_target is not None:
             out = self.lin_r(call.x_target, add=out)
         return functional.normalize(out, dim=-1) if self.normalize else out
 
+    def _projected(self, x: Tensor) -> Tensor:
+        h = self.lin(x)
+        return activate(h, activation="relu", inplace=True) if h.dim() == 2 else h.relu()
+
     def _neighbors(self, links: Links, x: Tensor) -> Tensor:
-        adj, mean = links.adj, self.aggr == "mean"
-
-        def rule(weights: Tensor) -> Tensor:
-            weights = in_stored_order(adj, weights)
-            return averaged(adj, weights) if mean else weights
-
+        adj = links.adj
         if self.aggr in ("mean", "sum", "add"):
-            graph = weighted(links, None, adj, x, ("sage", mean), rule)
+            graph = weighted(links, None, Rule(mean=self.aggr == "mean"), x)
             return self.lin_l.of_sum(graph, x, self.lin_l.bias)
         if links.values is not None and (links.values.requires_grad or (links.values != 1).any()):
             raise self._unsupported(f"edge weights with aggr={self.aggr!r}")

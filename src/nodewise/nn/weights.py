@@ -1,57 +1,78 @@
-"""Edge weights: worked out once while they are constant, and at each call while they are learned."""
+"""Edge weights: worked out once if they are constant, and at each call if they are learned."""
 
-from collections.abc import Callable, Hashable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from nodewise.nn.cache import remember
-from nodewise.nn.links import Links, check_length
+from nodewise.nn.links import Links, check_length, in_stored_order
+from nodewise.nn.loops import looped_weights, with_loops
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.backend import on_device
 
 Weighted = tuple[Adjacency, Tensor | None]  # as `neighbor_sum` takes them
 
 
-def weighted(
-    links: Links,
-    edge_weight: Tensor | None,
-    adj: Adjacency,
-    like: Tensor,
-    key: Hashable,
-    rule: Callable[[Tensor], Tensor],
-) -> Weighted:
-    """``adj`` under a ``rule`` from the caller's weights to one weight per stored entry.
+class Rule(NamedTuple):
+    """From the caller's weights to those of a neighbour sum, in this order."""
 
-    The caller's weights are ``edge_weight``, or else the graph's own, or else ones.
-    ``key`` must determine the rule.
+    loop: float = 0.0  # what an added self-loop weighs, if the edges have weights; 0 adds none
+    symmetric: bool = False  # D^-1/2 A D^-1/2
+    mean: bool = False  # divide by the number of entries in the row
+
+
+def weighted(links: Links, edge_weight: Tensor | None, rule: Rule, like: Tensor | None) -> Weighted:
+    """The caller's weights are ``edge_weight``, or else the graph's own, or else ones.
+
+    The result suits a tensor ``like`` this one; without one, it is an adjacency's float32.
     """
+    adj = with_loops(links.adj) if rule.loop else links.adj
     given = links.values if edge_weight is None else edge_weight
     if given is not None:
-        check_length("edge_weight", given, links.adj)
-        if given.numel() != len(given):
-            raise ValueError(f"expected one weight per edge, not shape {tuple(given.shape)}")
-        given = given if given.is_floating_point() else given.double()
-    dtype = torch.promote_types(like.dtype, torch.float32)
+        given = _one_per_edge(given, links.adj)
+    elif not (rule.symmetric or rule.mean):
+        return adj, None
+    device = "cpu" if like is None else like.device
+    dtype = torch.float64 if like is not None and like.dtype == torch.float64 else torch.float32
 
-    def compute() -> Tensor:
+    def compute(listed: Adjacency, adj: Adjacency) -> Tensor:
         if given is None:
-            return rule(torch.ones(links.adj.num_edges, dtype=dtype, device=like.device))
-        return rule(given.reshape(-1).to(like.device, dtype))
+            return _scaled(adj, torch.ones(adj.num_edges, dtype=dtype, device=device), rule)
+        weights = given.to(device, dtype)
+        if rule.loop:  # PyG adds to a sparse tensor's diagonal, and fills in an edge_index's
+            weights = looped_weights(listed, weights, rule.loop, add=links.matrix is not None)
+        return _scaled(adj, weights if rule.loop else in_stored_order(listed, weights), rule)
 
     def store() -> Adjacency:
-        return adj.with_weights(compute().numpy(force=True))
+        # On throwaway views, so that the index tensors made on the way are not kept.
+        weights = compute(links.adj.with_weights(None), adj.with_weights(None))
+        return adj.with_weights(weights.numpy(force=True))
 
     learned = given is not None and given.requires_grad and torch.is_grad_enabled()
     if learned or dtype != torch.float32:  # an adjacency holds float32
-        return adj, compute()
+        return adj, compute(links.adj, adj)
     owner = links.matrix if edge_weight is None else edge_weight
     if given is None or owner is None:  # a Graph's weights cannot change
-        return adj.derived(key, store), None
-    return remember((adj, key), owner, [given.reshape(-1)], store), None
+        return adj.derived(rule, store), None
+    return remember((adj, rule), owner, [given], store), None
 
 
-def averaged(adj: Adjacency, weights: Tensor) -> Tensor:
-    """Divided by the number of entries in their row."""
-    counts = on_device(adj, "counts", weights.device)
-    return weights / counts.repeat_interleave(counts, output_size=len(weights))
+def _one_per_edge(weights: Tensor, adj: Adjacency) -> Tensor:
+    check_length("edge_weight", weights, adj)
+    if weights.numel() != len(weights):
+        raise ValueError(f"expected one weight per edge, not shape {tuple(weights.shape)}")
+    return (weights if weights.is_floating_point() else weights.double()).reshape(-1)
+
+
+def _scaled(adj: Adjacency, weights: Tensor, rule: Rule) -> Tensor:
+    targets = on_device(adj, "targets", weights.device)
+    if rule.symmetric:
+        sources = on_device(adj, "indices", weights.device)
+        degrees = weights.new_zeros(adj.shape[0]).index_add(0, targets, weights)
+        scale = degrees.masked_fill(degrees == 0, torch.inf).rsqrt()
+        weights = scale.index_select(0, targets) * weights * scale.index_select(0, sources)
+    if rule.mean:
+        counts = on_device(adj, "counts", weights.device).to(weights.dtype)
+        weights = weights / counts.index_select(0, targets)
+    return weights
