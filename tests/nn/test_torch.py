@@ -152,12 +152,33 @@ def test_hetero_conv():
     torch.testing.assert_close(*found)
 
 
+def second_derivatives(layer, x, edges):
+    (slope,) = torch.autograd.grad(layer(x, edges).tanh().sum(), x, create_graph=True)
+    return torch.autograd.grad(slope.square().sum(), [x, *layer.parameters()])
+
+
 @pytest.mark.parametrize("name", ["GCNConv", "SAGEConv"])
-def test_second_derivatives(name):
-    x, edges, found = features(), random_edges(), []
-    for layer in twins(name):
-        (slope,) = torch.autograd.grad(layer(x, edges).tanh().sum(), x, create_graph=True)
-        found.append(torch.autograd.grad(slope.square().sum(), [x, *layer.parameters()]))
+@pytest.mark.parametrize("outputs", [2, 9])
+def test_second_derivatives(name, outputs):
+    x, edges = features(), random_edges()
+    assert_same(*(second_derivatives(layer, x, edges) for layer in twins(name, 5, outputs)))
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *((name, {}) for name in ("GATConv", "GATv2Conv", "AGNNConv")),
+        *(("SAGEConv", {"aggr": aggr}) for aggr in ("max", "min", "lstm")),
+        ("SAGEConv", {"project": True}),
+    ],
+    ids=str,
+)
+def test_other_second_derivatives_are_refused_or_right(name, options):
+    (ours, theirs), x = twins(name, **options), features()
+    edges = torch.stack([torch.randint(NODES, (NODES * 3,)), torch.arange(NODES * 3) // 3])
+    with pytest.raises(NotImplementedError, match="create_graph"):
+        second_derivatives(ours, x, edges)
+    found = [second_derivatives(layer.double(), x.double(), edges) for layer in (ours, theirs)]
     assert_same(*found)
 
 

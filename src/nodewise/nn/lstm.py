@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.autograd.function import Function, once_differentiable
 
 from nodewise.nn import lstm_kernels as kernels
+from nodewise.nn.derivatives import first_order
 from nodewise.ops import cpu
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.backend import expect, kernels_for
@@ -37,7 +38,7 @@ def lstm_aggregate(lstm: torch.nn.LSTM, adj: Adjacency, x: Tensor) -> Tensor:
     bias = tensors.bias_ih_l0 + tensors.bias_hh_l0 if lstm.bias else None
     inputs = linear(x, tensors.weight_ih_l0, bias)  # once per node, not per edge
     if kernels_for(inputs) is cpu and adj.num_edges:
-        return _Recurrence.apply(adj, inputs, tensors.weight_hh_l0)
+        return first_order(_Recurrence.apply(adj, inputs, tensors.weight_hh_l0))
     return _step_by_step(adj, inputs, tensors.weight_hh_l0)
 
 

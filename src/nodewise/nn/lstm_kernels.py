@@ -5,6 +5,9 @@ row) has a *slot* of the tape, in that order, which holds the four gates (i, f, 
 state before the step, the cell after it, and the neighbour that was read.
 """
 
+# Numba types an intrinsic by its definition, which has one argument more than a call.
+# mypy: disable-error-code="call-arg, var-annotated"
+
 from typing import Any
 
 from nodewise.ops.cpu.dense import _emit, _six_rows
