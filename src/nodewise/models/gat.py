@@ -80,7 +80,7 @@ class GAT(Network):
     Args:
         hidden: the width of each of the ``heads``, which are concatenated.
         output_heads: the heads of the last layer, which are averaged.
-        score: ``additive``, ``gatv2`` or ``dot``.
+        attention_score: ``additive``, ``gatv2`` or ``dot``.
         attention_dropout: by default ``dropout``.
         self_weight: give a node's own state a matrix of its own, instead of a self-loop.
     """
@@ -96,7 +96,7 @@ class GAT(Network):
         dropout: float = 0.6,
         heads: int = 8,
         output_heads: int = 1,
-        score: Score = "additive",
+        attention_score: Score = "additive",
         attention_dropout: float | None = None,
         self_weight: bool = False,
         **common: Any,
@@ -105,7 +105,7 @@ class GAT(Network):
         rate = dropout if attention_dropout is None else attention_dropout
 
         def conv(inputs: int, outputs: int, heads: int, width: int) -> Conv:
-            sides = [Heads(inputs, heads, width, score, rate) for _ in range(self.common.sides)]
+            sides = [Heads(inputs, heads, width, attention_score, rate) for _ in range(self.common.sides)]
             return AttentionConv(sides, inputs, outputs, self_weight)
 
         convs = (lambda i, o: conv(i, o, heads, hidden), lambda i, o: conv(i, o, output_heads, o))

@@ -41,9 +41,9 @@ Signal = Tensor | Sparse | Constant
 def as_signal(x: Any) -> Signal:
     """Accept tensors (dense or sparse), NumPy arrays and SciPy matrices."""
     if isinstance(x, Tensor) and x.layout != torch.strided:
-        csr = x.to_sparse_csr().cpu()
-        parts = csr.crow_indices().numpy(), csr.col_indices().numpy()
-        return Sparse(Adjacency(*parts, (x.shape[0], x.shape[1]), csr.values().float().numpy()))
+        entries = x.to_sparse_coo().coalesce().cpu()
+        (rows, columns), values = entries.indices().numpy(), entries.values().float().numpy()
+        return Sparse(Adjacency.from_edges(columns, rows, (x.shape[0], x.shape[1]), values))
     if isinstance(x, Signal):
         return x
     if hasattr(x, "tocsr"):

@@ -15,6 +15,8 @@ from nodewise.models.parts import Conv, Hop, Layer, MakeConv, Weight
 from nodewise.ops.noise import MASK
 from nodewise.ops.pointwise import Activation
 
+_HOP_STYLE = ("depth", "norm", "standardize", "residual")
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -42,6 +44,7 @@ class Common:
         depth: layers applied within each hop.
         residual: add each hop's input to its output.
         norm: normalise each node's hidden state (LayerNorm) in each hop.
+        standardize: batch-normalise each hop, by statistics that are frozen after training.
         directed: take in- and out-neighbours as separate inputs.
         evidence: the width of a second input that holds the known labels.
         seed: for the initial weights; by default they come from torch's generator.
@@ -51,6 +54,7 @@ class Common:
     depth: int = 1
     residual: bool = False
     norm: bool = False
+    standardize: bool = False
     directed: bool = False
     evidence: int = 0
     seed: int | None = None
@@ -87,7 +91,7 @@ class Network(nn.Module):
     def hop(
         self, conv: Conv, width: int, activation: Activation, dropout: float, bias: bool = True
     ) -> Hop:
-        style = {name: getattr(self.common, name) for name in ("depth", "norm", "residual")}
+        style = {name: getattr(self.common, name) for name in _HOP_STYLE}
         return Hop(conv, width, activation, dropout, bias=bias, **style)
 
     def stack(
@@ -103,7 +107,7 @@ class Network(nn.Module):
         stem = head = None
         if common.residual or common.evidence:
             stem, inputs = Layer(inputs, hidden, activation, dropout), hidden
-        if common.residual or common.norm or common.depth > 1:
+        if common.residual or common.norm or common.standardize or common.depth > 1:
             head = Layer(hidden, outputs)
         hops = []
         for _ in range(layers if head else layers - 1):

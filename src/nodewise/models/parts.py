@@ -63,6 +63,31 @@ class Layer(nn.Module):
         return context.activate(product, self.bias, self.activation, self.dropout, inplace=True)
 
 
+class Standardize(nn.Module):
+    """Batch normalisation. Outside training its statistics are frozen, so it acts on each node alone.
+
+    Unlike LayerNorm it magnifies the small differences that are left in a mean of neighbours.
+    """
+
+    mean: Tensor
+    variance: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.gain, self.shift = nn.Parameter(torch.empty(width)), nn.Parameter(torch.empty(width))
+        self.register_buffer("mean", torch.empty(width))
+        self.register_buffer("variance", torch.empty(width))
+
+    def initialize(self, generator: torch.Generator | None) -> None:
+        for tensor, value in ((self.gain, 1), (self.shift, 0), (self.mean, 0), (self.variance, 1)):
+            nn.init.constant_(tensor, value)
+
+    def forward(self, x: Tensor, context: Context) -> Tensor:
+        training = context.seed is not None and len(x) > 1
+        parts = self.mean, self.variance, self.gain, self.shift
+        return nn.functional.batch_norm(x, *parts, training, momentum=0.3)
+
+
 class Conv(nn.Module):
     """The part of a hop that reads the neighbours."""
 
@@ -91,6 +116,7 @@ class Hop(nn.Module):
         bias: bool = True,
         depth: int = 1,
         norm: bool = False,
+        standardize: bool = False,
         residual: bool = False,
     ) -> None:
         super().__init__()
@@ -101,7 +127,8 @@ class Hop(nn.Module):
             residual,
         )
         self.norm = nn.LayerNorm(width) if norm else None
-        self.bias = nn.Parameter(torch.empty(width)) if bias else None
+        self.standardize = Standardize(width) if standardize else None
+        self.bias = nn.Parameter(torch.empty(width)) if bias and not standardize else None
         self.more = nn.ModuleList(
             Layer(width, width, activation, dropout) for _ in range(depth - 1)
         )
@@ -114,6 +141,8 @@ class Hop(nn.Module):
 
     def forward(self, x: Signal, block: Topology, context: Context) -> Tensor:
         h, bias, inplace = self.conv(x, block, context.at(0)), self.bias, self.conv.overwritable
+        if self.standardize is not None:
+            h, inplace = self.standardize(h, context), True
         if self.norm is not None:
             h = self.norm(context.activate(h, bias, "none", 0.0, inplace))
             bias, inplace = None, True

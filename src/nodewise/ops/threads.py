@@ -7,20 +7,19 @@ take the cores from a second pool.
 
 import ctypes
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import torch
 
 from nodewise.ops.adjacency import Adjacency
+from nodewise.ops.launch import launcher
 
-# Work is counted in floats moved. Below this much (about 40 µs), a second thread does not pay.
-_GRAIN = 600_000
-_Task = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+# Work is counted in floats moved. Below this much (about 10 µs), a second thread does not pay.
+_GRAIN = 100_000
 _forked = False
 
 
@@ -38,7 +37,7 @@ def _parts(work: int) -> int:
     if work < 2 * _GRAIN or threads == 1:
         return 1
     # Long jobs get spare parts, so that a thread that falls behind is made up for.
-    return min(threads, work // _GRAIN) * min(4, 1 + work // (threads * 30 * _GRAIN))
+    return min(threads, work // _GRAIN) * min(4, 1 + work // (threads * 100 * _GRAIN))
 
 
 def even_split(rows: int, work_per_row: int) -> list[int]:
@@ -60,34 +59,25 @@ def edge_split(adj: Adjacency, work_per_edge: int) -> list[int]:
     return adj.derived(("split", parts), balance)
 
 
-def run(kernel: Callable[..., None], bounds: Sequence[int], *args: Any) -> None:
+def run(kernel: Any, bounds: Sequence[int], *args: Any) -> None:
     """Call ``kernel(part, start, stop, *args)`` for each range. Parts must not share an output."""
-    if len(bounds) == 2:
-        return kernel(0, *bounds, *args)
-    pending = list(enumerate(pairwise(bounds)))
-    jobs, errors = iter(pending), []
-
-    def work(_: Any = None) -> None:
-        try:
-            for part, (start, stop) in jobs:
-                kernel(part, start, stop, *args)
-        except BaseException as error:  # it cannot cross the OpenMP runtime
-            errors.append(error)
-
+    launch, ends = launcher(kernel.py_func), np.array(bounds, np.int64)
     threads = torch.get_num_threads()
-    if _forked:
-        work()
+    if len(ends) == 2 or _forked:
+        failed = launch(0, 1, 0, ends, args)
     elif team := _openmp():
-        team(_Task(work), None, threads, 0)
+        failed = launch(team, threads, 0, ends, args)
     else:
-        list(_pool(threads).map(work, range(threads)))
-    if errors:
-        raise errors[0]
+        parts = range(len(ends) - 1)
+        failed = sum(_pool(threads).map(lambda p: launch(0, 1, p, ends[p : p + 2], args), parts))
+    if failed:
+        raise RuntimeError(f"the kernel {kernel.py_func.__name__} failed")
 
 
 @cache
-def _openmp() -> Any:
-    return getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
+def _openmp() -> int | None:
+    fork = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
+    return fork and ctypes.cast(fork, ctypes.c_void_p).value
 
 
 @cache

@@ -39,6 +39,12 @@ class Blend:
         return cls(tuple(weights.tolist()), tuple(bias.tolist()))
 
 
+def held_out_loss(task: Task, scores: np.ndarray, values: np.ndarray) -> float:
+    """One member's mean loss once calibrated, which judges it as a blend would."""
+    calibrated = Blend.fit(task, scores[None], values)([scores])
+    return _loss(task, calibrated, task.matrix(values))[0] / len(values)
+
+
 def _direction(task: Task) -> np.ndarray:
     """The one shift that is fitted; with many exclusive classes, none."""
     if task.exclusive:

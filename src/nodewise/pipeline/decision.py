@@ -95,4 +95,5 @@ def _best_f1(chances: np.ndarray, positive: np.ndarray) -> float | None:
     f1 = hits / (np.arange(1, len(hits) + 1) + hits[-1])
     f1[:-1][ranked[:-1] == ranked[1:]] = 0  # a threshold cannot part equal chances
     best = int(f1.argmax())
-    return float(ranked[best : best + 2].mean())
+    around = ranked[best : best + 2]
+    return float(around.mean() if around.mean() > around[-1] else around[0])

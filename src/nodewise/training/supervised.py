@@ -83,6 +83,6 @@ class Supervised:
 
 def _disagreement(passes: list[Tensor], temperature: float) -> Tensor:
     """The squared distance of each pass from their sharpened mean, summed over the passes."""
-    shares = torch.stack(passes).softmax(2)
-    consensus = (shares.detach().mean(0).log() / temperature).softmax(1)
-    return (shares - consensus).square().sum() / len(consensus)
+    shares = torch.stack([scores.t() for scores in passes]).softmax(1)  # long rows are faster
+    consensus = (shares.detach().mean(0).log() / temperature).softmax(0)
+    return (shares - consensus).square().sum() / shares.shape[2]

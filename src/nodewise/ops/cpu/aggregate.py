@@ -8,7 +8,7 @@ from torch import Tensor
 
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.cpu.buffers import csr, empty, flat, numbering
-from nodewise.ops.cpu.simd import WIDE, fold, lanes_for, load, prefetch, store, zeros
+from nodewise.ops.cpu.simd import WIDE, at, fold, lanes_for, load, prefetch, store, upcoming, zeros
 from nodewise.ops.cpu.simd_math import if_equal, if_greater, scramble
 from nodewise.ops.csr import frozen
 from nodewise.ops.jit import kernel
@@ -16,7 +16,6 @@ from nodewise.ops.noise import COLUMN, ROW, Noise
 from nodewise.ops.threads import edge_split, even_split, run
 
 _MOST = 128 if WIDE else 64
-_AHEAD = 12  # how many edges ahead a neighbour's row is requested from memory
 
 
 @kernel
@@ -28,9 +27,9 @@ def _sum(
         for c in range(0, width, 1 << len(tile)):
             total = zeros(tile)
             for e in range(indptr[i], indptr[i + 1]):
-                prefetch(tile, x, indices[min(e + _AHEAD, len(indices) - 1)] * width + c)
-                weight = weights[e] if len(weights) else np.float32(1)
-                total = total + load(tile, x, indices[e] * width + c, width - c) * weight
+                prefetch(tile, x, upcoming(indices, e) * width + c)
+                weight = at(weights, e) if len(weights) else np.float32(1)
+                total = total + load(tile, x, at(indices, e) * width + c, width - c) * weight
             store(out, i * width + c, width - c, total)
 
 
@@ -78,11 +77,11 @@ def _dots(
     indptr, indices = graph[0], graph[1]
     for i in range(start, stop):
         for e in range(indptr[i], indptr[i + 1]):
-            total, ahead = zeros(tile), indices[min(e + _AHEAD, len(indices) - 1)]
+            total, ahead = zeros(tile), upcoming(indices, e)
             for c in range(0, width, 1 << len(tile)):
                 prefetch(tile, b, ahead * width + c)
                 own = load(tile, a, i * width + c, width - c)
-                total = total + own * load(tile, b, indices[e] * width + c, width - c)
+                total = total + own * load(tile, b, at(indices, e) * width + c, width - c)
             store(out, e, 1, fold((), total))
 
 
@@ -103,8 +102,8 @@ def _max(
             count = zeros(tile)
             best = count - (np.inf if indptr[i] < indptr[i + 1] else 0.0)
             for e in range(indptr[i], indptr[i + 1]):
-                prefetch(tile, x, indices[min(e + _AHEAD, len(indices) - 1)] * width + c)
-                value = load(tile, x, indices[e] * width + c, width - c)
+                prefetch(tile, x, upcoming(indices, e) * width + c)
+                value = load(tile, x, at(indices, e) * width + c, width - c)
                 count = if_greater(value, best, 1.0, if_equal(value, best, count + 1.0, count))
                 best = if_equal(
                     value, value, if_greater(value, best, value, best), value
@@ -133,12 +132,12 @@ def _unmax(
         for c in range(0, width, 1 << len(tile)):
             own, total = load(tile, x, j * width + c, width - c), zeros(tile)
             for e in range(indptr[j], indptr[j + 1]):
-                ahead = indices[min(e + _AHEAD, len(indices) - 1)] * width + c
+                ahead = upcoming(indices, e) * width + c
                 prefetch(tile, out, ahead)
                 prefetch(tile, share, ahead)
-                at = indices[e] * width + c
-                won = total + load(tile, share, at, width - c)
-                total = if_equal(own, load(tile, out, at, width - c), won, total)
+                row = at(indices, e) * width + c
+                won = total + load(tile, share, row, width - c)
+                total = if_equal(own, load(tile, out, row, width - c), won, total)
             store(result, j * width + c, width - c, total)
 
 

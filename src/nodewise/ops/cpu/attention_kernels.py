@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nodewise.ops.cpu.simd import fold, load, prefetch, store, zeros
+from nodewise.ops.cpu.simd import at, fold, load, prefetch, store, upcoming, zeros
 from nodewise.ops.cpu.simd_math import exp, if_greater, kept, sqrt
 from nodewise.ops.jit import inline, kernel
 from nodewise.ops.noise import COLUMN, HEAD
@@ -16,7 +16,6 @@ from nodewise.ops.noise import COLUMN, HEAD
 COSINE, DOT, ADDITIVE, GATV2 = range(4)
 # The highest score; 1 / the softmax's denominator; the gradient's row mean; the query's scalar.
 PEAK, INVERSE, DELTA, OWN = range(4)
-_AHEAD = 8
 
 
 @inline
@@ -107,10 +106,10 @@ def forward(
             for c in range(0, span, size):
                 store(scratch, sums + c, size, zeros(tile))
             for e in range(indptr[i], indptr[i + 1]):
-                j, ahead = indices[e], indices[min(e + _AHEAD, len(indices) - 1)] * heads + h
+                j, ahead = at(indices, e), upcoming(indices, e) * heads + h
                 _request(tile, value, key, ahead * width, span)
                 prefetch(group, scalars, ahead)
-                weight = weights[e] if len(weights) else np.float32(1)
+                weight = at(weights, e) if len(weights) else np.float32(1)
                 score = _score(tile, group, settings, operands, own, (i, j, e, h, count))[0]
                 if weight == 0:
                     score = zeros(group) - np.inf
@@ -133,8 +132,8 @@ def forward(
                 store(out, (i * heads + h) * width + c, span - c, result)
             for e in range(indptr[i], indptr[i + 1] if len(attention) else 0):
                 share = exp(load(group, attention, e * heads + h, count) - peak) * inverse
-                share = share * _dropout(group, noise, ids, i, indices[e], h)
-                store(attention, e * heads + h, count, share * (weights[e] if len(weights) else 1))
+                share = share * _dropout(group, noise, ids, i, at(indices, e), h)
+                store(attention, e * heads + h, count, share * (at(weights, e) if len(weights) else 1))
 
 
 @kernel
@@ -167,7 +166,7 @@ def backward(
                 store(scratch, messages + c, size, zeros(tile))
             total = zeros(group)
             for entry in range(indptr[row], indptr[row + 1]):
-                other, ahead = indices[entry], indices[min(entry + _AHEAD, len(indices) - 1)]
+                other, ahead = at(indices, entry), upcoming(indices, entry)
                 i, j = (other, row) if by_source else (row, other)
                 e = order[entry] if by_source and per_edge else entry
                 _request(
@@ -185,7 +184,7 @@ def backward(
                 score = score - load(group, stats, slot + PEAK * heads, count)
                 share = exp(if_greater(score, 0.0, 0.0, score))
                 share = share * load(group, stats, slot + INVERSE * heads, count)
-                share = share * (weights[entry] if len(weights) else np.float32(1))
+                share = share * (at(weights, entry) if len(weights) else np.float32(1))
                 passed = share * _dropout(group, noise, ids, i, j, h)
                 pull = _dot(tile, group, grad, qi, value, kj, span)
                 if len(grad_attention):
@@ -225,8 +224,8 @@ def backward(
                 gain = load(group, scale, h, count)
                 _add(group, grad_scale, scales + h, count, total)
             if kind == COSINE:  # moving a vector along itself leaves its cosines alone
-                norms, at = (scalars, row) if by_source else (stats, row * 4 + OWN)
-                norm = load(group, norms, at * heads + h, count)
+                norms, place = (scalars, row) if by_source else (stats, row * 4 + OWN)
+                norm = load(group, norms, place * heads + h, count)
                 gain, radial = gain * norm, total * norm
             for c in range(0, span, size):
                 if kind != ADDITIVE:

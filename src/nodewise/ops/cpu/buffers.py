@@ -8,11 +8,12 @@ from torch import Tensor
 
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.csr import frozen
+from nodewise.ops.pool import allocate
 
 NOTHING = np.empty(0, np.float32)
 _NO_WEIGHTS = frozen(NOTHING, np.float32)
 _NO_IDS = frozen(np.empty(0), np.int32)
-_LARGE = 1 << 20
+_SMALL = 1 << 15
 
 
 def flat(tensor: Tensor | None) -> np.ndarray:
@@ -26,12 +27,9 @@ def flat(tensor: Tensor | None) -> np.ndarray:
 
 def empty(*shape: int) -> Tensor:
     size = math.prod(shape)
-    if size < _LARGE:
+    if size < _SMALL:
         return torch.empty(shape, dtype=torch.float32, device="cpu")
-    # NumPy asks for huge pages, so that first touch costs a fraction of what torch's memory does.
-    memory = np.empty(size + 16, np.float32)
-    start = -memory.ctypes.data % 64 // 4
-    return torch.from_numpy(memory[start : start + size].reshape(shape))
+    return torch.from_numpy(allocate(size).reshape(shape))
 
 
 def zeroed(*shape: int) -> Tensor:

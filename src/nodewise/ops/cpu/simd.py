@@ -16,6 +16,7 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 F32, I32, I64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
+AHEAD = 12
 # AVX-512 has registers for four times as many floats as AVX2 or NEON.
 WIDE = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 
@@ -104,6 +105,29 @@ def zeros(typing: Any, token: Any) -> Any:
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
     return builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
+
+
+@intrinsic
+def at(typing: Any, array: Any, index: Any) -> Any:
+    """``array[index]`` without the test for a negative index, which costs as much as the load."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, *args))
+
+    return array.dtype(array, types.int64), emit
+
+
+@intrinsic
+def upcoming(typing: Any, indices: Any, entry: Any) -> Any:
+    """The neighbour some entries ahead, whose row should be requested from memory now."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        ahead = builder.add(args[1], I64(AHEAD))
+        count = context.make_array(indices)(context, builder, args[0]).nitems
+        entry = builder.select(builder.icmp_signed("<", ahead, count), ahead, args[1])
+        return builder.load(_address(context, builder, indices, args[0], entry))
+
+    return indices.dtype(indices, types.int64), emit
 
 
 def _first(builder: Any, wanted: Any, count: int) -> Any:

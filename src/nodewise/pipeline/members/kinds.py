@@ -5,8 +5,10 @@ from typing import Any
 
 from nodewise.pipeline.members.member import Member
 from nodewise.pipeline.members.network import NetworkMember
+from nodewise.pipeline.members.propagation import Propagation
+from nodewise.pipeline.members.trees import Trees
 
-_KINDS: dict[str, type[Member]] = {kind.kind: kind for kind in (NetworkMember,)}
+_KINDS: dict[str, type[Member]] = {kind.kind: kind for kind in (NetworkMember, Propagation, Trees)}
 
 
 def member_state(member: Member) -> dict[str, Any]:

@@ -1,0 +1,117 @@
+"""Boosted trees on a node's columns, its neighbours' columns and the known labels around it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from nodewise.pipeline.members.hop_table import label_columns, neighbor_columns, own_columns
+from nodewise.pipeline.members.member import Member
+from nodewise.training.inputs import Inputs
+from nodewise.training.progress import Progress, silent
+from nodewise.training.supervised import Problem
+from nodewise.training.tasks import Task
+
+_OBJECTIVES = {"multiclass": "multiclass", "regression": "regression"}
+_PATIENCE = 30
+_SAVED = ("name", "columns", "neighbors", "uses_labels")
+
+
+@dataclass(eq=False)
+class Trees(Member):
+    """LightGBM, with one booster for each label of a multi-label target.
+
+    Attributes:
+        columns: the feature columns that it reads.
+        neighbors: it reads their summaries over the links too.
+        rounds: the most rounds; once fitted, those of each booster.
+    """
+
+    kind = "trees"
+    name: str
+    columns: np.ndarray
+    neighbors: bool = True
+    uses_labels: bool = False
+    rounds: tuple[int, ...] = (500,)
+    rate: float = 0.05
+    _boosters: list[Any] = field(default_factory=list, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self.uses_features = bool(len(self.columns))
+
+    @property
+    def reach(self) -> int:
+        return 3 if self.neighbors else 0  # the degrees of the nodes two hops away
+
+    def fit(self, problem: Problem, share: float = 1.0, progress: Progress = silent) -> None:
+        import lightgbm
+
+        if self._boosters:
+            return
+        task, table = problem.task, self._table(problem.inputs)
+        count = len(problem.train)
+        settings = {
+            "objective": _OBJECTIVES.get(task.name, "binary"),
+            "num_class": task.width if task.name == "multiclass" else 1,
+            "learning_rate": self.rate,
+            "num_leaves": int(np.clip(count**0.5 / 2, 4, 63)),
+            "min_data_in_leaf": int(np.clip(count // 20, 1, 20)),
+            "min_data_in_bin": 1,
+            "max_bin": 63,
+            "feature_fraction": 0.3 if table.shape[1] > 20 else 0.8,
+            "bagging_fraction": 0.8,
+            "bagging_freq": int(count >= 50),
+            "lambda_l2": 1.0,
+            "seed": problem.seed % 2**31,
+            "deterministic": True,
+            "force_col_wise": True,
+            "num_threads": torch.get_num_threads(),
+            "verbosity": -1,
+        }
+        limits = self.rounds * (task.width if task.name == "multilabel" and not self.rounds[1:] else 1)
+        for label, limit in enumerate(limits):
+            progress(self.name, label, len(limits))
+            train, *held = (
+                lightgbm.Dataset(table[rows], _truth(task, problem.values[rows], label))
+                for rows in (problem.train, problem.val)
+                if len(rows)
+            )
+            stop: list[Any] = [lightgbm.early_stopping(_PATIENCE, verbose=False)] if held else []
+            self._boosters.append(lightgbm.train(settings, train, limit, held, callbacks=stop))
+        self.rounds = tuple(max(booster.current_iteration(), 1) for booster in self._boosters)
+
+    def again(self) -> Self:
+        return replace(self)
+
+    def scores(self, inputs: Inputs, task: Task, rows: np.ndarray | None = None) -> np.ndarray:
+        table = self._table(inputs)[slice(None) if rows is None else rows]
+        if not len(table):
+            return np.empty((0, task.width), np.float32)
+        options = {"raw_score": True, "num_threads": torch.get_num_threads()}
+        raw = np.column_stack([booster.predict(table, **options) for booster in self._boosters])
+        return (raw * [-0.5, 0.5] if task.name == "binary" else raw).astype(np.float32)
+
+    def _table(self, inputs: Inputs) -> np.ndarray:
+        parts = [label_columns(inputs)] if self.uses_labels else []
+        parts.append(own_columns(inputs, self.columns))
+        if self.neighbors:
+            parts.append(neighbor_columns(inputs, self.columns))
+        return np.hstack(parts)
+
+    def state(self) -> dict[str, Any]:
+        plain = {name: getattr(self, name) for name in _SAVED}
+        return plain | {"boosters": [booster.model_to_string() for booster in self._boosters]}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        import lightgbm
+
+        member = cls(**{name: state[name] for name in _SAVED})
+        member._boosters = [lightgbm.Booster(model_str=text) for text in state["boosters"]]
+        return member
+
+
+def _truth(task: Task, values: np.ndarray, label: int) -> np.ndarray:
+    return values if task.exclusive else np.ascontiguousarray(task.matrix(values)[:, label])
