@@ -1,0 +1,106 @@
+"""``nodewise embed``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from nodewise.cli.console import remark
+from nodewise.cli.flags import GraphOptions, NoLabels, Out, Overwrite, with_options
+from nodewise.errors import InputError
+from nodewise.options.embedding import EmbedOptions
+from nodewise.options.field import flag
+
+if TYPE_CHECKING:
+    from nodewise.graph.graph import Graph
+
+MaybeRun = Annotated[
+    Path | None,
+    typer.Argument(metavar="[RUN]", help="A saved embedder, or what fit wrote: its hidden layer."),
+]
+LeftOut = Annotated[
+    list[str] | None,
+    typer.Option("--target", metavar="COL", help="A column of labels, to leave out. May repeat."),
+]
+Save = Annotated[
+    Path | None, typer.Option("--save", metavar="FILE", help="Keep the embedder, for new nodes.")
+]
+_AT_ANY_TIME = ("device", "memory", "verbose")
+
+
+@with_options
+def embed(
+    out: Out,
+    source: GraphOptions,
+    options: EmbedOptions,
+    run: MaybeRun = None,
+    target: LeftOut = None,
+    save: Save = None,
+    no_labels: NoLabels = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a vector per node, learned without labels or taken from a saved model.
+
+    FILE is .parquet, .csv, .tsv or .npy. With --epochs 0 the network stays untrained.
+    """
+    from nodewise.io.read import read_graph
+    from nodewise.io.write import write_table
+
+    if run is not None and save is not None:
+        raise InputError(f"{run} is saved already, and nothing is trained. Drop --save, or RUN.")
+    _check_outputs(out, save, (), overwrite)
+    if run is None:
+        graph = read_graph(**vars(source))
+        _check_outputs(out, save, graph.source.paths, overwrite)
+        from nodewise.estimators.embedder import NodeEmbedder
+
+        model = NodeEmbedder(**vars(options))
+        vectors = model.fit_transform(graph, target)
+    else:
+        model, graph = _saved(run, source, options, target)
+        _check_outputs(out, None, graph.source.paths, overwrite)
+        labels = {} if model.kind == "embedder" else {"use_labels": not no_labels}
+        vectors = model.embed(graph, **labels)
+    from nodewise.pipeline.embedding import embedding_table
+
+    table = embedding_table(graph.ids, vectors)
+    remark(*write_table(out, table, inputs=graph.source.paths, overwrite=overwrite))
+    remark(f"Wrote {len(vectors):,} embeddings of width {vectors.shape[1]:,} to {out}")
+    if save is not None:
+        model.save(save, overwrite)
+        remark(f"Wrote the embedder to {save}")
+
+
+def _saved(
+    run: Path, source: GraphOptions, options: EmbedOptions, target: list[str] | None
+) -> tuple[Any, "Graph"]:
+    from nodewise.estimators.loading import load
+    from nodewise.pipeline.embedding import HASHED
+
+    defaults = vars(EmbedOptions(directed=options.directed))
+    changed = [k for k, v in vars(options).items() if v != defaults[k] and k not in _AT_ANY_TIME]
+    if changed := changed + ["target"] * bool(target):
+        raise InputError(
+            f"{run} is already trained, so {', '.join(map(flag, changed))} would change nothing. "
+            "Drop that, or drop RUN to train a new embedder."
+        )
+    model = load(run).set_params(**{name: getattr(options, name) for name in _AT_ANY_TIME})
+    graph = model.read_graph(**vars(source))
+    remark(*graph.source.remarks)
+    if model.kind == "embedder" and model.embedding_.hashed:
+        remark(HASHED)
+    return model, graph
+
+
+def _check_outputs(out: Path, save: Path | None, inputs: tuple[str, ...], overwrite: bool) -> None:
+    from nodewise.io import atomic, write
+
+    write.check_output(out, inputs, overwrite)
+    if save is None:
+        return
+    if save.suffix.lower() != ".safetensors":
+        raise InputError(f"--save is {save}, but a model file ends in .safetensors. Rename it.")
+    try:
+        atomic.check_output(save, inputs, overwrite)
+    except InputError as error:
+        raise InputError(str(error).replace("--out", "--save")) from None

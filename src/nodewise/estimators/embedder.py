@@ -1,0 +1,79 @@
+"""NodeEmbedder."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from nodewise.errors import InputError
+from nodewise.estimators.base import Estimator
+from nodewise.options.embedding import EmbedOptions
+from nodewise.options.field import check, pick
+from nodewise.pipeline.embedding import Embedding
+from nodewise.pipeline.reader import Reader, checked_device
+from nodewise.training.inputs import Inputs
+from nodewise.training.progress import progress_bar
+
+Columns = str | Sequence[str] | None
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class NodeEmbedder(EmbedOptions, Estimator):
+    """Learns a vector per node without labels. Its parameters are the options of ``nodewise embed``.
+
+    Nodes that meet on short random walks get similar vectors. What is learned is a network, not a
+    table, so it also embeds nodes and graphs that it has never seen. ``epochs=0`` leaves it
+    untrained. A ``graph`` is a :class:`~nodewise.Graph`, or anything that ``read_graph`` takes alone.
+
+    Attributes:
+        embedding_: the fitted pipeline.
+        columns_: the columns of the node table that it reads.
+    """
+
+    kind = "embedder"
+
+    def fit(self, graph: Any, target: Columns = None) -> Self:
+        """``target`` names columns of labels, to leave out. An .npz file's own always are."""
+        self._fit(graph, target)
+        return self
+
+    def fit_transform(self, graph: Any, target: Columns = None) -> np.ndarray:
+        inputs = self._fit(graph, target)
+        return self.embedding_.member.vectors(inputs)
+
+    def transform(self, graph: Any) -> np.ndarray:
+        """Float32 rows of length 1, in the order of ``graph.ids``."""
+        embedding = self._embedding()
+        return embedding.member.vectors(embedding.inputs(self.read_graph(graph), self.device))
+
+    embed = transform
+
+    @property
+    def columns_(self) -> list[str]:
+        return [decision.name for decision in self._reader().encoder.decisions if decision.width]
+
+    def _fit(self, graph: Any, target: Columns) -> Inputs:
+        options = pick(EmbedOptions, self)
+        check(options)
+        checked_device(self.device)
+        names = [] if target is None else [target] if isinstance(target, str) else target
+        if not (isinstance(names, list | tuple) and all(isinstance(n, str) for n in names)):
+            raise InputError("NodeEmbedder takes no labels: target names columns to leave out.")
+        with progress_bar(self.verbose) as progress:
+            self.embedding_, inputs = Embedding.fit(
+                self._training_graph(graph), names, options, self._remark, progress
+            )
+        return inputs
+
+    def _embedding(self) -> Embedding:
+        return self._fitted("embedding_")
+
+    def _reader(self) -> Reader:
+        return self._embedding().reader
+
+    def _state(self) -> dict[str, Any]:
+        return {"embedding": self._embedding().state()}
+
+    def _restore(self, state: Mapping[str, Any]) -> None:
+        self.embedding_ = Embedding.from_state(state["embedding"])
