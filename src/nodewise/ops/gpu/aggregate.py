@@ -14,13 +14,16 @@ from nodewise.ops.noise import QUIET, Noise
 
 
 def neighbor_sum(adj: Adjacency, x: Tensor, weights: Tensor | None) -> Tensor:
-    listed = entries(adj, x.device, QUIET) | ({} if weights is None else {"weights": weights})
+    listed = entries(adj, x.device, QUIET)
+    if weights is not None:
+        listed["weights"] = weights
     return reduce(plan(adj, x.device), x, x.new_empty(adj.shape[0], x.shape[1]), **listed)
 
 
 def dropped_sum(adj: Adjacency, x: Tensor, draw: Noise, transposed: bool) -> Tensor:
     """The neighbour sum after dropout on the entries of a feature matrix, or of its transpose."""
-    listed = entries(adj, x.device, draw) | {"TRANSPOSED": transposed and draw.threshold > 0}
+    listed = entries(adj, x.device, draw)
+    listed["TRANSPOSED"] = transposed and draw.threshold > 0
     return reduce(plan(adj, x.device), x, x.new_empty(adj.shape[0], x.shape[1]), **listed)
 
 
@@ -58,7 +61,7 @@ def reduce(
 ) -> Tensor:
     """Fill ``out``, level by level. The ``given`` arguments describe the first level's entries."""
     width = math.prod(out.shape[1:])
-    shared = _tiling(width) | {"out": out, "MAX": maximum, "ties": ties}
+    shared: dict[str, Any] = {**_tiling(width), "out": out, "MAX": maximum, "ties": ties}
     across = -(-width // shared["BLOCK"])
     for level in levels:
         partial = floats(out, level.slots, width)
