@@ -20,7 +20,9 @@ from tests.nn.parity import (
     twins,
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::UserWarning", "ignore:`torch.jit", "ignore::torch.jit.TracerWarning"
+)
 every_layer = pytest.mark.parametrize("name", LAYERS)
 every_layout = pytest.mark.parametrize("layout", [torch.sparse_csr, torch.sparse_coo], ids=str)
 every_flow = pytest.mark.parametrize("flow", ["source_to_target", "target_to_source"])
@@ -191,6 +193,8 @@ MATRIX = torch.sparse_coo_tensor(PAIRS, [2.0, 3.0], (3, 3), check_invariants=Tru
         (lambda: GATConv(2, 2, edge_dim=1)(X, PAIRS, torch.ones(5)), "edge_attr"),
         (lambda: GATv2Conv(2, 2)(X, PAIRS, torch.ones(2)), "edge_dim"),
         (lambda: GATv2Conv(2, 2)((X, None), PAIRS), r"x\[1\]"),
+        (lambda: SAGEConv(2, 2, aggr="max")(X.to_sparse(), PAIRS), "sparse x"),
+        (lambda: torch.jit.trace(GCNConv(2, 2), (X, PAIRS)), "torch.jit.trace"),
         (lambda: AGNNConv()(X.to_sparse(), PAIRS), "sparse x"),
         (lambda: type("Mine", (GCNConv,), {"message": None}), "message"),
     ],

@@ -102,6 +102,8 @@ class Conv(torch.nn.Module):
     def _dispatch(self, call: Call) -> Any:
         if torch.compiler.is_compiling():
             return compiled.run(self, call) if compiled.takes(call) else _untraced(self, call)
+        if torch.jit.is_tracing():  # it would record the kernels' results as constants
+            raise self._unsupported("torch.jit.trace; use torch.compile")
         # The compiler may have given up on the caller's frame, and would then try to trace ours.
         return _untraced(self, call) if "torch._dynamo" in sys.modules else self._eager(call)
 

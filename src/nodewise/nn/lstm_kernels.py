@@ -11,7 +11,7 @@ state before the step, the cell after it, and the neighbour that was read.
 from typing import Any
 
 from nodewise.ops.cpu.dense import _emit, _six_rows
-from nodewise.ops.cpu.simd import lanes, load, prefetch, store
+from nodewise.ops.cpu.simd import lanes, load, prefetch, store, zeros
 from nodewise.ops.cpu.simd_math import exp, if_greater
 from nodewise.ops.jit import inline, kernel
 
@@ -38,6 +38,12 @@ def _flushed(x: Any) -> Any:
 def _multiply(tile: Any, a: Any, panels: Any, out: Any, rows: int, depth: int, width: int) -> None:
     size = 1 << len(tile)
     for c in range(0, width, size):
+        if rows == 1:  # the largest hub runs on alone
+            total = zeros(tile)
+            for k in range(depth):
+                total = total + load(tile, panels, c * depth + k * size, size) * load((), a, k, 1)
+            store(out, c, width - c, total)
+            continue
         for r in range(0, rows, 6):
             panel = c * depth, size
             sums = _six_rows(tile, a, r * depth, (depth, 1), rows - r, panels, panel, depth, 0)
@@ -82,7 +88,7 @@ def forward(
                     if len(out):
                         store(out, rows[top + r] * n + c, 0 if goes_on else left, h)
                         continue
-                    store(before, slot + c, left - past, load(_V, before, 0, 0))
+                    store(before, slot + c, left - past, zeros(_V))
                     store(gates, at, left, i)
                     store(gates, at + n, left, f)
                     store(gates, at + 2 * n, left, g)

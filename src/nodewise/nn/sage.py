@@ -93,6 +93,8 @@ class SAGEConv(Conv):
             return self.lin_l.of_sum(graph, x, self.lin_l.bias)
         if links.values is not None and (links.values.requires_grad or (links.values != 1).any()):
             raise self._unsupported(f"edge weights with aggr={self.aggr!r}")
+        if x.layout != torch.strided:
+            raise self._unsupported(f"a sparse x with aggr={self.aggr!r} and no projection")
         if self.aggr == "lstm":
             return self.lin_l(lstm_aggregate(self.aggr_module.lstm, adj, x))
         if self.aggr == "min":
