@@ -1,11 +1,14 @@
 """``nodewise fit``."""
 
+import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nodewise.cli.console import remark, say
 from nodewise.cli.flags import GraphOptions, Out, Overwrite, Targets, with_options
 from nodewise.cli.inspect import size_line
+from nodewise.options.running import fanout_list, memory_bytes
 from nodewise.options.supervised import FitOptions
 
 if TYPE_CHECKING:
@@ -24,22 +27,35 @@ def fit(
     from nodewise.io.atomic import check_folder
     from nodewise.io.read import read_graph
 
-    check_folder(out, (), overwrite)
+    memory_bytes(options.memory), fanout_list(options.fanout)  # a slip shows before any reading
+    if os.environ.get("RANK", "0") == "0":
+        check_folder(out, (), overwrite)
     fit_and_write(read_graph(**vars(source)), target, options, out, overwrite)
 
 
 def fit_and_write(
     graph: "Graph", target: Any, options: FitOptions, out: Path, overwrite: bool
 ) -> None:
-    from nodewise.io.atomic import check_folder
-
-    check_folder(out, graph.source.paths, overwrite)
-    from nodewise.estimators.run import write_run
+    """Under ``torchrun`` every process trains, and the first alone speaks and writes."""
+    from nodewise.estimators.run import checkpoint_folder, write_run
     from nodewise.estimators.supervised import fit_either
+    from nodewise.io.atomic import check_folder
     from nodewise.report.verdict import verdict
+    from nodewise.training.checkpoints import remove_checkpoints
+    from nodewise.training.team import joined
 
-    model = fit_either(vars(options), graph, target)
+    folder = checkpoint_folder(out)
+    with joined(options.device) as team:
+        team.from_first(lambda: check_folder(out, graph.source.paths, overwrite))
+        verbose, checkpoint = options.verbose and not team.rank, options.checkpoint or str(folder)
+        model = fit_either(
+            vars(replace(options, verbose=verbose, checkpoint=checkpoint)), graph, target
+        )
+    if team.rank:
+        return
     remark(*write_run(model, out, overwrite))
+    if not options.checkpoint:
+        remove_checkpoints(folder)
     say(size_line(model.fitted_.data))
     for line in verdict(model.metrics_):
         say(line)

@@ -9,6 +9,7 @@ import typer
 from nodewise.cli.console import remark
 from nodewise.cli.flags import Device, GraphOptions, NoLabels, Out, Overwrite, Run, with_options
 from nodewise.errors import InputError
+from nodewise.options.running import MEMORY_HELP, memory_bytes
 
 Only = Annotated[
     list[str] | None,
@@ -16,6 +17,7 @@ Only = Annotated[
         "--only", metavar="IDS", help="Just these ids: comma-separated, or a file of one a line."
     ),
 ]
+Memory = Annotated[str | None, typer.Option("--memory", metavar="SIZE", help=MEMORY_HELP)]
 
 
 @with_options
@@ -26,18 +28,25 @@ def predict(
     only: Only = None,
     no_labels: NoLabels = False,
     device: Device = "cpu",
+    memory: Memory = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Apply a saved model to a graph, new nodes included."""
     from nodewise.io.write import check_output, write_table
+    from nodewise.pipeline.predictions import predicted
+    from nodewise.training.team import joined
 
-    check_output(out, (), overwrite)
-    model = load_predictor(run).set_params(device=device)
-    graph = model.read_graph(**vars(source))
-    remark(*graph.source.remarks)
-    check_output(out, graph.source.paths, overwrite)
-    ids = [name for given in only for name in _ids(given)] if only else None
-    table = model.predict_batches(graph, only=ids, use_labels=not no_labels)
+    memory_bytes(memory)
+    with joined(device) as team:
+        team.from_first(lambda: check_output(out, (), overwrite))
+        model = load_predictor(run)
+        graph = model.read_graph(**vars(source))
+        remark(*graph.source.remarks * (team.rank == 0))
+        team.from_first(lambda: check_output(out, graph.source.paths, overwrite))
+        ids = [name for given in only for name in _ids(given)] if only else None
+        table = predicted(model.predictor_, graph, ids, not no_labels, device, memory)
+    if team.rank:
+        return
     remark(*write_table(out, table, inputs=graph.source.paths, overwrite=overwrite), f"Wrote {out}")
 
 

@@ -1,6 +1,7 @@
 """A run: the four files that ``nodewise fit`` writes, together or not at all."""
 
 import json
+from pathlib import Path
 
 from nodewise.estimators.supervised import NodePredictor
 from nodewise.io.atomic import PathLike, whole_folder
@@ -8,6 +9,12 @@ from nodewise.io.write import write_table
 from nodewise.pipeline.file import NAME
 from nodewise.pipeline.predictions import prediction_table
 from nodewise.report.page import render_report
+
+
+def checkpoint_folder(run: PathLike) -> Path:
+    """Beside a new run, which must not appear before it is whole; inside a folder that exists."""
+    run = Path(run).expanduser().resolve()
+    return (run if run.is_dir() else run.parent) / f"{run.name}.checkpoints"
 
 
 def write_run(model: NodePredictor, folder: PathLike, overwrite: bool = False) -> list[str]:

@@ -1,14 +1,17 @@
 """The blocks that a network needs in order to compute some nodes: all neighbours, or a sample."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from nodewise.graph.draws import draw, mark_neighbors, number
 from nodewise.graph.topology import Topology
-from nodewise.ops.adjacency import Adjacency, check_range
-from nodewise.ops.csr import frozen, spans
-from nodewise.ops.jit import kernel
+from nodewise.ops.adjacency import MAX_NODES, Adjacency, check_range
+from nodewise.ops.csr import frozen
+from nodewise.ops.noise import derive
+
+Fanouts = Sequence[int | None]  # per hop, the nearest first; None is every neighbour
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +19,7 @@ class Neighborhood:
     """One block per hop, in the order in which layers use them.
 
     The first ``whole`` blocks are the whole graph, in its own order. From there on (from the
-    start, if ``whole`` is 0) only ``nodes`` are needed, and each block's rows are its first columns.
+    start, if ``whole`` is 0) only ``nodes`` are needed, and a block's rows are its first columns.
     """
 
     blocks: tuple[Topology, ...]
@@ -29,25 +32,13 @@ class Neighborhood:
         return None if self.whole else self.nodes
 
 
-@kernel
-def _number(found: np.ndarray, local: np.ndarray, nodes: Any, count: int) -> int:
-    """Replace whole-graph numbers by block numbers, giving the next free one to each newcomer."""
-    for e in range(len(found)):
-        node = found[e]
-        if local[node] < 0:
-            local[node], nodes[count] = count, node
-            count += 1
-        found[e] = local[node]
-    return count
-
-
 class Sampler:
     """Cuts blocks out of one graph. It keeps scratch space, so use one per thread."""
 
     def __init__(self, topology: Topology) -> None:
         self.topology = topology
-        self._local = np.full(topology.shape[0], -1, np.int32)
-        self._nodes = np.empty(topology.shape[0], np.int32)
+        self._local, self._base = np.zeros(topology.shape[0], np.int32), 1
+        self._nodes = np.empty(topology.shape[0] + 1, np.int32)
 
     def neighborhood(self, rows: np.ndarray, hops: int, widest: float = 1.0) -> Neighborhood:
         """Everything within ``hops`` of ``rows``, which must be distinct.
@@ -63,34 +54,66 @@ class Sampler:
             if block.shape[1] > widest * self.topology.shape[0]:
                 break
             blocks.append(block)
-            nodes = block.sides[0].col_ids  # type: ignore[assignment]
+            nodes = nodes_of(block)
         whole = hops - len(blocks)
         return Neighborhood((self.topology,) * whole + tuple(reversed(blocks)), nodes, whole)
 
-    def block(self, rows: np.ndarray) -> Topology:
-        graph = self.topology
-        check_range(rows, graph.shape[0], "nodes")
-        picked = [spans(side.indptr, rows) for side in graph.sides]
-        found = [side.indices[entries] for side, (_, entries) in zip(graph.sides, picked)]
-        count = 0
-        for numbers in (rows.astype(np.int32), *found):
-            count = _number(numbers, self._local, self._nodes, count)
-        nodes = self._nodes[:count].copy()
-        self._local[nodes] = -1
+    def sample(self, rows: np.ndarray, fanouts: Fanouts, seed: int) -> Neighborhood:
+        """One sampled block per hop around the distinct ``rows``."""
+        blocks, nodes = [], self._checked(rows)
+        for hop, fanout in enumerate(fanouts):
+            blocks.append(self.block(nodes, fanout, derive(seed, hop)))
+            nodes = nodes_of(blocks[-1])
+        return Neighborhood(tuple(reversed(blocks)), nodes)
+
+    def block(self, rows: np.ndarray, fanout: int | None = None, seed: int = 0) -> Topology:
+        """The distinct ``rows`` with at most ``fanout`` of their neighbours on each side.
+
+        Neighbours are drawn without replacement: uniformly, or in proportion to their weights.
+        """
+        if fanout is not None and fanout < 0:
+            raise ValueError(f"a fan-out is 0 or more, or None for all; not {fanout}")
+        graph, rows = self.topology, self._checked(rows)
+        drawn = [draw(side, rows, fanout, 2 * seed + k) for k, side in enumerate(graph.sides)]
+        nodes = self._number(rows.copy(), *(part.sources for part in drawn))
         if not np.array_equal(nodes[: len(rows)], rows):
             raise ValueError("the nodes of a block must be distinct")
+        shape = len(rows), len(nodes)
         sides = tuple(
-            Adjacency(
-                indptr,
-                indices,
-                (len(rows), count),
-                None if side.weights is None else side.weights[entries],
-                row_ids=rows,
-                col_ids=nodes,
-                trusted=True,
-            )
-            for side, (indptr, entries), indices in zip(graph.sides, picked, found, strict=True)
+            Adjacency(indptr, indices, shape, weights, row_ids=rows, col_ids=nodes, trusted=True)
+            for indptr, indices, weights in drawn
         )
-        loops = None if graph.loops is None else graph.loops[nodes]
-        degrees = tuple(degree[nodes] for degree in graph.degrees)
+        loops = None if graph.loops is None else graph.loops.take(nodes)
+        degrees = tuple(degree.take(nodes) for degree in graph.degrees)
         return Topology(sides, loops, graph.loop_weight, degrees)
+
+    def _checked(self, rows: np.ndarray) -> np.ndarray:
+        check_range(rows, self.topology.shape[0], "nodes")
+        return frozen(rows, np.int32)
+
+    def _number(self, *lists: np.ndarray) -> np.ndarray:
+        """Renumbers the lists in place, and returns the nodes in order of first appearance."""
+        if self._base + len(self._local) > MAX_NODES:
+            self._local[:], self._base = 0, 1
+        count = 0
+        for numbers in lists:
+            count = number(numbers, self._local, self._base, self._nodes, count)
+        self._base += count
+        return self._nodes[:count].copy()
+
+
+def nodes_of(block: Topology) -> np.ndarray:
+    """The whole-graph numbers of a block's columns."""
+    nodes = block.sides[0].col_ids
+    assert nodes is not None
+    return nodes
+
+
+def widened(topology: Topology, rows: np.ndarray) -> np.ndarray:
+    """``rows`` and their neighbours, ascending."""
+    check_range(rows, topology.shape[0], "nodes")
+    marked, rows = np.zeros(topology.shape[0], bool), frozen(rows, np.int32)
+    marked[rows] = True
+    for side in () if marked.all() else topology.sides:
+        mark_neighbors(side.indptr, side.indices, rows, marked)
+    return np.flatnonzero(marked).astype(np.int32)

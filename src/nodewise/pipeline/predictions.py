@@ -1,13 +1,16 @@
 """Outputs as the table that users get."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from nodewise.features.target import Labels
 from nodewise.graph.graph import Graph
+from nodewise.graph.lookup import rows_of
 from nodewise.pipeline.predictor import Predictor
 from nodewise.training.inputs import Inputs
+from nodewise.training.team import current_team
 
 Table = dict[str, np.ndarray]
 _CHUNK = 50_000
@@ -20,6 +23,26 @@ def class_names(predictor: Predictor, answers: np.ndarray) -> np.ndarray:
         return names[answers]
     mark = predictor.target.delimiters[:1] or ";"
     return np.array([mark.join(names[row]) for row in answers], object)
+
+
+def predicted(
+    predictor: Predictor,
+    graph: Graph,
+    only: Sequence[Any] | None,
+    use_labels: bool,
+    device: str,
+    memory: Any,
+) -> Iterator[Table]:
+    """The table for the ids in ``only``, or for all. The outputs are computed before it returns."""
+    rows = None if only is None else rows_of(graph, only)
+    inputs, labels = predictor.read(graph, use_labels, device, memory, rows)
+    weights = (
+        parameter.detach().cpu().numpy()
+        for member in predictor.networks()
+        for parameter in member.network.parameters()
+    )
+    current_team().agree("data or weights", lambda: inputs.checksum(rows, *weights))
+    return prediction_table(predictor, graph, inputs, labels, rows, predictor.outputs(inputs, rows))
 
 
 def prediction_table(

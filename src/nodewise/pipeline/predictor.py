@@ -8,13 +8,16 @@ import numpy as np
 
 from nodewise.features.target import Labels, Target
 from nodewise.graph.graph import Graph
+from nodewise.graph.sampling import widened
+from nodewise.io import scratch
 from nodewise.pipeline.blend import Blend
 from nodewise.pipeline.decision import Decision
 from nodewise.pipeline.members.kinds import member_state, restore_member
 from nodewise.pipeline.members.member import Member
 from nodewise.pipeline.members.network import NetworkMember
+from nodewise.pipeline.planning import prediction_plan
 from nodewise.pipeline.reach import informed, near_labels
-from nodewise.pipeline.reader import Reader
+from nodewise.pipeline.reader import Reader, checked_device
 from nodewise.training.inputs import Evidence, Inputs
 from nodewise.training.tasks import Task
 
@@ -49,13 +52,23 @@ class Predictor:
         return [member for _, member in ranked if isinstance(member, NetworkMember)]
 
     def read(
-        self, graph: Graph, use_labels: bool = True, device: str = "cpu"
+        self,
+        graph: Graph,
+        use_labels: bool = True,
+        device: str = "cpu",
+        memory: Any = None,
+        rows: np.ndarray | None = None,
     ) -> tuple[Inputs, Labels]:
-        labels = self.target.read(graph)
+        """With ``rows``, only what their outputs depend on is encoded: ask for no others."""
+        graph, labels = self.reader.orient(graph), self.target.read(graph)
         evidence = evidence_of(
             self.task, labels.values, np.flatnonzero(labels.evidence & use_labels)
         )
-        return self.reader.inputs(graph, evidence, device), labels
+        settings, where = [member.settings for member in self.networks()], checked_device(device)
+        plan = prediction_plan(graph.topology, self.reader.encoder, settings, where, memory)
+        for _ in range(max(self.reach, 1)):
+            rows = None if rows is None else widened(graph.topology, rows)
+        return self.reader.inputs(graph, evidence, device, plan, rows), labels
 
     def informed(self, inputs: Inputs) -> np.ndarray:
         structural = self.reader.encoder.structure is not None
@@ -70,11 +83,17 @@ class Predictor:
             member.scores(inputs, self.task, rows) if any(b.weights[m] for b in blends) else None
             for m, member in enumerate(self.members)
         ]
-        blended = blends[0](scores)
-        if len(blends) == 2:
-            blended[~near] = self.label_free(scores)[~near]
-        outputs = self.task.outputs(blended)
-        outputs[~self.informed(inputs)[picked]] = self.task.prior
+        known, width, piece = self.informed(inputs)[picked], self.task.width, inputs.budget.piece
+        kind = np.float64 if self.task.name == "regression" else np.float32
+        shape = len(known), width
+        outputs = scratch.zeros(shape, kind, piece) if inputs.sampled else np.empty(shape, kind)
+        for span in scratch.slices(len(known), piece // (32 * width)):
+            parts = [None if matrix is None else matrix[span] for matrix in scores]
+            blended = blends[0](parts)
+            if len(blends) == 2:
+                blended[~near[span]] = self.label_free(parts)[~near[span]]
+            outputs[span] = self.task.outputs(blended)
+        outputs[~known] = self.task.prior
         return outputs
 
     def state(self) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
+import numpy as np
 import torch
 
 from nodewise.errors import InputError
@@ -11,6 +12,8 @@ from nodewise.features.encoder import Encoder
 from nodewise.graph.build import oriented
 from nodewise.graph.graph import Graph
 from nodewise.options.reading import ReadOptions
+from nodewise.pipeline.encoding import encoded
+from nodewise.pipeline.planning import Plan, prediction_plan
 from nodewise.training.inputs import Evidence, Inputs
 
 
@@ -37,10 +40,24 @@ class Reader:
             )
         return oriented(graph, self.directed, self.both_ways)
 
-    def inputs(self, graph: Graph, evidence: Evidence, device: str) -> Inputs:
-        graph = self.orient(graph)
+    def inputs(
+        self,
+        graph: Graph,
+        evidence: Evidence,
+        device: str,
+        plan: Plan | None = None,
+        nodes: np.ndarray | None = None,
+    ) -> Inputs:
+        """Without a ``plan``, one for prediction is made. If the ascending ``nodes`` are given,
+        only they are encoded."""
+        graph, where = self.orient(graph), checked_device(device)
         topology = graph.topology.with_loop_weight(self.loop_weight)
-        return Inputs(topology, self.encoder.transform(graph), evidence, checked_device(device))
+        sampled, budget, _ = plan or prediction_plan(topology, self.encoder, (), where)
+        if sampled or nodes is not None:
+            features = encoded(self.encoder, graph, budget.piece, nodes)
+        else:
+            features = self.encoder.transform(graph)
+        return Inputs(topology, features, evidence, where, sampled=sampled, budget=budget)
 
     def state(self) -> dict[str, Any]:
         return vars(self) | {"options": asdict(self.options), "encoder": self.encoder.state()}

@@ -9,7 +9,7 @@ import numpy as np
 from nodewise import __version__
 from nodewise.features.encoder import Encoder
 from nodewise.features.summary import describe
-from nodewise.features.target import Labels, infer_target
+from nodewise.features.target import Labels, Target, infer_target
 from nodewise.graph.graph import Graph
 from nodewise.options.field import flag
 from nodewise.options.model import NetworkOptions
@@ -18,6 +18,7 @@ from nodewise.pipeline.blend import Blend
 from nodewise.pipeline.decision import Decision
 from nodewise.pipeline.members.network import NetworkMember, given, settings_of
 from nodewise.pipeline.metrics import measure
+from nodewise.pipeline.planning import TYPICAL, resumable, training_plan
 from nodewise.pipeline.predictor import Predictor, evidence_of
 from nodewise.pipeline.reader import Reader
 from nodewise.selection import summary
@@ -69,7 +70,27 @@ def fit(
 
     train = np.flatnonzero(labels.train)
     task = Task.fit(target.task, len(target.classes), labels.values[train])
-    inputs = reader.inputs(graph, evidence_of(task, labels.values, train), options.device)
+    network = TYPICAL if options.model == "auto" else settings_of(options.model)
+    network = {**network, **given(options, NetworkOptions), "outputs": task.width}
+    plan = training_plan(graph.topology, reader.encoder, network, options)
+    remark(plan.remark)
+    inputs = reader.inputs(graph, evidence_of(task, labels.values, train), options.device, plan)
+    seen = labels.train, labels.val, labels.values[labels.train | labels.val]
+    with resumable(inputs, options, remark, *seen):
+        return _selected(graph, reader, target, labels, task, inputs, data, options, progress)
+
+
+def _selected(
+    graph: Graph,
+    reader: Reader,
+    target: Target,
+    labels: Labels,
+    task: Task,
+    inputs: Inputs,
+    data: dict[str, Any],
+    options: FitOptions,
+    progress: Progress,
+) -> Fitted:
     holdout = Holdout.of(inputs, task, labels, options.seed)
     if options.model == "auto":
         choice = race(holdout, options, progress)
@@ -104,6 +125,7 @@ def fit(
     metrics = {
         "nodewise": __version__,
         "model": options.model,
+        "sampled": inputs.sampled,
         "task": task.name,
         "target": list(target.columns),
         "classes": list(target.classes),

@@ -9,7 +9,9 @@ from torch import Tensor
 from nodewise.graph.sampling import Neighborhood, Sampler
 from nodewise.models.inputs import Signal
 from nodewise.models.network import Network
+from nodewise.ops.noise import derive
 from nodewise.training.inputs import Evidence, Inputs
+from nodewise.training.team import current_team
 
 _WIDEST = 0.7  # of the nodes; beyond it, cutting a block out of the graph saves nothing
 
@@ -37,12 +39,55 @@ def exact_batch(inputs: Inputs, rows: np.ndarray | None, hops: int, unit: bool =
     return Batch(rows, inputs.signal(graph.inputs, unit), graph)
 
 
+def step_count(inputs: Inputs, rows: int, hops: int) -> int:
+    """The steps in an epoch over that many nodes."""
+    return max(1, -(-rows // inputs.budget.batch(inputs.topology, hops))) if inputs.sampled else 1
+
+
 class Batches:
-    """The batches of each epoch over ``rows``."""
+    """The batches of each epoch over ``rows``: one of them all, or samples if the inputs say so.
+
+    In a team, each process gets its part of every sampled batch.
+
+    Attributes:
+        load: the nodes that this process was given in the last step, or in the last epoch of
+            validation. With none, it gets a stand-in batch, so that it takes every step.
+        passed: steps of the next epoch that were made before a restart; stand-ins replace them.
+    """
 
     def __init__(self, inputs: Inputs, rows: np.ndarray | None, hops: int, unit: bool) -> None:
-        self._whole = exact_batch(inputs, rows, hops, unit)
+        self._inputs, self._unit, self._team = inputs, unit, current_team()
+        self._whole = None if inputs.sampled else exact_batch(inputs, rows, hops, unit)
+        self._rows = np.arange(inputs.count) if rows is None else rows
+        self._fanouts = inputs.budget.fanouts(hops)
+        self.steps, self.load, self.passed = step_count(inputs, len(self._rows), hops), 1, 0
 
     def epoch(self, seed: int | None) -> Iterator[Batch]:
         """Without a seed, the same batches every time, for validation."""
-        yield self._whole
+        if self._whole is not None:
+            yield self._whole
+        else:
+            yield from self._fixed() if seed is None else self._shuffled(seed)
+
+    def _shuffled(self, seed: int) -> Iterator[Batch]:
+        rows = np.random.default_rng(seed).permutation(self._rows)
+        passed, self.passed = self.passed, 0
+        for step, part in enumerate(np.array_split(rows, self.steps)):
+            own = self._own(np.sort(part))
+            self.load = 0 if step < passed else len(own)
+            yield self._sample(own if self.load else part[:1], derive(seed, -2, step))
+
+    def _fixed(self) -> Iterator[Batch]:
+        own = self._own(self._rows)
+        self.load = len(own)
+        for part in (
+            np.array_split(own, min(self.steps, len(own))) if len(own) else [self._rows[:1]]
+        ):
+            yield self._sample(part, 0)
+
+    def _own(self, rows: np.ndarray) -> np.ndarray:
+        return rows[self._team.rank :: self._team.size]
+
+    def _sample(self, rows: np.ndarray, seed: int) -> Batch:
+        graph = self._inputs.sampler.sample(rows, self._fanouts, seed)
+        return Batch(rows, self._inputs.signal(graph.nodes, self._unit), graph)

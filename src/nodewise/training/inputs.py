@@ -9,9 +9,13 @@ import torch
 from torch import Tensor
 
 from nodewise.features.encoder import Features
+from nodewise.graph.sampling import Sampler
 from nodewise.graph.topology import Topology
 from nodewise.models.inputs import Constant, Signal, Sparse
 from nodewise.ops.adjacency import Adjacency
+from nodewise.training.checkpoints import checksum
+from nodewise.training.gathered import rows_as_signal
+from nodewise.training.memory import Budget
 
 T = TypeVar("T")
 WORD_ROLES = ("bag", "text")
@@ -31,8 +35,10 @@ class Evidence:
         """A row per node (or for each of ``nodes``): its label and a 1, or all zeros."""
         rows, given = self.nodes, self.matrix
         if nodes is not None:
-            count, rows = len(nodes), np.flatnonzero(np.isin(nodes, self.nodes))
-            given = given[np.searchsorted(self.nodes, nodes[rows])]
+            at = np.searchsorted(self.nodes, nodes)
+            count, rows = len(nodes), np.flatnonzero(at < len(self.nodes))
+            rows = rows[self.nodes[at[rows]] == nodes[rows]]
+            given = given[at[rows]]
         table = np.zeros((count, given.shape[1] + 1), np.float32)
         table[rows, :-1], table[rows, -1] = given, 1
         return table
@@ -40,7 +46,12 @@ class Evidence:
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """Links, features and evidence. Variations made from it share what they can of its work."""
+    """Links, features and evidence. Variations made from it share what they can of its work.
+
+    Attributes:
+        sampled: the graph is too large to work on whole. Networks then train on samples and
+            predict layer by layer, within ``budget``, and the features may be mapped from disk.
+    """
 
     topology: Topology
     features: Features
@@ -48,6 +59,8 @@ class Inputs:
     device: torch.device
     _of_features: dict[Hashable, Any] = field(default_factory=dict, repr=False)
     _of_graph: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    sampled: bool = False
+    budget: Budget = field(default_factory=Budget)
 
     @property
     def count(self) -> int:
@@ -60,12 +73,18 @@ class Inputs:
         words = sum(place.stop - place.start for _, role, place in groups if role in WORD_ROLES)
         return 2 * words > groups[-1][2].stop
 
+    @property
+    def sampler(self) -> Sampler:
+        return self.once("sampler", lambda: Sampler(self.topology))
+
     def with_evidence(self, evidence: Evidence) -> "Inputs":
         return replace(self, evidence=evidence)
 
     def with_graph(self, topology: Topology, features: Features) -> "Inputs":
         shared = self._of_features if features is self.features else {}
-        return Inputs(topology, features, self.evidence, self.device, shared)
+        return replace(
+            self, topology=topology, features=features, _of_features=shared, _of_graph={}
+        )
 
     def once(self, key: Hashable, make: Callable[[], T], *, links: bool = True) -> T:
         """Something computed from the features (and the ``links``), but not from the evidence."""
@@ -76,21 +95,40 @@ class Inputs:
 
     def matrix(self, unit: bool = False) -> Any:
         """The features. With ``unit``, each bag of words has length 1 instead of sum 1."""
-        bags = [place for _, role, place in self.features.groups if role == "bag"]
-        if not (unit and bags):
+        if not (unit and (bags := self._bags())):
             return self.features.matrix
         return self.once("unit", lambda: _unit_bags(self.features.matrix, bags), links=False)
 
     def signal(self, nodes: np.ndarray | None = None, unit: bool = False) -> Signal:
         """The features of ``nodes`` (by default all), ready for a network."""
+        if self.sampled and nodes is not None and unit and (bags := self._bags()):
+            part = _unit_bags(self.features.matrix[nodes], bags)  # never a copy of them all
+            if isinstance(part, np.ndarray):
+                return Constant(self.tensor(part))
+            return Sparse(
+                Adjacency(part.indptr, part.indices, part.shape, part.data, row_ids=nodes)
+            )
         matrix = self.matrix(unit)
         if isinstance(matrix, np.ndarray):
+            if self.sampled and nodes is not None:
+                return rows_as_signal(matrix, nodes, self.device)
             return Constant(self.tensor(matrix if nodes is None else matrix[nodes]))
         whole = self.once(("sparse", unit), lambda: Adjacency.from_scipy(matrix), links=False)
         return Sparse(whole if nodes is None else whole.take(nodes))
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array if array.flags.writeable else array.copy()).to(self.device)
+
+    def checksum(self, *more: np.ndarray | None) -> int:
+        matrix, links = self.features.matrix, self.topology.sides[0]
+        dense = isinstance(matrix, np.ndarray)
+        features = [matrix] if dense else [matrix.indptr, matrix.indices, matrix.data]
+        return checksum(
+            [*features, links.indptr, links.indices, links.weights, self.topology.loops, *more]
+        )
+
+    def _bags(self) -> list[slice]:
+        return [place for _, role, place in self.features.groups if role == "bag"]
 
 
 def _unit_bags(matrix: Any, bags: list[slice]) -> Any:

@@ -2,52 +2,34 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Protocol
+from itertools import islice
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adam import adam  # the Adam class would import the compiler: over a second
 
 from nodewise.errors import InputError
 from nodewise.models.network import Recipe
 from nodewise.ops.noise import derive
+from nodewise.ops.pool import reusing_memory
+from nodewise.training.adam import Adam
+from nodewise.training.batches import Batches
+from nodewise.training.checkpoints import State, current_checkpoints
+from nodewise.training.team import current_team
+
+Tick = Callable[[float], None]  # called with the epochs done
+_PROGRESS = ("epoch", "best_epoch", "best_criterion", "history")
 
 
 class Objective(Protocol):
+    """If it draws on :class:`Batches`, it keeps them as ``batches`` and ``held_out``, so that each
+    process's losses and figures, which are means, count by the nodes that it was given."""
+
     def losses(self, seed: int) -> Iterator[Tensor]:
         """One epoch: a loss for each optimiser step, made only when it is asked for."""
 
     def validate(self) -> dict[str, float]:
         """Held-out figures, of which the lowest ``criterion`` is best; empty if there are none."""
-
-
-class Adam:
-    def __init__(self, parameters: list[nn.Parameter], lr: float, weight_decay: float) -> None:
-        self.parameters, self.lr, self.weight_decay = parameters, lr, weight_decay
-        self.means = [torch.zeros_like(p) for p in parameters]
-        self.squares = [torch.zeros_like(p) for p in parameters]
-        self.steps = [torch.zeros((), device=p.device) for p in parameters]
-
-    def step(self) -> None:
-        grads = [torch.zeros_like(p) if p.grad is None else p.grad for p in self.parameters]
-        adam(
-            list(self.parameters),
-            grads,
-            self.means,
-            self.squares,
-            [],
-            self.steps,
-            fused=True,
-            amsgrad=False,
-            beta1=0.9,
-            beta2=0.999,
-            lr=self.lr,
-            weight_decay=self.weight_decay,
-            eps=1e-8,
-            maximize=False,
-        )
-        for parameter in self.parameters:
-            parameter.grad = None
 
 
 class Trainer:
@@ -56,6 +38,7 @@ class Trainer:
     def __init__(self, network: nn.Module, objective: Objective, recipe: Recipe, seed: int) -> None:
         self.network, self.objective, self.recipe, self.seed = network, objective, recipe, seed
         self.parameters = [p for p in network.parameters() if p.requires_grad]
+        self._learned = [*self.parameters, *network.buffers()]
         decayed = self.parameters
         if recipe.decay_first_only:
             decayed = [next(p for p in self.parameters if p.dim() == 2)]
@@ -66,6 +49,8 @@ class Trainer:
         self.best_criterion = math.inf
         self.best: list[Tensor] = []
         self.history: list[dict[str, float]] = []
+        self._losses: list[Tensor] = []  # of the epoch in progress
+        self._team, self._checkpoints = current_team(), current_checkpoints()
 
     @property
     def finished(self) -> bool:
@@ -73,32 +58,52 @@ class Trainer:
         tired = patience is not None and self.epoch - self.best_epoch >= patience
         return self.epoch >= self.recipe.epochs or (tired and bool(self.best))
 
-    def run(self, until: int | None = None, tick: Callable[[int], None] | None = None) -> None:
+    @reusing_memory()
+    def run(self, until: int | None = None, tick: Tick | None = None) -> None:
         """Train up to epoch ``until``, or to the end."""
+        checkpoints = self._checkpoints
+        if checkpoints and (saved := checkpoints.begin()):
+            self._restore(*saved)
         while not self.finished and (until is None or self.epoch < until):
-            self._epoch()
+            self._epoch(tick)
             if tick:
                 tick(self.epoch)
+            if checkpoints:
+                checkpoints.offer(self._state)
+        if checkpoints:
+            checkpoints.offer(self._state, last=True)
 
     def swap_best(self) -> None:
         """Give the network its best weights. A second call takes them back, to train on."""
-        for position, (parameter, kept) in enumerate(zip(self.parameters, self.best, strict=False)):
+        for position, (parameter, kept) in enumerate(zip(self._learned, self.best, strict=False)):
             self.best[position], parameter.data = parameter.data, kept
 
-    def _epoch(self) -> None:
-        losses = []
+    def _epoch(self, tick: Tick | None) -> None:
+        losses, steps = self._losses, self.objective.losses(derive(self.seed, self.epoch))
+        if losses:  # resumed within the epoch
+            steps = islice(steps, len(losses), None)
+            if batches := self._batches("batches"):
+                batches.passed = len(losses)
         with torch.enable_grad():
-            for loss in self.objective.losses(derive(self.seed, self.epoch)):
+            for loss in steps:
+                if losses:
+                    self._between_steps(tick)
                 loss.backward()
                 losses.append(loss.detach())
                 with torch.no_grad():
+                    if self._team.size > 1:
+                        self._share_gradients(losses[-1])
                     for optimizer in self.optimizers:
                         optimizer.step()
-        self.epoch += 1
+        self.epoch, self._losses = self.epoch + 1, []
         if self.epoch % self.recipe.validate_every and self.epoch < self.recipe.epochs:
             return
         with torch.no_grad():
             figures = self.objective.validate()
+        if self._team.size > 1 and figures:
+            values = torch.tensor(list(figures.values()), dtype=torch.float64)
+            self._team.average([values], self._load("held_out"))
+            figures = dict(zip(figures, values.tolist(), strict=True))
         mean = float(sum(losses[1:], losses[0])) / len(losses)
         if not math.isfinite(mean):
             raise InputError(
@@ -111,4 +116,42 @@ class Trainer:
             self.best_epoch = self.epoch
         elif criterion < self.best_criterion:
             self.best_criterion, self.best_epoch = criterion, self.epoch
-            self.best = [parameter.detach().clone() for parameter in self.parameters]
+            self.best = [parameter.detach().clone() for parameter in self._learned]
+
+    def _between_steps(self, tick: Tick | None) -> None:
+        if tick and (batches := self._batches("batches")):
+            tick(self.epoch + min(len(self._losses) / batches.steps, 1))
+        if self._checkpoints:
+            self._checkpoints.offer(self._state)
+
+    def _share_gradients(self, loss: Tensor) -> None:
+        grads = [torch.zeros_like(p) if p.grad is None else p.grad for p in self.parameters]
+        self._team.average([*grads, loss], self._load("batches"))
+        for parameter, grad in zip(self.parameters, grads, strict=True):
+            parameter.grad = grad
+
+    def _batches(self, name: str) -> Batches | None:
+        batches = getattr(self.objective, name, None)
+        return batches if isinstance(batches, Batches) else None
+
+    def _load(self, name: str) -> int:
+        return batches.load if (batches := self._batches(name)) else 1
+
+    def _tensors(self) -> list[Tensor]:
+        moments = [t for o in self.optimizers for t in (*o.means, *o.squares, *o.steps)]
+        return [*self._learned, *moments]
+
+    def _state(self) -> State:
+        plain = {name: getattr(self, name) for name in _PROGRESS}
+        plain["losses"] = [float(loss) for loss in self._losses]
+        return plain, [t.detach().cpu().contiguous().numpy() for t in self._tensors() + self.best]
+
+    @torch.no_grad()
+    def _restore(self, plain: dict[str, Any], arrays: list[Any]) -> None:
+        own, device = self._tensors(), self.parameters[0].device
+        saved = [torch.tensor(array, device=device) for array in arrays]
+        for tensor, value in zip(own, saved, strict=False):
+            tensor.copy_(value)
+        self.best = saved[len(own) :]
+        self._losses = [torch.tensor(loss, device=device) for loss in plain["losses"]]
+        vars(self).update({name: plain[name] for name in _PROGRESS})

@@ -12,14 +12,18 @@ import torch
 from nodewise.models import NETWORKS
 from nodewise.models.inputs import Context
 from nodewise.models.network import Common, Network, Recipe
+from nodewise.ops.noise import derive
 from nodewise.options.model import NetworkOptions, RecipeOptions
 from nodewise.pipeline.members.member import Member
-from nodewise.training.batches import exact_batch
+from nodewise.training.batches import exact_batch, step_count
 from nodewise.training.inputs import Inputs
+from nodewise.training.layerwise import layer_by_layer
 from nodewise.training.loop import Trainer
 from nodewise.training.progress import Progress, silent
 from nodewise.training.supervised import Problem, Supervised
 from nodewise.training.tasks import Task
+
+_STEPS_PER_EPOCH, _FEWEST_EPOCHS = 5, 10  # see in_steps
 
 
 def settings_of(model: str) -> dict[str, Any]:
@@ -36,6 +40,18 @@ def given(options: Any, group: type) -> dict[str, Any]:
     }
 
 
+def in_steps(recipe: Recipe, steps: int) -> Recipe:
+    """A recipe counts whole-graph epochs, of one step each. Sampled epochs have many noisier
+    steps, so fewer of them are needed."""
+    if steps <= _STEPS_PER_EPOCH or recipe.epochs <= _FEWEST_EPOCHS:
+        return recipe
+    epochs = max(math.ceil(recipe.epochs * _STEPS_PER_EPOCH / steps), _FEWEST_EPOCHS)
+    share = epochs / recipe.epochs
+    patience = recipe.patience and max(math.ceil(recipe.patience * share), 3)
+    every = math.ceil(recipe.validate_every * share)
+    return replace(recipe, epochs=epochs, patience=patience, validate_every=every)
+
+
 @dataclass(eq=False)
 class NetworkMember(Member):
     """One of :data:`nodewise.models.NETWORKS`, with its recipe.
@@ -44,6 +60,8 @@ class NetworkMember(Member):
         settings: the network's constructor arguments. Once built, all of them, so that a saved
             model does not depend on any default.
         unit: it reads bags of words at length 1.
+        fixed_epochs: the recipe's epochs stand, however many steps each has.
+        run: other runs of the same network start from other seeds.
     """
 
     kind = "network"
@@ -53,6 +71,8 @@ class NetworkMember(Member):
     recipe: Recipe
     unit: bool = False
     uses_labels: bool = False
+    fixed_epochs: bool = False
+    run: int = 0
     network: Network = field(init=False, repr=False)
     history: list[dict[str, float]] = field(default_factory=list, init=False, repr=False)
     best_epoch: int = field(default=0, init=False)
@@ -69,12 +89,19 @@ class NetworkMember(Member):
         if "epochs" in recipe:
             recipe["patience"] = None
         return replace(
-            self, settings=self.settings | settings, recipe=replace(self.recipe, **recipe)
+            self,
+            settings=self.settings | settings,
+            recipe=replace(self.recipe, **recipe),
+            fixed_epochs=self.fixed_epochs or "epochs" in recipe,
         )
 
     @property
     def reach(self) -> int:
         return self.network.reach
+
+    @property
+    def length(self) -> float:
+        return self.best_epoch
 
     def build(self, inputs: Inputs, outputs: int, seed: int) -> None:
         defaults = settings_of(self.model) | ({} if inputs.wordy else {"input_dropout": 0.0})
@@ -90,12 +117,17 @@ class NetworkMember(Member):
 
     def fit(self, problem: Problem, share: float = 1.0, progress: Progress = silent) -> None:
         if self._trainer is None:
-            self.build(problem.inputs, problem.task.width, problem.seed)
+            seed = derive(problem.seed, self.run) if self.run else problem.seed
+            self.build(problem.inputs, problem.task.width, seed)
             objective = Supervised(self.network, problem, self.recipe, self.unit)
-            self._trainer = Trainer(self.network, objective, self.recipe, problem.seed)
+            recipe = self.recipe
+            if problem.inputs.sampled and not self.fixed_epochs:
+                rows = problem.inputs.count if recipe.consistency else len(problem.train)
+                recipe = in_steps(recipe, step_count(problem.inputs, rows, self.reach))
+            self._trainer = Trainer(self.network, objective, recipe, seed)
         else:
             self._trainer.swap_best()
-        trainer, epochs = self._trainer, self.recipe.epochs
+        trainer, epochs = self._trainer, self._trainer.recipe.epochs
         trainer.run(math.ceil(share * epochs), lambda epoch: progress(self.name, epoch, epochs))
         trainer.swap_best()
         self.history, self.best_epoch = trainer.history, trainer.best_epoch
@@ -103,7 +135,8 @@ class NetworkMember(Member):
             self._trainer = None
 
     def again(self) -> Self:
-        return replace(self, recipe=replace(self.recipe, epochs=self.best_epoch, patience=None))
+        recipe = replace(self.recipe, epochs=self.best_epoch, patience=None)
+        return replace(self, recipe=recipe, fixed_epochs=True)
 
     def scores(self, inputs: Inputs, task: Task, rows: np.ndarray | None = None) -> np.ndarray:
         return self._infer(inputs, rows, hidden=False)
@@ -115,6 +148,8 @@ class NetworkMember(Member):
     @torch.no_grad()
     def _infer(self, inputs: Inputs, rows: np.ndarray | None, hidden: bool) -> np.ndarray:
         network = self.network.to(inputs.device)
+        if inputs.sampled:
+            return layer_by_layer(network, inputs, rows, self.unit, hidden)
         batch = exact_batch(
             inputs, rows, network.embedding_reach if hidden else self.reach, self.unit
         )
