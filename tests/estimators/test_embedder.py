@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 import nodewise as nw
 from nodewise.options.model import NAMED_MODELS
+from nodewise.training import unsupervised
 from tests.graphs import communities, read
 
 NODES, EDGES, TRUTH = communities(count=240)
@@ -39,6 +40,35 @@ def test_without_features_the_links_alone_show_the_communities(directed, capsys)
     model = nw.NodeEmbedder(dim=32, lr=0.01, epochs=30, directed=directed, verbose=True)
     assert probe(model.fit_transform(read(NODES[["id"]], edges))) > 0.9
     assert "hashed from its id" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("columns", [["id", "x", "y", "colour"], ["id"]])
+def test_a_graph_too_large_for_memory_is_sampled_and_learned_as_well(columns, capsys):
+    graph = read(NODES[columns], EDGES)
+    model = nw.NodeEmbedder(dim=32, lr=0.01, memory="100kB", verbose=True)
+    bounded = model.fit_transform(graph)
+    assert "sampled neighbourhoods" in capsys.readouterr().err
+    assert kinship(bounded) > 0.5
+    assert probe(bounded) > 0.85
+    assert model.set_params(memory=None).transform(graph) == pytest.approx(bounded, abs=1e-5)
+
+
+def test_a_checkpoint_resumes_to_the_same_vectors(tmp_path, monkeypatch):
+    graph, options = read(NODES, EDGES), SMALL | {"batch_size": 280, "epochs": 2}
+    expected = nw.NodeEmbedder(**options).fit_transform(graph)
+    model = nw.NodeEmbedder(checkpoint=str(tmp_path), checkpoint_every=0, **options)
+    loss, calls = unsupervised.walk_loss, iter(range(100))
+
+    def interrupted(*args):
+        if next(calls) == 9:
+            raise KeyboardInterrupt
+        return loss(*args)
+
+    monkeypatch.setattr(unsupervised, "walk_loss", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(graph)
+    assert np.array_equal(model.fit_transform(graph), expected)
+    assert next(calls) < 10 + 12  # it did not make all twelve steps again
 
 
 def test_an_untrained_gcn_is_its_equation():
@@ -117,8 +147,12 @@ def test_the_seed_decides_everything_and_no_global_state_moves():
 
 @pytest.mark.parametrize(
     ("options", "width"),
-    [({}, 256), ({"hidden": 12}, 12), ({"hidden": 12, "dim": 5}, 5)]
-    + [({"model": "gat", "hidden": 3, "heads": 2}, 6)],
+    [
+        ({}, 256),
+        ({"hidden": 12}, 12),
+        ({"hidden": 12, "dim": 5}, 5),
+        ({"model": "gat", "hidden": 3, "heads": 2}, 6),
+    ],
 )
 def test_the_width(options, width):
     vectors = nw.NodeEmbedder(epochs=1, **options).fit_transform(read(NODES, EDGES))

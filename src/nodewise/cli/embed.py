@@ -41,28 +41,31 @@ def embed(
 ) -> None:
     """Write a vector per node, learned without labels or taken from a saved model.
 
-    FILE is .parquet, .csv, .tsv or .npy. With --epochs 0 the network stays untrained.
+    --out is .parquet, .csv, .tsv or .npy. With --epochs 0 the network stays untrained.
     """
+    from nodewise.estimators.embedder import NodeEmbedder
     from nodewise.io.read import read_graph
     from nodewise.io.write import write_table
+    from nodewise.pipeline.embedding import embedding_table
+    from nodewise.training.team import joined
 
     if run is not None and save is not None:
         raise InputError(f"{run} is saved already, and nothing is trained. Drop --save, or RUN.")
-    _check_outputs(out, save, (), overwrite)
-    if run is None:
-        graph = read_graph(**vars(source))
-        _check_outputs(out, save, graph.source.paths, overwrite)
-        from nodewise.estimators.embedder import NodeEmbedder
-
-        model = NodeEmbedder(**vars(options))
-        vectors = model.fit_transform(graph, target)
-    else:
-        model, graph = _saved(run, source, options, target)
-        _check_outputs(out, None, graph.source.paths, overwrite)
+    # Under torchrun every process works, and the first alone speaks and writes.
+    with joined(options.device) as team:
+        options.verbose = not team.rank
+        team.from_first(lambda: _check_outputs(out, save, (), overwrite))
+        model = NodeEmbedder(**vars(options)) if run is None else _saved(run, options, target)
+        graph = (read_graph if run is None else model.read_graph)(**vars(source))
+        team.from_first(lambda: _check_outputs(out, save, graph.source.paths, overwrite))
+        if run is None:
+            model.fit(graph, target)
+        elif options.verbose:
+            _remark_on(model, graph)
         labels = {} if model.kind == "embedder" else {"use_labels": not no_labels}
         vectors = model.embed(graph, **labels)
-    from nodewise.pipeline.embedding import embedding_table
-
+    if team.rank:
+        return
     table = embedding_table(graph.ids, vectors)
     remark(*write_table(out, table, inputs=graph.source.paths, overwrite=overwrite))
     remark(f"Wrote {len(vectors):,} embeddings of width {vectors.shape[1]:,} to {out}")
@@ -71,11 +74,8 @@ def embed(
         remark(f"Wrote the embedder to {save}")
 
 
-def _saved(
-    run: Path, source: GraphOptions, options: EmbedOptions, target: list[str] | None
-) -> tuple[Any, "Graph"]:
+def _saved(run: Path, options: EmbedOptions, target: list[str] | None) -> Any:
     from nodewise.estimators.loading import load
-    from nodewise.pipeline.embedding import HASHED
 
     defaults = vars(EmbedOptions(directed=options.directed))
     changed = [k for k, v in vars(options).items() if v != defaults[k] and k not in _AT_ANY_TIME]
@@ -84,12 +84,15 @@ def _saved(
             f"{run} is already trained, so {', '.join(map(flag, changed))} would change nothing. "
             "Drop that, or drop RUN to train a new embedder."
         )
-    model = load(run).set_params(**{name: getattr(options, name) for name in _AT_ANY_TIME})
-    graph = model.read_graph(**vars(source))
+    return load(run).set_params(**{name: getattr(options, name) for name in _AT_ANY_TIME})
+
+
+def _remark_on(model: Any, graph: "Graph") -> None:
+    from nodewise.features.unlabelled import HASHED
+
     remark(*graph.source.remarks)
     if model.kind == "embedder" and model.embedding_.hashed:
         remark(HASHED)
-    return model, graph
 
 
 def _check_outputs(out: Path, save: Path | None, inputs: tuple[str, ...], overwrite: bool) -> None:

@@ -12,7 +12,6 @@ from nodewise.options.embedding import EmbedOptions
 from nodewise.options.field import check, pick
 from nodewise.pipeline.embedding import Embedding
 from nodewise.pipeline.reader import Reader, checked_device
-from nodewise.training.inputs import Inputs
 from nodewise.training.progress import progress_bar
 
 Columns = str | Sequence[str] | None
@@ -20,11 +19,11 @@ Columns = str | Sequence[str] | None
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class NodeEmbedder(EmbedOptions, Estimator):
-    """Learns a vector per node without labels. Its parameters are the options of ``nodewise embed``.
+    """Learns a vector per node without labels. It takes the options of ``nodewise embed``.
 
     Nodes that meet on short random walks get similar vectors. What is learned is a network, not a
     table, so it also embeds nodes and graphs that it has never seen. ``epochs=0`` leaves it
-    untrained. A ``graph`` is a :class:`~nodewise.Graph`, or anything that ``read_graph`` takes alone.
+    untrained. A ``graph`` is a :class:`~nodewise.Graph`, or whatever ``read_graph`` takes alone.
 
     Attributes:
         embedding_: the fitted pipeline.
@@ -35,25 +34,6 @@ class NodeEmbedder(EmbedOptions, Estimator):
 
     def fit(self, graph: Any, target: Columns = None) -> Self:
         """``target`` names columns of labels, to leave out. An .npz file's own always are."""
-        self._fit(graph, target)
-        return self
-
-    def fit_transform(self, graph: Any, target: Columns = None) -> np.ndarray:
-        inputs = self._fit(graph, target)
-        return self.embedding_.member.vectors(inputs)
-
-    def transform(self, graph: Any) -> np.ndarray:
-        """Float32 rows of length 1, in the order of ``graph.ids``."""
-        embedding = self._embedding()
-        return embedding.member.vectors(embedding.inputs(self.read_graph(graph), self.device))
-
-    embed = transform
-
-    @property
-    def columns_(self) -> list[str]:
-        return [decision.name for decision in self._reader().encoder.decisions if decision.width]
-
-    def _fit(self, graph: Any, target: Columns) -> Inputs:
         options = pick(EmbedOptions, self)
         check(options)
         checked_device(self.device)
@@ -61,10 +41,24 @@ class NodeEmbedder(EmbedOptions, Estimator):
         if not (isinstance(names, list | tuple) and all(isinstance(n, str) for n in names)):
             raise InputError("NodeEmbedder takes no labels: target names columns to leave out.")
         with progress_bar(self.verbose) as progress:
-            self.embedding_, inputs = Embedding.fit(
+            self.embedding_ = Embedding.fit(
                 self._training_graph(graph), names, options, self._remark, progress
             )
-        return inputs
+        return self
+
+    def fit_transform(self, graph: Any, target: Columns = None) -> np.ndarray:
+        graph = self._training_graph(graph)
+        return self.fit(graph, target).transform(graph)
+
+    def transform(self, graph: Any) -> np.ndarray:
+        """Float32 rows of length 1, in the order of ``graph.ids``."""
+        return self._embedding().vectors(self.read_graph(graph), self.device, self.memory)
+
+    embed = transform
+
+    @property
+    def columns_(self) -> list[str]:
+        return [decision.name for decision in self._reader().encoder.decisions if decision.width]
 
     def _embedding(self) -> Embedding:
         return self._fitted("embedding_")

@@ -12,6 +12,10 @@ from nodewise.graph.graph import Graph
 from nodewise.io.names import bare, find_column, folded
 from nodewise.options.columns import FeatureOptions, several
 
+HASHED = (
+    "The graph has no features, so each node starts from a random vector hashed from its id and "
+    "the seed."
+)
 _LABEL_NAMES = frozenset(
     {"label", "labels", "class", "classlabel", "target", "knownlabel", "groundtruth", "split"}
     | {f"{part}mask" for part in ("train", "val", "test")}

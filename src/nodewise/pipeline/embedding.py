@@ -1,4 +1,4 @@
-"""A network trained without labels: everything between a graph and its embeddings."""
+"""A model fitted without labels: everything between a graph and its embeddings."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,37 +6,23 @@ from typing import Any, Self
 
 import numpy as np
 
-from nodewise.errors import InputError
 from nodewise.features.hashed import hashed_vectors
-from nodewise.features.unlabelled import unlabelled_encoder
+from nodewise.features.unlabelled import HASHED, unlabelled_encoder
 from nodewise.graph.graph import Graph
-from nodewise.models.network import Recipe
+from nodewise.io import scratch
 from nodewise.options.columns import FeatureOptions, several
-from nodewise.options.embedding import WIDTH, EmbedOptions
-from nodewise.options.field import pick
-from nodewise.pipeline.members.network import NetworkMember, settings_of
-from nodewise.pipeline.reader import Reader
+from nodewise.options.embedding import EmbedOptions
+from nodewise.options.field import flag, pick
+from nodewise.options.model import NetworkOptions
+from nodewise.pipeline.members.embedder import EmbedderMember
+from nodewise.pipeline.members.network import given, settings_of
+from nodewise.pipeline.planning import Plan, prediction_plan, resumable, training_plan
+from nodewise.pipeline.reader import Reader, checked_device
 from nodewise.training.inputs import Evidence, Inputs
-from nodewise.training.loop import Trainer
 from nodewise.training.progress import Progress
-from nodewise.training.unsupervised import RandomWalks
 
-RECIPE = Recipe(lr=0.001, epochs=50, weight_decay=0.0)
-_BRIEF_RECIPE, _NODES_PER_WORD = replace(RECIPE, epochs=30), 10
-HASHED = (
-    "The graph has no features, so each node starts from a random vector hashed from its id and "
-    "the seed. Renaming a node changes its embedding."
-)
 _NO_LABELS = Evidence(np.zeros(0, np.int64), np.zeros((0, 0), np.float32))
-_ROWS = 65_536
-
-
-class EncoderMember(NetworkMember):
-    def vectors(self, inputs: Inputs) -> np.ndarray:
-        """The outputs at length 1, which is how the objective compares them."""
-        outputs = self._infer(inputs, None, hidden=False)
-        lengths = np.sqrt(np.einsum("ij,ij->i", outputs, outputs))[:, None]
-        return np.divide(outputs, lengths, out=outputs, where=lengths > 0)
+_HASHED_WIDTH, _ROWS = 256, 16_384
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +30,7 @@ class Embedding:
     """``hashed`` is the width of the vectors that stand in for features; 0 if there are some."""
 
     reader: Reader
-    member: EncoderMember
+    member: EmbedderMember
     hashed: int
     seed: int
 
@@ -56,77 +42,60 @@ class Embedding:
         options: EmbedOptions,
         remark: Callable[[str], None],
         progress: Progress,
-    ) -> tuple[Self, Inputs]:
-        """``labels`` names columns to leave out. Also returns the encoded graph."""
+    ) -> Self:
+        """``labels`` names columns to leave out."""
         unwanted = [*labels, *several(options.split)]
         encoder = unlabelled_encoder(graph, pick(FeatureOptions, options), unwanted)
-        reader, hashed = Reader.of(graph, encoder), WIDTH if encoder.structure else 0
-        for line in (*graph.source.remarks, *encoder.remarks, *[HASHED] * bool(hashed)):
-            remark(line)
-        seed = int(options.seed)
-        inputs = _inputs(reader, graph, hashed, seed, options.device)
-        member = _built(options, inputs)
-        if epochs := member.recipe.epochs:
-            if not inputs.topology.sides[0].num_edges:
-                raise InputError(
-                    "The graph has no edges between different nodes, so there is nothing to walk "
-                    "on. Give --edges, or --epochs 0 for an untrained network."
-                )
-            objective = RandomWalks(member.network, inputs, options.walk_length, options.negatives)
-            trainer = Trainer(member.network, objective, member.recipe, seed)
-            trainer.run(tick=lambda epoch: progress(member.name, epoch, epochs))
-            member.history = trainer.history
-        return cls(reader, member, hashed, seed), inputs
+        member = EmbedderMember.chosen(options, encoder, graph.num_nodes)
+        hashed = _HASHED_WIDTH if encoder.structure else 0
+        self = cls(Reader.of(graph, encoder), member, hashed, int(options.seed))
 
-    def inputs(self, graph: Graph, device: str) -> Inputs:
-        return _inputs(self.reader, graph, self.hashed, self.seed, device)
+        # The loss and the hashed vectors take about as much memory as this many more outputs.
+        known, pairs = settings_of(options.model), options.walk_length + options.negatives
+        outputs = 2 * member.settings["outputs"] + 3 * pairs + hashed // 3
+        network = known | member.settings | {"outputs": outputs}
+        plan = training_plan(graph.topology, encoder, network, options)
+        remarks = [*graph.source.remarks, *encoder.remarks, *[HASHED] * bool(hashed)]
+        for name in sorted(given(options, NetworkOptions).keys() - known.keys()):
+            remarks.append(f"{flag(name)} is not used: {options.model} has no such setting.")
+        remarks.append(plan.remark if member.recipe.epochs else "The network is left untrained.")
+        for line in remarks:
+            remark(line)
+
+        inputs = self._inputs(graph, options.device, plan)
+        with resumable(inputs, options, remark):
+            member.learn(inputs, options, progress)
+        return self
+
+    def vectors(self, graph: Graph, device: str, memory: Any) -> np.ndarray:
+        settings, where = [self.member.settings], checked_device(device)
+        plan = prediction_plan(graph.topology, self.reader.encoder, settings, where, memory)
+        return self.member.vectors(self._inputs(graph, device, plan))
+
+    def _inputs(self, graph: Graph, device: str, plan: Plan) -> Inputs:
+        inputs = self.reader.inputs(graph, _NO_LABELS, device, plan)
+        if not self.hashed:
+            return inputs
+        # Hashed vectors tell nodes apart; the structural features say what kind of node each is.
+        features, own = inputs.features, inputs.features.matrix.shape[1]
+        shape, spare = (inputs.count, own + self.hashed), plan.budget.piece
+        matrix = scratch.zeros(shape, np.float32, spare if plan.sampled else plan.budget.memory)
+        matrix[:, :own] = features.matrix
+        for rows in scratch.slices(inputs.count, _ROWS):
+            matrix[rows, own:] = hashed_vectors(graph.ids[rows], self.seed, self.hashed)
+        groups = (*features.groups, ("id", "hashed", slice(own, shape[1])))
+        return inputs.with_graph(inputs.topology, replace(features, matrix=matrix, groups=groups))
 
     def state(self) -> dict[str, Any]:
         return vars(self) | {"reader": self.reader.state(), "member": self.member.state()}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        parts = Reader.from_state(state["reader"]), EncoderMember.from_state(state["member"])
+        parts = Reader.from_state(state["reader"]), EmbedderMember.from_state(state["member"])
         return cls(*parts, state["hashed"], state["seed"])
-
-
-def _inputs(reader: Reader, graph: Graph, hashed: int, seed: int, device: str) -> Inputs:
-    inputs = reader.inputs(graph, _NO_LABELS, device)
-    if not hashed:
-        return inputs
-    # Hashed vectors tell nodes apart, and the structural features say what kind of node each is.
-    structure = inputs.features.matrix
-    width = structure.shape[1]
-    matrix = np.empty((inputs.count, width + hashed), np.float32)
-    matrix[:, :width] = structure
-    for rows in _pieces(inputs.count):
-        matrix[rows, width:] = hashed_vectors(graph.ids[rows], seed, hashed)
-    groups = (*inputs.features.groups, ("id", "hashed", slice(width, width + hashed)))
-    return inputs.with_graph(
-        inputs.topology, replace(inputs.features, matrix=matrix, groups=groups)
-    )
-
-
-def _built(options: EmbedOptions, inputs: Inputs) -> EncoderMember:
-    model = options.model
-    heads = (options.heads or settings_of(model)["heads"]) if model == "gat" else 1
-    dim = int(options.dim or (options.hidden * heads if options.hidden else WIDTH))
-    settings = {"hidden": max(1, dim // int(heads)), "dropout": 0.5}
-    # With few nodes for each word, a network soon learns the links by heart.
-    scarce = inputs.wordy and inputs.count < _NODES_PER_WORD * inputs.features.matrix.shape[1]
-    if scarce and model == "gcn" and not (options.dim and options.hidden):
-        settings["layers"] = 1
-    recipe = _BRIEF_RECIPE if scarce else RECIPE
-    member = EncoderMember(model, model, settings, recipe, unit=True).with_options(options)
-    member.build(inputs, dim, int(options.seed))
-    return member
 
 
 def embedding_table(ids: np.ndarray, vectors: np.ndarray) -> Iterator[dict[str, np.ndarray]]:
     """The columns ``id``, ``dim_0``, ``dim_1``... in pieces of bounded size."""
-    for rows in _pieces(len(ids)):
+    for rows in scratch.slices(len(ids), _ROWS):
         yield {"id": ids[rows]} | {f"dim_{k}": column for k, column in enumerate(vectors[rows].T)}
-
-
-def _pieces(count: int) -> Iterator[slice]:
-    return (slice(start, start + _ROWS) for start in range(0, count, _ROWS))

@@ -8,7 +8,7 @@ from nodewise.errors import InputError
 from nodewise.features.blocks.vectors import vectors
 from nodewise.features.cells import Cells
 from nodewise.features.hashed import hashed_vectors
-from nodewise.features.unlabelled import unlabelled_encoder
+from nodewise.features.unlabelled import HASHED, unlabelled_encoder
 from nodewise.features.words import quote
 from nodewise.graph.build import build_graph
 from nodewise.graph.graph import Graph
@@ -56,10 +56,7 @@ def of_graph(graph: Graph, options: FeatureOptions, labels: list[str], seed: int
     if not names:
         names = ["x1", "x2"]
         columns = list(hashed_vectors(graph.ids, seed, len(names)).astype(float).round(1).T)
-        remarks.append(
-            "The graph has no features, so each node starts from a random vector hashed from its "
-            "id and the seed."
-        )
+        remarks.append(HASHED)
     x = np.stack(columns, axis=1).astype(float)
     if blanks := np.count_nonzero(~np.isfinite(x)):
         remarks.append(f"Blank features ({blanks:,}) count as 0.")
