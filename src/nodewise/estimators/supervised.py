@@ -1,6 +1,6 @@
 """NodeClassifier and NodeRegressor."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -8,7 +8,9 @@ import numpy as np
 
 from nodewise.errors import InputError
 from nodewise.estimators.base import Estimator
+from nodewise.graph.graph import Graph
 from nodewise.graph.lookup import rows_of
+from nodewise.io.atomic import PathLike, whole_file
 from nodewise.options.field import check, pick
 from nodewise.options.supervised import FitOptions
 from nodewise.pipeline.metrics import headline, measure
@@ -18,6 +20,8 @@ from nodewise.pipeline.reader import Reader, checked_device
 from nodewise.training.progress import progress_bar
 
 if TYPE_CHECKING:
+    from nodewise.explain.attention import Attention
+    from nodewise.explain.explainer import Explainer
     from nodewise.selection.fit import Fitted
 
 
@@ -103,6 +107,69 @@ class NodePredictor(FitOptions, Estimator):
         # A network that is shown a node's label would embed that label.
         networks = sorted(predictor.networks(), key=lambda member: member.uses_labels)
         return networks[0].embed(inputs) if networks else predictor.outputs(inputs)
+
+    def explain(
+        self,
+        graph: Any,
+        nodes: Any,
+        *,
+        label: Any = None,
+        limit: int | None = None,
+        features: bool = True,
+        use_labels: bool = True,
+    ) -> Any:
+        """An :class:`~nodewise.explain.results.Explanation` for one id, or a list for several.
+
+        Each effect is measured by making the removal and predicting again. A node's own known
+        label is never evidence in its explanation.
+
+        Args:
+            label: the class to explain, instead of the predicted one.
+            limit: the most links, columns and words to measure for a node. By default 32 of each,
+                and fewer where a prediction is costly.
+            features: False measures the links only, which is quicker.
+        """
+        explainer = self._explainer(graph, use_labels)
+        several = isinstance(nodes, Iterable) and not isinstance(nodes, str)
+        found = explainer.explain(rows_of(explainer.view.graph, nodes), label, limit, features)
+        return found if several else found[0]
+
+    def attention(self, graph: Any, *, use_labels: bool = True) -> "Attention":
+        """The attention weights of an AGNN or a GAT; for a blend, of the weightiest one in it."""
+        from nodewise.explain.attention import Attention
+
+        return Attention.of(self._explainer(graph, use_labels).view)
+
+    def save_report(self, path: PathLike, overwrite: bool = True) -> None:
+        """Write the page that ``nodewise fit`` writes. It only ever replaces nodewise's own file."""
+        from nodewise.report.page import render_report
+
+        self._predictor()
+        if "fitted_" not in vars(self):
+            raise InputError(
+                "A report needs the held-out predictions of a fit, which a model file does not "
+                "keep. Open the report.html beside the file, or fit again."
+            )
+        with whole_file(path, self.fitted_.graph.source.paths, overwrite) as draft:
+            draft.write_text(render_report(self.fitted_), "utf-8", "backslashreplace")
+
+    def _repr_html_(self) -> str:
+        from nodewise.report.page import render_card
+
+        return render_card(repr(self), vars(self).get("metrics_"))
+
+    def _explainer(self, graph: Any, use_labels: bool) -> "Explainer":
+        """The last Graph's is kept, so that asking about it again encodes nothing."""
+        from nodewise.explain.explainer import Explainer
+        from nodewise.explain.view import View
+
+        predictor, (kept, explainer) = self._predictor(), vars(self).get("_last", (None, None))
+        key = graph if isinstance(graph, Graph) else object(), predictor, use_labels, self.device
+        if key != kept:
+            read = self.read_graph(graph)
+            view = View(predictor, read, *predictor.read(read, use_labels, self.device))
+            self._last = key, (explainer := Explainer(view))
+        return explainer
 
     def _outputs(self, graph: Any, use_labels: bool) -> np.ndarray:
         predictor = self._predictor()

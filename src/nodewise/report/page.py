@@ -1,11 +1,81 @@
-"""The report: one self-contained HTML page."""
+"""The report: one self-contained HTML page. The same fit always gives the same bytes."""
 
-from html import escape
+import base64
+import hashlib
+from collections.abc import Mapping
+from itertools import zip_longest
+from pathlib import PurePath
 from typing import Any
 
-from nodewise.report.verdict import verdict
+import numpy as np
+
+from nodewise.explain.attention import Attention, attending
+from nodewise.explain.html import render, source
+from nodewise.explain.view import View
+from nodewise.report import answer, quality, review
+from nodewise.report.atlas import MOST_POINTS, atlas, some
+from nodewise.report.explorer import MOST_NODES, explorer
+from nodewise.report.legend import Legend
+from nodewise.report.verdict import METRIC_NAMES, figure, verdict
+from nodewise.selection.fit import Fitted
+
+_MOST_EDGES = 3_000_000  # on a larger graph the report runs no network
 
 
-def render_report(fitted: Any) -> str:
-    lines = "".join(f"<p>{escape(line)}</p>" for line in verdict(fitted.metrics))
-    return f'<!doctype html><meta charset="utf-8"><meta name="generator" content="nodewise">{lines}'
+def render_report(fitted: Fitted) -> str:
+    view = View(fitted.predictor, fitted.graph, fitted.inputs, fitted.labels, fitted.outputs)
+    task, count = fitted.predictor.task, fitted.inputs.count
+    can_run = max(fitted.graph.num_edges, count) <= _MOST_EDGES
+    informed = fitted.predictor.informed(fitted.inputs)
+    unknown = np.flatnonzero(informed & ~view.known)
+    unsure, disputed = review.least_confident(view, unknown), review.disputed(view, fitted)
+    listed = [row["node"] for pair in zip_longest(unsure, disputed["rows"]) for row in pair if row]
+
+    mapped, legend = some(count, MOST_POINTS), Legend.of(view)
+    nodes = np.arange(count)
+    if count > MOST_NODES or not can_run:
+        nodes = np.union1d(mapped, listed).astype(np.int64)
+    attention = Attention.of(view, nodes) if can_run and attending(fitted.predictor) else None
+    held, classes = len(fitted.held_nodes) > 0, task.name != "regression"
+    script, paths = source("report/explorer.js"), fitted.graph.source.paths
+    return render(
+        "report/page",
+        metrics=fitted.metrics,
+        data=fitted.data,
+        decision=fitted.predictor.decision,
+        files=[PurePath(path).name for path in paths],
+        remarks=[_without_folders(remark, paths) for remark in fitted.data["remarks"]],
+        metric_names=METRIC_NAMES,
+        figure=figure,
+        known=int(view.known.sum()),
+        no_evidence=int((~informed & ~view.known).sum()),
+        sureness=answer.sureness(fitted, unknown),
+        comparison=answer.comparison(fitted, can_run),
+        unsure=unsure,
+        disputed=disputed,
+        per_class=quality.per_class(fitted) if held and classes else None,
+        confusion=quality.confusion(fitted) if held and task.exclusive else None,
+        calibration=quality.calibration(fitted) if held and classes else None,
+        agreement=quality.agreement(fitted) if held and not classes else None,
+        curves=quality.curves(fitted),
+        attention=attention and attention.summary(),
+        marks=legend.marks,
+        atlas=atlas(view, legend, mapped, can_run),
+        searchable=len(nodes),
+        explorer=explorer(view, legend, nodes, listed, attention, can_run),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _without_folders(text: str, paths: tuple[str, ...]) -> str:
+    """A report is passed around, and need not tell where its inputs are kept."""
+    for path in paths:
+        text = text.replace(path, PurePath(path).name)
+    return text
+
+
+def render_card(title: str, metrics: Mapping[str, Any] | None) -> str:
+    """An estimator in a notebook. ``metrics`` is None before it is fitted."""
+    lines = ["Not fitted yet."] if metrics is None else verdict(metrics)
+    return render("report/card", title=title, lines=lines, metrics=metrics, figure=figure)

@@ -1,0 +1,212 @@
+"""Attention weights as data, and what they say about classes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from nodewise.errors import InputError
+from nodewise.explain.changes import Links
+from nodewise.explain.html import render
+from nodewise.explain.view import View
+from nodewise.io.atomic import PathLike
+from nodewise.io.write import write_table
+from nodewise.models.agnn import CosineAttention
+from nodewise.models.gat import AttentionConv
+from nodewise.models.inputs import Context
+from nodewise.ops.csr import spans
+from nodewise.pipeline.members.network import NetworkMember
+from nodewise.pipeline.predictions import Table, joined
+from nodewise.pipeline.predictor import Predictor
+from nodewise.training.batches import exact_batch
+from nodewise.training.inputs import Inputs
+
+DIRECTIONS = ("in", "out")
+
+
+def attending(predictor: Predictor) -> NetworkMember | None:
+    """The weightiest network that has attention."""
+    kinds = CosineAttention | AttentionConv
+    found = (
+        member
+        for member in predictor.networks()
+        if any(isinstance(module, kinds) for module in member.network.modules())
+    )
+    return next(found, None)
+
+
+class Entries(NamedTuple):
+    """The attention of one layer on one side of the graph."""
+
+    layer: int
+    side: int
+    source: np.ndarray
+    target: np.ndarray
+    weight: np.ndarray  # entries × heads
+    even: np.ndarray  # the weight that an entry would have if all scores were equal
+
+
+class Edges(NamedTuple):
+    """Links (self-loops aside), each with its mean over heads and learned layers."""
+
+    side: np.ndarray
+    source: np.ndarray
+    target: np.ndarray
+    weight: np.ndarray
+    relevance: np.ndarray
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Attention:
+    """How much each target node draws on each source, in one network.
+
+    A weight's *relevance* is ``weight / even - 1``: 0 where the network has no preference.
+
+    Attributes:
+        betas: for AGNN, each layer's β and whether it was learned.
+    """
+
+    view: View
+    network: str
+    entries: list[Entries]
+    betas: list[tuple[float, bool]]
+
+    @classmethod
+    @torch.no_grad()
+    def of(
+        cls, view: View, targets: np.ndarray | None = None, inputs: Inputs | None = None
+    ) -> "Attention":
+        """That of the distinct ``targets``, by default of every node."""
+        if (member := attending(view.predictor)) is None:
+            raise InputError(
+                "This model has no attention. Fit with --model agnn or gat, or ask for "
+                "explanations, which every model has."
+            )
+        inputs = inputs or view.inputs
+        network, context = member.network.to(inputs.device), Context(attention=[])
+        batch = exact_batch(inputs, targets, network.reach, member.unit)
+        network.run(batch.x, batch.graph, context, batch.evidence(network, inputs, inputs.evidence))
+        entries = []
+        for number, (side, adj, weights) in enumerate(context.attention or ()):
+            rows = batch.rows if adj.row_ids is None else np.arange(len(batch.rows))
+            indptr, at = spans(adj.indptr, rows)
+            counts, source = np.diff(indptr), adj.indices[at]
+            given = 1.0 if adj.weights is None else adj.weights[at]
+            entries.append(
+                Entries(
+                    number // network.common.sides,
+                    side,
+                    source if adj.col_ids is None else adj.col_ids[source],
+                    np.repeat(batch.rows, counts),
+                    weights.cpu().numpy()[at],
+                    given / np.repeat(adj.row_sums[rows], counts),
+                )
+            )
+        cosines = (m for m in network.modules() if isinstance(m, CosineAttention))
+        betas = [(float(m.beta), m.fixed_beta is None) for m in cosines]
+        return cls(view, member.name, entries, betas)
+
+    def batches(self) -> Iterator[Table]:
+        """:meth:`table`, one head of one layer at a time."""
+        ids = self.view.graph.ids
+        for layer, side, source, target, weights, even in self.entries:
+            for head, weight in enumerate(weights.T):
+                table = {
+                    "source": ids[source],
+                    "target": ids[target],
+                    "layer": np.full(len(source), layer + 1),
+                    "head": np.full(len(source), head + 1),
+                    "weight": weight,
+                    "relevance": (weight / even - 1).astype(np.float32),
+                    "self_loop": source == target,
+                }
+                if self.view.inputs.topology.directed:
+                    table["direction"] = np.full(len(source), DIRECTIONS[side], object)
+                yield table
+
+    def table(self) -> Table:
+        """Columns of equal length, ready for ``pandas.DataFrame``. Layers and heads count from 1."""
+        return joined(list(self.batches()))
+
+    def save(self, path: PathLike, overwrite: bool = True) -> list[str]:
+        """Write the table as CSV, TSV or Parquet. Returns remarks for the user."""
+        inputs = self.view.graph.source.paths
+        return write_table(path, self.batches(), inputs=inputs, overwrite=overwrite)
+
+    @cached_property
+    def edges(self) -> Edges:
+        learned = [layer for layer, (_, free) in enumerate(self.betas) if free]
+        used = [e for e in self.entries if e.layer in learned or not learned]
+        parts = []
+        for side in sorted({e.side for e in used}):
+            layers = [e for e in used if e.side == side]  # all list the same links in one order
+            _, _, source, target, _, even = layers[0]
+            weight = np.mean([e.weight.mean(1) for e in layers], axis=0)
+            columns = np.full(len(source), side), source, target, weight, weight / even - 1
+            parts.append([column[source != target] for column in columns])
+        return Edges(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def of_links(self, links: Links) -> np.ndarray:
+        """The weights of the targets' ``links``, which were listed for the same nodes."""
+        weights = np.empty(len(links.side))
+        weights[np.argsort(links.side, kind="stable")] = self.edges.weight
+        return weights
+
+    def class_relevance(self, classes: np.ndarray | None = None) -> np.ndarray:
+        """The mean relevance of links from the column's class to the row's; NaN without any.
+
+        ``classes`` is a class number per node; by default the known label, else the prediction.
+        """
+        width, (source, target) = self.view.predictor.task.width, self._ends(classes)
+        usable = (source >= 0) & (target >= 0)
+        cells = (target * width + source)[usable]
+        sums = np.bincount(cells, self.edges.relevance[usable], width**2)
+        counts = np.bincount(cells, minlength=width**2)
+        return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan).reshape(width, width)
+
+    def extremes(self, count: int = 100, classes: np.ndarray | None = None) -> dict[str, Any]:
+        """Under ``most`` and ``least``: those ``edges``, and their share of ``same_class`` pairs."""
+        edges, ids, same = self.edges, self.view.graph.ids, np.equal(*self._ends(classes))
+        order, result = np.argsort(-edges.relevance, kind="stable"), {}
+        for end, at in {"most": order[:count], "least": order[::-1][:count]}.items():
+            table = {"source": ids[edges.source[at]], "target": ids[edges.target[at]]}
+            table |= {"relevance": edges.relevance[at], "same_class": same[at]}
+            share = float(same[at].mean()) if len(at) else None
+            result[end] = {"edges": table, "same_class": share}
+        return result
+
+    def _ends(self, classes: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        if self.view.predictor.task.name == "regression":
+            raise InputError("This model predicts a number, so its nodes have no classes.")
+        if classes is None:
+            classes = self.view.classes(np.arange(self.view.inputs.count))
+        classes = np.asarray(classes, np.int64)
+        return classes[self.edges.source], classes[self.edges.target]
+
+    def __repr__(self) -> str:
+        rows = sum(e.weight.size for e in self.entries)
+        return f"Attention({self.network}, {self.entries[-1].layer + 1} layers, {rows:,} weights)"
+
+    def _repr_html_(self) -> str:
+        return render("explain/attention", attention=self, summary=self.summary())
+
+    def summary(self) -> dict[str, Any]:
+        """What a page shows, for at most the 12 classes with the most training labels."""
+        task, names = self.view.predictor.task, self.view.predictor.target.classes
+        summary: dict[str, Any] = {"network": self.network, "betas": self.betas, "matrix": None}
+        if task.name == "regression" or not len(self.edges.source):
+            return summary
+        shown = np.sort(np.argsort(-np.array(task.prior), kind="stable")[:12])
+        matrix = self.class_relevance()[np.ix_(shown, shown)]
+        count = max(1, min(100, len(self.edges.source) // 4))
+        return summary | {
+            "classes": [names[at] for at in shown],
+            "omitted": len(names) - len(shown),
+            "matrix": matrix.tolist(),
+            "shades": (matrix / max(np.abs(np.nan_to_num(matrix)).max(), 0.05)).tolist(),
+            "count": count,
+            "extremes": self.extremes(count),
+        }

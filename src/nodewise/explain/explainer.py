@@ -1,0 +1,135 @@
+"""From node numbers to explanations: shortlist, measure, and name what was measured."""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nodewise.errors import InputError
+from nodewise.explain.attention import DIRECTIONS, Attention, attending
+from nodewise.explain.changes import BLANK, EVERY_LINK, Change, Links, Row
+from nodewise.explain.measure import measure, unlabelled
+from nodewise.explain.parts import Parts
+from nodewise.explain.results import ColumnEffect, Explanation, Explanations, Neighbor, WordEffect
+from nodewise.explain.shortlist import Chooser, Limits, Shortlist
+from nodewise.explain.view import View
+
+_CHUNK = 256  # nodes
+# Two players, the node's features and its links: each alone, and neither.
+_SPLIT = [Change(link=EVERY_LINK), Change(row=BLANK), Change(EVERY_LINK, BLANK)]
+
+
+class _Question(NamedTuple):
+    node: int
+    output: int
+    links: Links
+    around: np.ndarray  # the neighbours' outputs
+    attention: np.ndarray | None
+    chosen: Shortlist
+
+
+class Explainer:
+    def __init__(self, view: View) -> None:
+        self.view, self.parts = view, Parts(view.predictor.reader.encoder, view.graph)
+        self.choose = Chooser(view, self.parts)
+        self.attending = attending(view.predictor)
+
+    def explain(
+        self, nodes: np.ndarray, label: Any = None, limit: int | None = None, features: bool = True
+    ) -> Explanations:
+        """Explain the distinct ``nodes``: see :meth:`nodewise.NodeClassifier.explain`."""
+        if limit is not None and not (isinstance(limit, int | np.integer) and limit >= 1):
+            raise InputError(f"--limit is {limit!r}; use a whole number from 1.")
+        output = None if label is None else self.view.output_named(label)
+        limits = Limits.of(self.view, limit)
+        limits = limits if features else Limits(limits.links, 0, 0)
+        found, view = Explanations(), self.view
+        for start in range(0, len(nodes), _CHUNK):
+            questions = self._questions(nodes[start : start + _CHUNK], output, limits)
+            cases = [(asked.node, self._changes(asked, features)) for asked in questions]
+            results = measure(view.predictor, view.inputs, cases)
+            found += map(self._explanation, questions, results)
+        return found
+
+    def _questions(self, nodes: np.ndarray, output: int | None, limits: Limits) -> list[_Question]:
+        view, predictor = self.view, self.view.predictor
+        links = Links.of(view.inputs.topology, nodes)
+        own, around = np.split(view.outputs(np.append(nodes, links.neighbor)), [len(nodes)])
+        shown = np.isin(nodes, view.inputs.evidence.nodes) & predictor.uses_labels
+        if output is None and shown.any():
+            cases = [(node, [Change()]) for node in nodes[shown]]
+            own[shown] = np.concatenate(measure(predictor, view.inputs, cases))
+        outputs = view.leading(own) if output is None else np.full(len(nodes), output)
+        weights = Attention.of(view, nodes).of_links(links) if self.attending else None
+        questions = []
+        for at, (start, stop) in enumerate(pairwise(links.starts(len(nodes)).tolist())):
+            node, span = int(nodes[at]), slice(start, stop)
+            attention = None if weights is None else weights[span]
+            if shown[at] and self.attending and self.attending.uses_labels:
+                alone = Attention.of(view, nodes[at : at + 1], unlabelled(view.inputs, node))
+                attention = alone.of_links(links.take(span))
+            about = node, int(outputs[at]), links.take(span), around[span]
+            questions.append(_Question(*about, attention, self.choose(*about, limits)))
+        return questions
+
+    def _changes(self, asked: _Question, features: bool) -> list[Change]:
+        links, columns, words = asked.chosen
+        changes = [Change(), *(Change(link) for link in links.tolist())]
+        if not features:
+            return changes
+        own = Row.of(self.view.inputs.features.matrix, asked.node)
+        changes += [Change(blank=span) for _, span in columns]
+        changes += [Change(row=row) for row in self.parts.without(asked.node, own, words)]
+        if self.parts.encoder.structure:  # its features come from its links
+            return changes + _SPLIT[:1]
+        return changes + _SPLIT
+
+    def _explanation(self, asked: _Question, outputs: np.ndarray) -> Explanation:
+        view, node, chosen = self.view, np.array([asked.node]), asked.chosen
+        value, *changed = outputs[:, asked.output].tolist()
+        effects = (value - other for other in changed)
+        neighbors = [Neighbor(*about, next(effects)) for about in self._neighbors(asked)]
+        columns = [ColumnEffect(name, next(effects)) for name, _ in chosen.columns]
+        groups = self.parts.encoder.groups
+        words = [WordEffect(groups[w.group][0], w.text, next(effects)) for w in chosen.words]
+        classes = view.predictor.target.classes
+        return Explanation(
+            view.graph.ids[asked.node],
+            view.names(node)[0],
+            view.known_labels(node)[0],
+            view.answers(outputs[:1])[0],
+            classes[asked.output] if classes else None,
+            value,
+            *_shares(value, list(effects)),
+            len(asked.links.neighbor),
+            sorted(neighbors, key=lambda neighbor: (-abs(neighbor.effect), neighbor.id)),
+            sorted(columns, key=lambda column: -abs(column.effect)),
+            sorted(words, key=lambda word: -abs(word.effect)),
+        )
+
+    def _neighbors(self, asked: _Question) -> list[tuple[str, Any, Any, Any, Any, Any]]:
+        view, at = self.view, asked.chosen.links
+        nodes, nothing = asked.links.neighbor[at], [None] * len(at)
+        directed = view.inputs.topology.directed
+        return list(
+            zip(
+                view.graph.ids[nodes].tolist(),
+                view.names(nodes),
+                view.known_labels(nodes),
+                view.answers(asked.around[at]),
+                [DIRECTIONS[side] for side in asked.links.side[at]] if directed else nothing,
+                nothing if asked.attention is None else asked.attention[at].tolist(),
+                strict=True,
+            )
+        )
+
+
+def _shares(value: float, drops: list[float]) -> tuple[Any, Any, Any]:
+    """The baseline, and the Shapley values of the node and the graph, from ``_SPLIT``'s effects."""
+    if not drops:
+        return None, None, None
+    if len(drops) == 1:
+        return value - drops[0], 0.0, drops[0]
+    no_links, no_features, neither = drops
+    own = (no_features + neither - no_links) / 2
+    return value - neither, own, neither - own

@@ -1,0 +1,55 @@
+"""Templates to HTML. Everything that goes into one is escaped."""
+
+import math
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def render(template: str, **values: Any) -> str:
+    """``explain/attention`` is ``explain/templates/attention.html``."""
+    return _environment().get_template(template).render(values)
+
+
+def source(name: str) -> str:
+    folder, file = name.split("/")
+    path = _PACKAGE / folder / "templates" / (file if "." in file else f"{file}.html")
+    return path.read_text("utf-8")
+
+
+def number(value: Any, sign: str = "") -> str:
+    """A number to about four digits; text as it is."""
+    if isinstance(value, str):
+        return value
+    return f"{value:{sign},.0f}" if 1000 <= abs(value) < 1e12 else f"{value:{sign}.4g}"
+
+
+def effect(value: float, probability: Any) -> str:
+    """A change of probability, in points; or of a number, in its own units."""
+    if not probability:
+        return number(value, "+z")
+    return f"{100 * value:+z.{4 if 0 < abs(value) < 1e-4 else 2}f}"
+
+
+def _percent(value: float | None, digits: int = 0) -> str:
+    return "–" if value is None or math.isnan(value) else f"{value:.{digits}%}"
+
+
+@cache
+def _environment() -> Any:
+    from jinja2 import Environment, FunctionLoader, StrictUndefined
+
+    environment = Environment(
+        loader=FunctionLoader(source),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": number, "effect": effect, "percent": _percent}
+    environment.filters["count"] = "{:,}".format
+    environment.globals["zip"] = zip
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    return environment

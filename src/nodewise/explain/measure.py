@@ -1,0 +1,78 @@
+"""A node's outputs under changes, by really making each one and predicting again."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from nodewise.explain.changes import Case, Change, sever, with_rows, without_columns
+from nodewise.explain.copies import is_local, measure_copies
+from nodewise.pipeline.members.member import Member
+from nodewise.pipeline.predictor import Predictor
+from nodewise.training.inputs import Inputs
+from nodewise.training.tasks import Task
+
+
+def measure(predictor: Predictor, inputs: Inputs, cases: Sequence[Case]) -> list[np.ndarray]:
+    """For each case, changes × outputs. A node's own label is never among its evidence."""
+    if is_local(predictor):
+        return measure_copies(predictor, inputs, cases)
+    return [_on_whole_graph(predictor, inputs, *case) for case in cases]
+
+
+def pass_work(predictor: Predictor, inputs: Inputs) -> int:
+    """About how many links and nodes one prediction on the whole graph visits."""
+    size = inputs.count + sum(side.num_edges for side in inputs.topology.sides)
+    hops = sum(member.reach + 2 for member in predictor.members)
+    return size * (hops + 10 * predictor.reader.encoder.structure_hops)
+
+
+def unlabelled(inputs: Inputs, node: int) -> Inputs:
+    return inputs.with_evidence(inputs.evidence.keep(inputs.evidence.nodes != node))
+
+
+class _Remembered(Member):
+    """Stands in for a member that a change cannot affect."""
+
+    def __init__(self, member: Member, inputs: Inputs) -> None:
+        self.member, self.inputs, self.name = member, inputs, member.name
+        self.uses_labels, self.uses_features = member.uses_labels, member.uses_features
+        self._scores: np.ndarray | None = None
+
+    @property
+    def reach(self) -> int:
+        return self.member.reach
+
+    def scores(self, inputs: Inputs, task: Task, rows: np.ndarray | None = None) -> np.ndarray:
+        if self._scores is None:
+            self._scores = self.member.scores(self.inputs, task, rows)
+        return self._scores
+
+
+def _on_whole_graph(
+    predictor: Predictor, inputs: Inputs, node: int, changes: list[Change]
+) -> np.ndarray:
+    inputs, rows, outputs = unlabelled(inputs, node), np.array([node]), []
+    remembered = [_Remembered(member, inputs) for member in predictor.members]
+    for change in changes:
+        changed = _changed(predictor, inputs, node, change)
+        features = changed.features is not inputs.features
+        links = changed.topology is not inputs.topology
+        members = [
+            m.member if (features and m.uses_features) or (links and m.reach) else m
+            for m in remembered
+        ]
+        outputs.append(replace(predictor, members=members).outputs(changed, rows)[0])
+    return np.array(outputs, np.float64)
+
+
+def _changed(predictor: Predictor, inputs: Inputs, node: int, change: Change) -> Inputs:
+    topology, features = inputs.topology, inputs.features
+    if change.link is not None:
+        kept = [np.ones(side.num_edges, bool) for side in topology.sides]
+        sever(topology.sides, kept, node, change.link)
+        sides = tuple(side.keep(flags) for side, flags in zip(topology.sides, kept, strict=True))
+        topology = replace(topology, sides=sides)
+        features = predictor.reader.encoder.with_topology(features, topology)
+    features = with_rows(features, {} if change.row is None else {node: change.row})
+    return inputs.with_graph(topology, without_columns(features, change.blank))

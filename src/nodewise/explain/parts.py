@@ -1,0 +1,104 @@
+"""The columns and words of a node that can be taken away, under the names that the user knows."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nodewise.explain.changes import Row
+from nodewise.features.blocks.categories import Tags
+from nodewise.features.blocks.text import Text, split_words
+from nodewise.features.cells import Cells
+from nodewise.features.encoder import Encoder
+from nodewise.features.split import lookup
+from nodewise.graph.graph import Graph
+
+_ONE_BY_ONE = ("vector", "structure")  # their entries are columns in their own right
+_LENGTH = {"bag": 1, "tags": 2}  # the norm in which a row has length 1
+
+
+class Word(NamedTuple):
+    group: int  # of the encoder
+    text: str
+    entries: np.ndarray  # the matrix columns that it adds to
+
+
+class Parts:
+    def __init__(self, encoder: Encoder, graph: Graph) -> None:
+        self.encoder, self.graph = encoder, graph
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return self.encoder.names()
+
+    @cached_property
+    def columns(self) -> list[tuple[str, range]]:
+        """Each column's name and matrix columns. Together they are the matrix, in order."""
+        columns = []
+        for name, role, place in self.encoder.groups:
+            span = range(place.start, place.stop)
+            if role in _ONE_BY_ONE:
+                columns += [(self._names[at], range(at, at + 1)) for at in span]
+            elif span:
+                columns.append((name, span))
+        return columns
+
+    def words(self, node: int, row: Row) -> list[Word]:
+        """The node's own words and tags, as far as the model knows them."""
+        words = []
+        for group, (_, role, place) in enumerate(self.encoder.groups):
+            if role == "text":
+                distinct = sorted(set(self._text(group, node)))
+                alone = self._encoded(group, distinct)
+                found = zip(distinct, alone, strict=True)
+                words += [Word(group, word, at.columns) for word, at in found if len(at.columns)]
+            elif role in _LENGTH:
+                own = row.columns[_inside(row, place)]
+                words += [Word(group, self._name(group, at), own[own == at]) for at in own]
+        return words
+
+    def without(self, node: int, row: Row, words: list[Word]) -> list[Row]:
+        """The node's features with each word deleted from its cell, in turn."""
+        rows = {}
+        for group in {word.group for word in words}:
+            _, role, place = self.encoder.groups[group]
+            numbers = [n for n, word in enumerate(words) if word.group == group]
+            if role == "text":
+                text = self._text(group, node)
+                left = [" ".join(w for w in text if w != words[n].text) for n in numbers]
+                cells = self._encoded(group, left)
+            else:
+                own = Row(*(array[_inside(row, place)] for array in row))
+                cells = [_rescaled(own, words[n].entries[0], _LENGTH[role]) for n in numbers]
+            start, stop = np.searchsorted(row.columns, (place.start, place.stop))
+            for number, cell in zip(numbers, cells, strict=True):
+                pairs = zip(row, cell, strict=True)
+                rows[number] = Row(*(np.concatenate([a[:start], b, a[stop:]]) for a, b in pairs))
+        return [rows[number] for number in range(len(words))]
+
+    def _name(self, group: int, at: int) -> str:
+        block, start = self.encoder.blocks[group], self.encoder.groups[group][2].start
+        return block.values[at - start] if isinstance(block, Tags) else self._names[at]
+
+    def _text(self, group: int, node: int) -> list[str]:
+        name: Any = lookup(self.graph.columns, self.encoder.blocks[group].columns[0])
+        cells = Cells(name, self.graph.columns[name], self.graph.source, np.array([node]))
+        return [word for words in split_words(cells.texts) for word in words]
+
+    def _encoded(self, group: int, texts: list[str]) -> list[Row]:
+        block, start = self.encoder.blocks[group], self.encoder.groups[group][2].start
+        assert isinstance(block, Text)
+        # The last cell keeps a handful of numerals from being refused as a column of numbers.
+        column = np.array([*(text or None for text in texts), "words"], object)
+        matrix, _ = block.encode(Cells(block.name, column, self.graph.source, slice(None)))
+        rows = (Row.of(matrix, number) for number in range(len(texts)))
+        return [Row(row.columns + start, row.values) for row in rows]
+
+
+def _inside(row: Row, place: slice) -> np.ndarray:
+    return (row.columns >= place.start) & (row.columns < place.stop)
+
+
+def _rescaled(cell: Row, removed: int, power: int) -> Row:
+    columns, values = (array[cell.columns != removed] for array in cell)
+    return Row(columns, values / ((np.abs(values) ** power).sum() ** (1 / power) or 1))

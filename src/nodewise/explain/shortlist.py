@@ -1,0 +1,105 @@
+"""Choosing which links, columns and words to measure, where there are too many to measure all."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from nodewise.explain.changes import Links, Row
+from nodewise.explain.copies import is_local
+from nodewise.explain.estimates import Gradients, Slopes, correlations, votes
+from nodewise.explain.measure import pass_work, unlabelled
+from nodewise.explain.parts import Parts, Word
+from nodewise.explain.view import View
+
+MOST, FEWEST = 32, 8  # links measured for one node
+_WORK = 200_000_000  # that the links of one node may take, counted as by pass_work
+
+
+class Limits(NamedTuple):
+    links: int
+    columns: int
+    words: int
+
+    @classmethod
+    def of(cls, view: View, limit: int | None = None) -> "Limits":
+        if limit is not None:
+            return cls(limit, limit, limit)
+        if is_local(view.predictor):
+            return cls(MOST, MOST, MOST)
+        links = min(max(_WORK // pass_work(view.predictor, view.inputs), FEWEST), MOST)
+        return cls(links, links // 2, links // 2)
+
+
+class Shortlist(NamedTuple):
+    links: np.ndarray  # positions in the node's Links
+    columns: list[tuple[str, range]]
+    words: list[Word]
+
+
+class Chooser:
+    def __init__(self, view: View, parts: Parts) -> None:
+        self.view, self.parts = view, parts
+        predictor = view.predictor
+        networks = sorted(predictor.networks(), key=lambda member: not member.reach)
+        self.network = networks[0] if networks else None
+        # Links are ranked by the network's gradient as far as networks decide, and else by a vote.
+        linking = np.array(predictor.blend.weights) * [m.reach > 0 for m in predictor.members]
+        trusted = linking[[any(m is n for n in networks) for m in predictor.members]].sum()
+        self.trust = min(trusted / (linking.sum() or 1), 0.99)
+
+    @cached_property
+    def _gradients(self) -> Gradients | None:
+        view = self.view
+        return self.network and Gradients(self.network, view.predictor.task, view.inputs)
+
+    def __call__(
+        self, node: int, output: int, links: Links, around: np.ndarray, limits: Limits
+    ) -> Shortlist:
+        """``around`` is the neighbours' outputs."""
+        view, found = self.view, []
+
+        def slopes() -> Slopes:
+            if not found:
+                found.append(self._slopes(node, output, links))
+            return found[0]
+
+        def of_links() -> np.ndarray:
+            support = view.support(links.neighbor, around[:, output], output)
+            vote = votes(view.inputs.topology, links._replace(owner=0 * links.owner), support)
+            return self.trust * _unit(slopes().links) + (1 - self.trust) * _unit(vote)
+
+        def of_columns() -> np.ndarray:
+            return np.add.reduceat(slopes().columns, [span.start for _, span in columns])
+
+        def of_words() -> np.ndarray:
+            share = np.zeros(len(slopes().own))
+            share[row.columns] = slopes().own[row.columns] * row.values
+            return np.array([share[word.entries].sum() for word in words])
+
+        columns, words = self.parts.columns if limits.columns else [], []
+        if limits.words:
+            row = Row.of(view.inputs.features.matrix, node)
+            words = self.parts.words(node, row)
+        return Shortlist(
+            _strongest(len(links.neighbor), limits.links, of_links),
+            [columns[at] for at in _strongest(len(columns), limits.columns, of_columns)],
+            [words[at] for at in _strongest(len(words), limits.words, of_words)],
+        )
+
+    def _slopes(self, node: int, output: int, links: Links) -> Slopes:
+        inputs = unlabelled(self.view.inputs, node)
+        if self._gradients is None:
+            return correlations(inputs, self.view.outputs()[:, output], node, links)
+        return self._gradients(inputs, node, output, links)
+
+
+def _strongest(count: int, limit: int, estimate: Callable[[], np.ndarray]) -> np.ndarray:
+    if count <= limit:
+        return np.arange(count)
+    return np.sort(np.argsort(-np.abs(estimate()), kind="stable")[:limit])
+
+
+def _unit(values: np.ndarray) -> np.ndarray:
+    return values / (np.linalg.norm(values) or 1)

@@ -1,0 +1,88 @@
+"""A graph as one model sees it: encoded once, with the words in which to speak of its nodes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nodewise.errors import InputError
+from nodewise.explain.copies import is_local
+from nodewise.features.target import Labels
+from nodewise.features.words import fold, quote
+from nodewise.graph.graph import Graph
+from nodewise.pipeline.predictions import class_names
+from nodewise.pipeline.predictor import Predictor
+from nodewise.training.inputs import Inputs
+
+
+@dataclass(eq=False)
+class View:
+    predictor: Predictor
+    graph: Graph
+    inputs: Inputs
+    labels: Labels
+    everything: np.ndarray | None = None  # every node's outputs, once they have been needed
+
+    def outputs(self, nodes: np.ndarray | None = None) -> np.ndarray:
+        """What ``predict`` gives these nodes, which may repeat."""
+        if self.everything is None and nodes is not None and is_local(self.predictor):
+            distinct, where = np.unique(nodes, return_inverse=True)
+            return self.predictor.outputs(self.inputs, distinct)[where]
+        if self.everything is None:
+            self.everything = self.predictor.outputs(self.inputs)
+        return self.everything if nodes is None else self.everything[nodes]
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        """The labels that may be shown. Test labels are for scores only."""
+        return self.labels.known & ~self.labels.test
+
+    def known_labels(self, nodes: np.ndarray) -> list[str | None]:
+        pairs = zip(self.known[nodes].tolist(), self.labels.text[nodes].tolist(), strict=True)
+        return [text if known else None for known, text in pairs]
+
+    def names(self, nodes: np.ndarray) -> list[str | None]:
+        column = self.graph.columns.get(self.graph.source.display or "")
+        cells = [None] * len(nodes) if column is None else column[nodes].tolist()
+        return [None if cell is None or cell != cell else str(cell) for cell in cells]
+
+    def answers(self, outputs: np.ndarray) -> list[Any]:
+        """Class names, several names joined, or numbers."""
+        predictor = self.predictor
+        answers = predictor.decision.answers(predictor.task, outputs)
+        is_number = predictor.task.name == "regression"
+        return (answers if is_number else class_names(predictor, answers)).tolist()
+
+    def leading(self, outputs: np.ndarray) -> np.ndarray:
+        """The output behind each answer: the predicted class, or the likeliest of several."""
+        task = self.predictor.task
+        answers = self.predictor.decision.answers
+        return answers(task, outputs) if task.exclusive else outputs.argmax(1)
+
+    def classes(self, nodes: np.ndarray) -> np.ndarray:
+        """Each node's known class, or else its leading output."""
+        classes = self.leading(self.outputs(nodes))
+        if not self.predictor.task.exclusive:
+            return classes
+        given = self.labels.values[nodes]
+        return np.where(self.known[nodes] & (given >= 0), given, classes)
+
+    def output_named(self, label: Any) -> int:
+        classes, wanted = self.predictor.target.classes, fold(str(label))
+        if found := [at for at, name in enumerate(classes) if fold(name) == wanted]:
+            return found[0]
+        have = f"its classes are {quote(classes, 12)}" if classes else "it predicts a number"
+        raise InputError(f"The model has no class {str(label)!r}: {have}.")
+
+    def support(self, nodes: np.ndarray, values: np.ndarray, output: Any) -> np.ndarray:
+        """How far above the average each node stands on an output, whose ``values`` are given."""
+        task, evidence = self.predictor.task, self.inputs.evidence
+        output = np.broadcast_to(output, len(nodes))
+        support = (values - np.array(task.prior)[output]) / task.spread
+        if self.predictor.uses_labels:
+            shown = np.isin(nodes, evidence.nodes)
+            given = evidence.matrix[np.searchsorted(evidence.nodes, nodes[shown]), output[shown]]
+            prior = 0 if task.name == "regression" else np.array(task.prior)[output[shown]]
+            support[shown] = 2 * (given - prior)  # it speaks by its label and by its features
+        return support

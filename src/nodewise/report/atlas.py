@@ -1,0 +1,54 @@
+"""The map of the embeddings."""
+
+from typing import Any
+
+import numpy as np
+
+from nodewise.explain.view import View
+from nodewise.report.legend import Legend
+from nodewise.report.projection import project
+
+MOST_POINTS = 2_000
+_SIZE, _MARGIN = np.array([720, 520]), 14
+
+
+def some(count: int, most: int) -> np.ndarray:
+    """Every node, or a sample that is the same each time, ascending."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
+def atlas(view: View, legend: Legend, nodes: np.ndarray, can_run: bool) -> dict[str, Any]:
+    """``can_run`` says that one more pass of a network is affordable."""
+    predictor = view.predictor
+    # A network that is shown a node's label would embed that label.
+    networks = [member for member in predictor.networks() if can_run and not member.uses_labels]
+    if networks:
+        vectors = networks[0].embed(view.inputs, nodes)
+    else:
+        vectors = view.outputs(nodes)
+        vectors = vectors if predictor.task.name == "regression" else np.log(vectors + 1e-4)
+    places = np.round(_MARGIN + project(vectors) * (_SIZE - 2 * _MARGIN)).astype(np.int64)
+    marks = legend(nodes)
+    return {
+        "network": networks[0].name if networks else None,
+        "points": list(zip(nodes.tolist(), marks.tolist(), *places.T.tolist(), strict=True)),
+        "captions": [] if predictor.task.name == "regression" else _captions(legend, marks, places),
+    }
+
+
+def _captions(legend: Legend, marks: np.ndarray, places: np.ndarray) -> list[tuple[str, int, int]]:
+    """Each class's name at its densest spot, unless a larger class's name is in the way."""
+    captions: list[tuple[str, int, int]] = []
+    counts = np.bincount(marks)
+    for mark in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= 5)]:
+        own = places[marks == mark][:300]
+        close = np.abs(own[:, None] - own).sum(2) < 70
+        x, y = own[close[close.sum(1).argmax()]].mean(0)
+        name = legend.marks[mark].name
+        name = name if len(name) <= 24 else name[:23] + "…"
+        x = np.clip(x, 6 * len(name), _SIZE[0] - 6 * len(name))
+        if all(abs(y - b) > 24 or abs(x - a) > 6 * len(name + n) for n, a, b in captions):
+            captions.append((name, int(x), int(y)))
+    return captions
