@@ -168,13 +168,18 @@ def test_second_derivatives(name, outputs):
     ("name", "options"),
     [
         *((name, {}) for name in ("GATConv", "GATv2Conv", "AGNNConv")),
-        *(("SAGEConv", {"aggr": aggr}) for aggr in ("max", "min", "lstm")),
+        *(("SAGEConv", {"aggr": aggr}) for aggr in ("max", "min")),
         ("SAGEConv", {"project": True}),
     ],
     ids=str,
 )
-def test_other_second_derivatives_are_refused_or_right(name, options):
-    (ours, theirs), x = twins(name, **options), features()
+def test_second_derivatives_of_fused_kernels(name, options):
+    x, edges = features(), random_edges()
+    assert_same(*(second_derivatives(layer, x, edges) for layer in twins(name, **options)))
+
+
+def test_second_derivatives_of_the_lstm_are_refused_or_right():
+    (ours, theirs), x = twins("SAGEConv", aggr="lstm"), features()
     edges = torch.stack([torch.randint(NODES, (NODES * 3,)), torch.arange(NODES * 3) // 3])
     with pytest.raises(NotImplementedError, match="create_graph"):
         second_derivatives(ours, x, edges)

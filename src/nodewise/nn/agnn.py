@@ -8,7 +8,6 @@ from torch import Tensor
 from nodewise.nn.attention import attended, finished
 from nodewise.nn.base import Conv
 from nodewise.nn.call import Call
-from nodewise.nn.derivatives import first_order
 from nodewise.nn.links import Edges, Links
 from nodewise.ops.attention import neighbor_attention
 
@@ -47,7 +46,7 @@ class AGNNConv(Conv):
             raise self._unsupported("a batched or sparse x; give dense nodes × channels")
         adj = attended(links, self.add_self_loops)
         out, _ = neighbor_attention(adj, "cosine", call.x.unsqueeze(1), scale=self.beta)
-        return finished(first_order(out).squeeze(1))
+        return finished(out.squeeze(1))
 
     def _width(self, x: Tensor) -> int:
         return x.shape[-1]

@@ -9,7 +9,6 @@ from torch import Tensor
 from nodewise.nn.base import Conv
 from nodewise.nn.call import Call
 from nodewise.nn.dense import Linear, parameter
-from nodewise.nn.derivatives import first_order
 from nodewise.nn.links import Links, check_length, constant, in_stored_order, positions
 from nodewise.nn.loops import REDUCTIONS, Fill, looped_features, looped_positions
 from nodewise.nn.weights import Rule, weighted
@@ -106,7 +105,6 @@ class MultiHeadConv(Conv):
             seed=None if call.seed is None else int(call.seed),
             return_weights=call.return_weights,
         )
-        first_order(out)
         out = out.flatten(1) if self.concat or self.heads == 1 else out.mean(1)
         if self.res is not None and call.x_target is not None:
             out = self.res(call.x_target, add=out)

@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import Function, once_differentiable
+from torch.autograd.function import Function
 
 from nodewise.nn import lstm_kernels as kernels
-from nodewise.nn.derivatives import first_order
 from nodewise.ops import cpu
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.backend import expect, kernels_for
@@ -23,6 +22,7 @@ from nodewise.ops.cpu.simd import WIDE, lanes
 from nodewise.ops.csr import group, offsets
 from nodewise.ops.linear import linear
 from nodewise.ops.threads import even_split, run
+from nodewise.ops.wiring import first_order
 
 _GROUP = 384  # edges that a thread takes at a time
 _WAVE = 4096  # edges per thread between two reductions of the gradients
@@ -38,7 +38,7 @@ def lstm_aggregate(lstm: torch.nn.LSTM, adj: Adjacency, x: Tensor) -> Tensor:
     bias = tensors.bias_ih_l0 + tensors.bias_hh_l0 if lstm.bias else None
     inputs = linear(x, tensors.weight_ih_l0, bias)  # once per node, not per edge
     if kernels_for(inputs) is cpu and adj.num_edges:
-        return first_order(_Recurrence.apply(adj, inputs, tensors.weight_hh_l0))
+        return _Recurrence.apply(adj, inputs, tensors.weight_hh_l0)
     return _step_by_step(adj, inputs, tensors.weight_hh_l0)
 
 
@@ -113,7 +113,7 @@ class _Recurrence(Function):
         return out.to(inputs.dtype)
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, grad: Tensor) -> Any:
         inputs, weight = ctx.saved_tensors
         width = weight.shape[1]

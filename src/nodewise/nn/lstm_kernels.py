@@ -10,7 +10,7 @@ state before the step, the cell after it, and the neighbour that was read.
 
 from typing import Any
 
-from nodewise.ops.cpu.dense import _emit, _six_rows
+from nodewise.ops.cpu.simd_tiles import emit, six_rows
 from nodewise.ops.cpu.simd import lanes, load, prefetch, store, zeros
 from nodewise.ops.cpu.simd_math import exp, if_greater
 from nodewise.ops.jit import inline, kernel
@@ -46,8 +46,8 @@ def _multiply(tile: Any, a: Any, panels: Any, out: Any, rows: int, depth: int, w
             continue
         for r in range(0, rows, 6):
             panel = c * depth, size
-            sums = _six_rows(tile, a, r * depth, (depth, 1), rows - r, panels, panel, depth, 0)
-            _emit(tile, sums, out, r * width + c, width, rows - r, width - c, out[:0])
+            sums = six_rows(tile, a, r * depth, (depth, 1), rows - r, panels, panel, depth, 0)
+            emit(tile, sums, out, r * width + c, width, rows - r, width - c, out[:0])
 
 
 @kernel

@@ -9,7 +9,6 @@ from torch.nn import functional
 from nodewise.nn.base import Conv
 from nodewise.nn.call import Call, Features, Size
 from nodewise.nn.dense import Linear, by_channel
-from nodewise.nn.derivatives import first_order
 from nodewise.nn.links import Edges, Links
 from nodewise.nn.lstm import lstm_aggregate
 from nodewise.nn.weights import Rule, weighted
@@ -84,7 +83,7 @@ class SAGEConv(Conv):
 
     def _projected(self, x: Tensor) -> Tensor:
         h = self.lin(x)
-        return first_order(activate(h, None, "relu", inplace=True)) if h.dim() == 2 else h.relu()
+        return activate(h, None, "relu", inplace=True) if h.dim() == 2 else h.relu()
 
     def _neighbors(self, links: Links, x: Tensor) -> Tensor:
         adj = links.adj
@@ -98,8 +97,8 @@ class SAGEConv(Conv):
         if self.aggr == "lstm":
             return self.lin_l(lstm_aggregate(self.aggr_module.lstm, adj, x))
         if self.aggr == "min":
-            return self.lin_l(by_channel(lambda h: -first_order(neighbor_max(adj, -h)), x))
-        return self.lin_l(by_channel(lambda h: first_order(neighbor_max(adj, h)), x))
+            return self.lin_l(by_channel(lambda h: -neighbor_max(adj, -h), x))
+        return self.lin_l(by_channel(lambda h: neighbor_max(adj, h), x))
 
     def _width(self, x: Tensor) -> int:
         return self.out_channels

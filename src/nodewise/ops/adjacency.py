@@ -109,7 +109,6 @@ class Adjacency:
 
     @cached_property
     def transpose(self) -> "Adjacency":
-        """The reversed graph. Its ``order`` gives each entry's position in this one."""
         indptr, order = group(self.indices, self.shape[1])
         return Adjacency(
             indptr,
@@ -118,9 +117,13 @@ class Adjacency:
             _take(self.weights, order),
             row_ids=self.col_ids,
             col_ids=self.row_ids,
-            order=order,
             trusted=True,
         )
+
+    @cached_property
+    def transpose_order(self) -> np.ndarray:
+        """Where each entry of the transpose stands in this matrix. Only per-edge tensors need it."""
+        return frozen(group(self.indices, self.shape[1])[1], np.int64)
 
     def derived(self, key: Hashable, make: Callable[[], T]) -> T:
         """Something computed from this matrix, made once and kept as long as it lives."""

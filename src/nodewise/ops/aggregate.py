@@ -5,20 +5,24 @@ Per-edge tensors are in the adjacency's stored order.
 
 from typing import Any
 
+import torch
 from torch import Tensor
-from torch.autograd.function import Function, once_differentiable
+from torch.autograd.function import Function
 
 from nodewise.ops import reference
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.backend import expect, kernels_for, on_device
+from nodewise.ops.wiring import differentiable_gradients, tracked
 
 
 def neighbor_sum(adj: Adjacency, x: Tensor, weights: Tensor | None = None) -> Tensor:
     """``out[i] = Σ_j w_ij x[j]``. Learnable ``weights``, if given, replace the adjacency's own."""
     expect("x", x, (adj.shape[1], None), x)
     expect("weights", weights, (adj.num_edges,), x)
-    if kernels_for(x) is None:
+    if (kernels := kernels_for(x)) is None:
         return reference.neighbor_sum(adj, x, weights)
+    if not tracked(x, weights):
+        return kernels.neighbor_sum(adj, x, weights).to(x.dtype)
     return _Sum.apply(adj, x, weights)
 
 
@@ -41,7 +45,7 @@ def neighbor_max(adj: Adjacency, x: Tensor) -> Tensor:
 
 def _reversed_sum(adj: Adjacency, x: Tensor, weights: Tensor | None) -> Tensor:
     if weights is not None:
-        weights = weights.index_select(0, on_device(adj.transpose, "order", x.device))
+        weights = weights.index_select(0, on_device(adj, "transpose_order", x.device))
     return neighbor_sum(adj.transpose, x, weights)
 
 
@@ -88,7 +92,8 @@ class _Max(Function):
         return out
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> Any:
         x, out, ties = ctx.saved_tensors
+        if torch.is_grad_enabled():
+            return None, *differentiable_gradients([reference.neighbor_max(ctx.adj, x)], [grad], [x])
         return None, kernels_for(x).neighbor_max_backward(ctx.adj, x, out, ties, grad)

@@ -2,14 +2,16 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor
-from torch.autograd.function import Function, once_differentiable
+from torch.autograd.function import Function
 
 from nodewise.ops import reference
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.backend import expect, kernels_for
 from nodewise.ops.noise import noise
 from nodewise.ops.score import SCORES, Operands, Score, Settings
+from nodewise.ops.wiring import differentiable_gradients
 
 
 def neighbor_attention(
@@ -84,9 +86,13 @@ class _Attention(Function):
         return out, weights
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, grad: Tensor, grad_weights: Tensor | None) -> Any:
         out, weights, *tensors = ctx.saved_tensors
+        if torch.is_grad_enabled():
+            # Fresh views, so that a tensor given in two roles gets each role's gradient once.
+            given = Operands(*(None if t is None else t.view_as(t) for t in tensors))  # type: ignore[arg-type]
+            again = reference.attention(ctx.adj, ctx.settings, given)
+            return None, None, *differentiable_gradients(again, (grad, grad_weights), given)
         grads = kernels_for(out).attention_backward(
             ctx.adj, ctx.settings, Operands(*tensors), ctx.memo, out, weights, grad, grad_weights
         )

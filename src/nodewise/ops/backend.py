@@ -1,7 +1,7 @@
 """Which implementation of the primitives serves a tensor."""
 
 import os
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any
 
@@ -47,12 +47,16 @@ def expect(name: str, tensor: Tensor | None, shape: tuple[int | None, ...], like
     if tensor is None:
         return
     sizes = tensor.shape
-    if len(sizes) != len(shape) or any(
-        w not in (None, s) for s, w in zip(sizes, shape, strict=True)
-    ):
+    if not _fits(sizes, shape):
         wanted = ", ".join("any" if size is None else str(size) for size in shape)
         raise ValueError(f"{name} has shape {tuple(sizes)}; expected ({wanted})")
     if not tensor.is_floating_point() or tensor.layout != torch.strided:
         raise TypeError(f"{name} must be a dense floating-point tensor, not {tensor.dtype}")
     if tensor.device != like.device:
         raise ValueError(f"{name} is on {tensor.device}; expected {like.device}")
+
+
+@lru_cache(256)
+def _fits(sizes: tuple[int, ...], shape: tuple[int | None, ...]) -> bool:
+    pairs = zip(sizes, shape, strict=False)
+    return len(sizes) == len(shape) and all(wanted in (None, size) for size, wanted in pairs)

@@ -7,6 +7,7 @@ from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import neighbor_sum
 from nodewise.ops.linear import linear
 from nodewise.ops.pointwise import activate
+from nodewise.ops.wiring import tracked
 
 
 def convolve(
@@ -20,7 +21,9 @@ def convolve(
     (rows, columns), (outputs, inputs) = adj.shape, weight.shape
     per_channel = 20 * adj.num_edges  # fetching a neighbour's float costs about 20 multiply-adds
     sum_first = per_channel * inputs + rows * inputs * outputs
-    if sum_first < per_channel * outputs + columns * inputs * outputs:
+    # Summed last, the gradient is summed too. Summed first, only if x has one.
+    sums = 2 if tracked(weight) and not tracked(x) else 1
+    if sum_first < sums * per_channel * outputs + columns * inputs * outputs:
         return linear(neighbor_sum(adj, x, edge_weights), weight, bias)
     return activate(neighbor_sum(adj, linear(x, weight), edge_weights), bias, inplace=True)
 

@@ -4,13 +4,14 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import Function, once_differentiable
+from torch.autograd.function import Function
 
 from nodewise.ops import reference
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.backend import expect, kernels_for
 from nodewise.ops.noise import Noise, noise
 from nodewise.ops.pointwise import activate
+from nodewise.ops.wiring import first_order, tracked
 
 
 def linear(
@@ -19,13 +20,15 @@ def linear(
     """``x @ weight.T + bias + add``, where ``weight`` is outputs × inputs as in torch."""
     plain = x.dtype == weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
     # On a GPU, and in other types, torch's own product is the fast one.
-    if not (plain and x.dim() == 2 and hasattr(kernels_for(x), "product")):
+    if not (plain and x.dim() == 2 and hasattr(kernels := kernels_for(x), "product")):
         out = torch.nn.functional.linear(x, weight, bias)
         return out if add is None else out + add
     expect("weight", weight, (None, None), x)
     expect("x", x, (None, weight.shape[1]), x)
     expect("bias", bias, (len(weight),), x)
     expect("add", add, (len(x), len(weight)), x)
+    if not tracked(x, weight, bias, add):
+        return kernels.product(x, weight.t(), bias, add)
     return _Dense.apply(x, weight, bias, add)
 
 
@@ -79,6 +82,6 @@ class _Sparse(Function):
         return kernels_for(weight).dropped_sum(x, weight.t(), draw, False).to(weight.dtype)
 
     @staticmethod
-    @once_differentiable
+    @first_order
     def backward(ctx: Any, grad: Tensor) -> Any:
         return None, kernels_for(grad).dropped_sum(ctx.x.transpose, grad, ctx.draw, True).t(), None

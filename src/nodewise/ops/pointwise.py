@@ -3,12 +3,14 @@
 from typing import Any, Literal
 
 import numpy as np
+import torch
 from torch import Tensor
-from torch.autograd.function import Function, once_differentiable
+from torch.autograd.function import Function
 
 from nodewise.ops import reference
 from nodewise.ops.backend import expect, kernels_for
 from nodewise.ops.noise import Noise, noise
+from nodewise.ops.wiring import tracked
 
 Activation = Literal["none", "relu", "elu"]
 ACTIVATIONS: tuple[Activation, ...] = ("none", "relu", "elu")
@@ -36,11 +38,12 @@ def activate(
         raise ValueError(f"activation is {activation!r}; expected one of {', '.join(ACTIVATIONS)}")
     if bias is None and activation == "none" and not dropout:
         return x
-    if kernels_for(x) is None:
-        return reference.activate(x, bias, activation, noise(dropout, seed), ids)
-    return _Activate.apply(
-        x, bias, ACTIVATIONS.index(activation), noise(dropout, seed), ids, inplace
-    )
+    kind, draw = ACTIVATIONS.index(activation), noise(dropout, seed)
+    if (kernels := kernels_for(x)) is None:
+        return reference.activate(x, bias, activation, draw, ids)
+    if not tracked(x, bias):
+        return kernels.activate(x, bias, kind, draw, ids, inplace).to(x.dtype)
+    return _Activate.apply(x, bias, kind, draw, ids, inplace)
 
 
 class _Activate(Function):
@@ -62,8 +65,14 @@ class _Activate(Function):
         return out
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> Any:
         (out,) = ctx.saved_tensors
-        grad_x, grad_bias = kernels_for(grad).activate_backward(grad, out, *ctx.settings)
+        kind, draw, ids = ctx.settings
+        if torch.is_grad_enabled():  # a second derivative is wanted
+            slope = reference.activate(torch.ones_like(grad), None, "none", draw, ids)
+            if kind:
+                slope = slope.where(out > 0, (out + slope) * (ACTIVATIONS[kind] == "elu"))
+            grad_x, grad_bias = grad * slope, (grad * slope).sum(0)
+        else:
+            grad_x, grad_bias = kernels_for(grad).activate_backward(grad, out, kind, draw, ids)
         return grad_x, grad_bias if ctx.needs_input_grad[1] else None, None, None, None, None

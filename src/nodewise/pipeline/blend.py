@@ -11,8 +11,8 @@ import numpy as np
 
 from nodewise.training.tasks import Task
 
-_EVEN = 30.0  # held-out labels' worth of belief that the members deserve equal weights
-_PLAIN = 1.0  # and that no calibration is needed
+_STEADY = 20.0  # how firmly the weights are held to what each member's own loss suggests
+_PLAIN = 1.0  # and their total to 1, which is no calibration
 
 
 @dataclass(frozen=True)
@@ -34,15 +34,28 @@ class Blend:
         weights, bias = np.zeros(len(scores)), np.zeros(task.width)
         weights[chosen] = 1 / len(chosen)
         if len(values):
-            weights[chosen], shift = _solve(task, scores[chosen], task.matrix(values))
+            guess = _guess(task, scores[chosen], values) if chosen[1:].size else np.ones(1)
+            weights[chosen], shift = _solve(task, scores[chosen], task.matrix(values), guess)
             bias += shift * _direction(task)
         return cls(tuple(weights.tolist()), tuple(bias.tolist()))
 
 
 def held_out_loss(task: Task, scores: np.ndarray, values: np.ndarray) -> float:
     """One member's mean loss once calibrated, which judges it as a blend would."""
-    calibrated = Blend.fit(task, scores[None], values)([scores])
-    return _loss(task, calibrated, task.matrix(values))[0] / len(values)
+    return _alone(task, scores, values)[1]
+
+
+def _alone(task: Task, scores: np.ndarray, values: np.ndarray) -> tuple[float, float]:
+    blend = Blend.fit(task, scores[None], values)
+    return blend.weights[0], _loss(task, blend([scores]), task.matrix(values))[0] / len(values)
+
+
+def _guess(task: Task, scores: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Weights for members taken one by one: a share falls as the loss rises above the best, the
+    more steeply the more labels say so. A few labels cannot support much more than this."""
+    scales, losses = np.array([_alone(task, own, values) for own in scores]).T
+    shares = np.exp(-0.5 * np.sqrt(len(values)) * (losses / max(losses.min(), 1e-9) - 1))
+    return scales * shares / shares.sum()
 
 
 def _direction(task: Task) -> np.ndarray:
@@ -52,7 +65,7 @@ def _direction(task: Task) -> np.ndarray:
     return np.ones(task.width)
 
 
-def _solve(task: Task, scores: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, float]:
+def _solve(task: Task, scores: np.ndarray, truth: np.ndarray, guess: np.ndarray) -> tuple[np.ndarray, float]:
     from scipy.optimize import minimize
 
     members, count, width = scores.shape
@@ -68,12 +81,12 @@ def _solve(task: Task, scores: np.ndarray, truth: np.ndarray) -> tuple[np.ndarra
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
         loss, errors = _loss(task, (point @ terms).reshape(count, width), truth)
         weights, shift = point[:-1], point[-1]
-        uneven, excess = weights - weights.mean(), weights.sum() - 1
-        loss += (_EVEN * uneven @ uneven + _PLAIN * (excess**2 + 10 * shift**2)) / 2
-        penalty = np.append(_EVEN * uneven + _PLAIN * excess, 10 * _PLAIN * shift)
+        astray, excess = weights - guess * (guess @ weights) / (guess @ guess), weights.sum() - 1
+        loss += (_STEADY * astray @ astray + _PLAIN * (excess**2 + 10 * shift**2)) / 2
+        penalty = np.append(_STEADY * astray + _PLAIN * excess, 10 * _PLAIN * shift)
         return loss / count, (terms @ errors.reshape(-1) + penalty) / count
 
-    start = np.append(np.full(members, 1 / members), 0.0)
+    start = np.append(guess, 0.0)
     bounds = [(0.05 if members == 1 else 0.0, None)] * members + [(None, None)]
     point = minimize(objective, start, jac=True, bounds=bounds, method="L-BFGS-B").x
     if not point[:-1].any():  # nothing helps: stay close to even odds

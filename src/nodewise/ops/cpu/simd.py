@@ -7,6 +7,7 @@ Arithmetic mixes vectors and numbers freely, and a shorter vector stretches over
 
 import operator
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from llvmlite import ir
@@ -21,11 +22,13 @@ AHEAD = 12
 WIDE = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 
 
+@cache
 def lanes(count: int) -> tuple[int, ...]:
     """The token for the shortest power of two that holds ``count``; its length is the exponent."""
     return (0,) * (count - 1).bit_length()
 
 
+@cache
 def lanes_for(width: int, most: int) -> tuple[int, ...]:
     return lanes(min(max(width, 16), most))
 

@@ -77,7 +77,7 @@ def attention_backward(
     run(adj, {"own": carried if query is None else grad_query}, BY_SOURCE=False, **by_target)
 
     per_edge = edge is not None or grad_weights is not None
-    order = on_device(adj.transpose, "order", device) if per_edge else None
+    order = on_device(adj, "transpose_order", device) if per_edge else None
     by_source = {"order": order, "carried": carried, "carried_rows": rows}
     run(adj.transpose, {"own": grad_key, "value": grad_value}, BY_SOURCE=True, **by_source)
     grad_scale = None if scales is None else scales.sum(0)

@@ -1,6 +1,7 @@
 """What every member can do."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -28,9 +29,18 @@ class Member:
         """Train, or go on training, up to ``share`` of the full amount. It can then predict."""
         raise NotImplementedError
 
+    @property
+    def length(self) -> float:
+        """What validation chose, as one number: epochs, rounds or hops."""
+        return self.reach
+
+    def unfitted(self) -> Self:
+        """A copy with the same settings. Members are dataclasses whose fields are just those."""
+        return replace(self)  # type: ignore[type-var]
+
     def again(self) -> Self:
         """An unfitted copy that keeps what validation chose, to be fitted with none."""
-        raise NotImplementedError
+        return self.unfitted()
 
     def scores(self, inputs: Inputs, task: Task, rows: np.ndarray | None = None) -> np.ndarray:
         """Float32 scores (see :class:`Task`) of the distinct ``rows``, by default of every node."""

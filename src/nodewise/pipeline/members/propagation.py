@@ -44,9 +44,6 @@ class Propagation(Member):
         if len(problem.val):
             self.decay, self.hops = min(_DECAYS, key=loss)
 
-    def again(self) -> Self:
-        return replace(self)
-
     def scores(self, inputs: Inputs, task: Task, rows: np.ndarray | None = None) -> np.ndarray:
         sides = inputs.topology.rule("symmetric", "none")
         known = torch.from_numpy(inputs.evidence.table(inputs.count))

@@ -26,7 +26,7 @@ class Trees(Member):
     Attributes:
         columns: the feature columns that it reads.
         neighbors: it reads their summaries over the links too.
-        rounds: the most rounds; once fitted, those of each booster.
+        rounds: the most rounds, of every booster or of each.
     """
 
     kind = "trees"
@@ -80,10 +80,13 @@ class Trees(Member):
             )
             stop: list[Any] = [lightgbm.early_stopping(_PATIENCE, verbose=False)] if held else []
             self._boosters.append(lightgbm.train(settings, train, limit, held, callbacks=stop))
-        self.rounds = tuple(max(booster.current_iteration(), 1) for booster in self._boosters)
+
+    @property
+    def length(self) -> float:
+        return sum(booster.current_iteration() for booster in self._boosters)
 
     def again(self) -> Self:
-        return replace(self)
+        return replace(self, rounds=tuple(max(b.current_iteration(), 1) for b in self._boosters))
 
     def scores(self, inputs: Inputs, task: Task, rows: np.ndarray | None = None) -> np.ndarray:
         table = self._table(inputs)[slice(None) if rows is None else rows]

@@ -1,0 +1,118 @@
+"""The candidates that ``auto`` considers for a problem, likeliest first."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nodewise.models.network import Recipe
+from nodewise.pipeline.members.member import Member
+from nodewise.pipeline.members.network import NetworkMember
+from nodewise.pipeline.members.propagation import Propagation
+from nodewise.pipeline.members.trees import Trees
+from nodewise.pipeline.reach import near_labels
+from nodewise.training.inputs import WORD_ROLES
+from nodewise.training.supervised import Problem
+
+_TREE_COLUMNS = 100
+_RECIPE = {"criterion": "brier", "validate_every": 5, "patience": 60, "reveal": 0.7}
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What the training labels and the columns show."""
+
+    labels: int
+    few: bool  # of the nodes are labelled, so the rest are worth learning from
+    alike: bool  # nearby nodes tend to share a label
+    connected: bool  # the nodes to predict are near known labels
+    wordy: bool
+    columns: np.ndarray  # those that suit trees
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Profile":
+        inputs, labels = problem.inputs, len(problem.train)
+        near = near_labels(inputs)
+        return cls(
+            labels=labels,
+            few=labels < 0.15 * inputs.count,
+            alike=inputs.sampled or _agreement(problem) > 0.2,
+            connected=near[problem.val].mean() > 0.2 if len(problem.val) else True,
+            wordy=inputs.wordy,
+            columns=_tabular(problem),
+        )
+
+
+def portfolio(problem: Problem, thorough: bool) -> list[Member]:
+    """The first is the model that ignores the graph."""
+    inputs, task, seen = problem.inputs, problem.task, Profile.of(problem)
+    whole, linked = not inputs.sampled, inputs.topology.sides[0].num_edges > 0
+    labelled = seen.connected and seen.labels >= 200
+    # Few labels need the strong weight decay of the published recipes; many need almost none.
+    decay = 5e-4 * min(1.0, (200 / seen.labels) ** 1.5)
+
+    def network(name: str, model: str, labels: bool = False, unit: bool = True, **given: Any) -> Member:
+        given = {"epochs": 150, "weight_decay": decay, "hidden": 64, **_RECIPE, **given}
+        given.setdefault("dropout", 0.5 if seen.wordy else 0.2)
+        if seen.wordy and not seen.few:
+            given["input_dropout"] = 0.2 if inputs.features.matrix.shape[1] > 1000 else 0.0
+        recipe = Recipe(**{key: given.pop(key) for key in vars(Recipe()) if key in given})
+        return NetworkMember(name, model, given, recipe, unit, labels)
+
+    def trees(name: str, neighbors: bool, labels: bool) -> Member:
+        return Trees(name, seen.columns, neighbors, labels)
+
+    forest = whole and seen.labels >= 30
+    alone = [(True, network("no graph", "mlp"))]
+    alone.append((forest and len(seen.columns) > 0, trees("trees, no graph", False, False)))
+    if not linked:
+        return [member for wanted, member in alone if wanted]
+
+    smooth = {"hidden": 32, "layers": 8 if seen.labels < 500 else 4, "lr": 0.02}
+    steady = smooth | {"consistency": 1.0, "passes": 2, "epochs": 400, "patience": 150}
+    deep = {"standardize": True, "validate_every": 2 if seen.wordy else 5}
+    deep_sage = deep | {"combine": "add", "layers": 3}
+    if not seen.wordy:
+        deep_sage |= {"layers": 6, "hidden": 32, "dropout": 0.1, "epochs": 200}
+    scarce = whole and seen.alike and seen.few and task.exclusive and seen.labels < 500
+    offers = [
+        *alone,
+        (whole, Propagation()),
+        (forest and labelled, trees("trees with labels", True, True)),
+        (forest, trees("trees", True, False)),
+        (scarce, network("consistent diffusion", "diffusion", unit=False, **steady)),
+        (seen.alike and seen.few, network("diffusion", "diffusion", **smooth)),
+        (seen.alike and labelled, network("diffusion with labels", "diffusion", True, **smooth)),
+        (whole and labelled and not seen.few, network("deep sage with labels", "sage", True, **deep_sage)),
+        (True, network("sage", "sage", combine="add")),
+        (True, network("gcn", "gcn")),
+        (whole and not scarce, network("deep gcn", "gcn", layers=4, **deep)),
+        (scarce, network("consistent diffusion, 3 hops", "diffusion", unit=False, **steady | {"layers": 3})),
+        (whole and not seen.few, network("deep sage", "sage", **deep_sage)),
+        (thorough, network("gat", "gat", hidden=8, attention_dropout=0.3, self_weight=not seen.few)),
+        (thorough, network("agnn", "agnn", hidden=32, layers=2, first_beta="learned", epochs=300)),
+    ]
+    return [member for wanted, member in offers if wanted]
+
+
+def _agreement(problem: Problem) -> float:
+    """How well half of the training labels, spread over the links, match the other half: the
+    correlation, so 0 is chance whatever the task and the balance of the classes."""
+    inputs, task = problem.inputs, problem.task
+    shown = np.random.default_rng(0).random(len(problem.train)) < 0.5
+    if len(problem.train) < 20:  # too few to tell, and too few to learn anything else
+        return 1.0
+    half = inputs.with_evidence(inputs.evidence.keep(shown))
+    guessed = task.outputs(Propagation(decay=0.6, hops=8).scores(half, task, problem.train[~shown]))
+    a, b = (m - m.mean(0) for m in (guessed, inputs.evidence.matrix[~shown]))
+    return float((a * b).sum() / max(np.linalg.norm(a) * np.linalg.norm(b), 1e-9))
+
+
+def _tabular(problem: Problem) -> np.ndarray:
+    """The columns of the narrowest groups, as many as trees can afford. Words only if few."""
+    chosen: list[int] = []
+    for _, role, place in sorted(problem.inputs.features.groups, key=lambda g: g[2].stop - g[2].start):
+        width = place.stop - place.start
+        if len(chosen) + width <= _TREE_COLUMNS and (role not in WORD_ROLES or width <= 32):
+            chosen += range(place.start, place.stop)
+    return np.array(sorted(chosen), np.int64)

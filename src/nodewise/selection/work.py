@@ -1,0 +1,47 @@
+"""What fitting a member costs, counted from sizes alone so that every run makes the same choices.
+
+A unit is about a second on one core of a recent processor.
+"""
+
+import numpy as np
+
+from nodewise.pipeline.members.member import Member
+from nodewise.pipeline.members.network import NetworkMember, settings_of
+from nodewise.pipeline.members.trees import Trees
+from nodewise.training.supervised import Problem
+
+_CALL = 3e-4  # Python's share of one layer, forward and backward
+_PER_VALUE, _PER_PRODUCT = 3e-9, 4e-11  # a hidden value's passes; one multiply-add's
+
+
+def work(member: Member, problem: Problem) -> float:
+    inputs, task = problem.inputs, problem.task
+    edges = sum(side.num_edges for side in inputs.topology.sides)
+    if isinstance(member, NetworkMember):
+        return member.recipe.epochs * member.recipe.passes * _epoch(member, problem, edges)
+    if isinstance(member, Trees):
+        columns = len(member.columns) * (5 if member.neighbors else 1) + 5
+        columns += 2 * task.width * member.uses_labels
+        trees = 200 * (1 if task.name == "binary" else task.width)
+        return trees * (1e-4 + columns * (1e-9 * len(problem.train) + 1e-5)) + 2e-9 * edges * columns
+    return 40 * _gather(edges, task.width)
+
+
+def _epoch(member: NetworkMember, problem: Problem, edges: int) -> float:
+    settings = settings_of(member.model) | member.settings
+    matrix, nodes = problem.inputs.features.matrix, problem.inputs.count
+    width, hops = settings["hidden"] * settings.get("heads", 1), settings.get("layers", 0)
+    matrices = {"sage": 2, "gcn": 1, "gat": 1}.get(member.model, 0)
+    if isinstance(matrix, np.ndarray):
+        reading = matrix.size * width * _PER_PRODUCT * 0.7
+    else:  # Adam visits every weight, too
+        reading = 1.5 * _gather(matrix.nnz, width) + matrix.shape[1] * width * _PER_VALUE
+    passes = 1 + matrices + settings["standardize"]
+    hop = _CALL + nodes * width * (passes * _PER_VALUE + matrices * width * _PER_PRODUCT)
+    hop += _gather(edges, width) * (3 if member.model in ("gat", "agnn") else 1)
+    outputs = nodes * problem.task.width * (width * _PER_PRODUCT + 2 * _PER_VALUE)
+    return 3 * _CALL + reading * max(matrices, 1) + hops * hop + outputs
+
+
+def _gather(entries: int, width: int) -> float:
+    return entries * (3e-9 + 8e-11 * width)
