@@ -30,10 +30,11 @@ def unlabelled_encoder(graph: Graph, options: FeatureOptions, labels: Sequence[s
     names, where = list(graph.columns), graph.source.name
     parts = [part for n in labels for part in ([n] if lookup(names, n) else n.split(","))]
     named = [find_column(names, part.strip(), where) for part in parts]
-    if graph.source.target in graph.columns:
+    if graph.source.target and graph.source.target in graph.columns:
         named.append(graph.source.target)
     roles = (entry.rpartition("=")[0] for entry in several(options.column))
     decided = {*named, *(find_column(names, name, where) for name in roles if name)}
+    decided.update(lookup(names, name) or name for name in several(options.ignore))
     suspects = [name for name in names if name not in decided and _like_labels(graph, name)]
     ignored = [*several(options.ignore), *named, *suspects]
     encoder = Encoder.fit(graph, replace(options, ignore=ignored))

@@ -15,7 +15,10 @@ from nodewise.io.ours import MARK
 from nodewise.models.gcn import GCN
 
 LAYERS, _WIDTH = 5, 34
-_SIDES = (("Followed the instructor", "#0072b2", "o"), ("Followed the officer", "#e69f00", "s"))
+_SIDES = (
+    ("Followed the instructor", "#0072b2", "white", "o"),
+    ("Followed the officer", "#e69f00", "black", "s"),
+)
 
 
 class Club(NamedTuple):
@@ -56,15 +59,14 @@ def save_picture(club: Club, path: Path, inputs: tuple[str, ...]) -> None:
     left.axis("off")
     right.set(title="Its embedding by an untrained GCN", xlabel="output 1", ylabel="output 2")
     for axes, points in ((left, club.layout), (right, club.embedding)):
-        for side, (label, color, marker) in enumerate(_SIDES):
-            style = {"c": color, "marker": marker, "edgecolors": "white", "label": label}
-            axes.scatter(*points[club.side == side].T, s=170, zorder=2, **style)
         for member, (point, side) in enumerate(zip(points, club.side, strict=True)):
-            ink = "black" if side else "white"
-            axes.text(*point, member, color=ink, size=7, ha="center", va="center_baseline")
-    figure.legend(
-        *right.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False
-    )
+            label, color, ink, marker = _SIDES[side]
+            style = {"c": color, "marker": marker, "edgecolors": "white", "label": label}
+            layer = {"zorder": 2 + member}  # a marker hides the numbers of those beneath it
+            axes.scatter(*point, s=170, **style, **layer)
+            axes.text(*point, member, c=ink, size=7, ha="center", va="center_baseline", **layer)
+    keys = {str(mark.get_label()): mark for mark in right.collections}
+    figure.legend(keys.values(), keys, loc="outside lower center", ncols=2, frameon=False)
     with whole_file(path, inputs, overwrite=True) as draft:
         # The mark by which reports are known as ours, and so may be replaced.
         mark = {"Comment": f'<meta name="generator" content="{MARK}">'}
