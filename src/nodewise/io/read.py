@@ -1,7 +1,10 @@
 """The one way in: files, frames and other libraries' graphs to a Graph."""
 
 import os
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,8 +30,8 @@ def read_graph(
     """Read a graph from one source, or from a table of nodes, a table of edges, or both.
 
     Args:
-        graph: a file (.npz, GraphML, GEXF, GML, Matrix Market, a workbook with both sheets, or an
-            edge list), a NetworkX graph, a PyG ``Data``, a SciPy matrix, or a :class:`Graph`.
+        graph: a file (.npz, GraphML, GEXF, GML, Matrix Market, a workbook with both sheets, an
+            edge list or a store), a NetworkX graph, PyG ``Data``, SciPy matrix or :class:`Graph`.
         nodes, edges: a file (CSV, TSV, Parquet, JSON Lines, a workbook) or a data frame.
         labels: a third table, whose columns join the nodes by id.
         **options: the fields of :class:`~nodewise.options.reading.ReadOptions`: ``id``, ``src``,
@@ -40,10 +43,27 @@ def read_graph(
 
     What was decided on the way is in ``graph.source.remarks``.
     """
+    return read_with(Session(), graph_of_tables, graph, nodes, edges, labels, options)
+
+
+def read_with(
+    session: Session,
+    join: Callable[..., Graph],
+    graph: Any,
+    nodes: Any,
+    edges: Any,
+    labels: Any,
+    options: dict[str, Any],
+) -> Graph:
+    """:func:`read_graph`, where ``join`` makes a graph of a node table and an edge table."""
     settings = _settings(options)
+    if _is_store(graph):
+        from nodewise.io.store import open_store
+
+        graph = open_store(Path(graph).expanduser(), settings)
     if isinstance(graph, Graph) and nodes is edges is labels is None:
         return graph if settings.directed is None else oriented(graph, settings.directed)
-    with Session() as session:
+    with session:
         graph, nodes, edges, labels = (
             open_file(given, session) if isinstance(given, str | os.PathLike) else given
             for given in (graph, nodes, edges, labels)
@@ -62,11 +82,11 @@ def read_graph(
         elif nodes is None and edges is None:
             raise InputError("There is no graph to read. Give --nodes and --edges, or --graph.")
         elif nodes is None and labels is not None:
-            result, labels = _labelled_edges(edges, labels, settings, session), None
+            result, labels = _labelled_edges(edges, labels, settings, session, join), None
         else:
             node_table = None if nodes is None else open_table(nodes, "nodes", settings, session)
             edge_table = None if edges is None else open_table(edges, "edges", settings, session)
-            result = graph_of_tables(node_table, edge_table, settings)
+            result = join(node_table, edge_table, settings)
         if labels is not None:
             result = with_labels(result, open_table(labels, "labels", settings, session), settings)
     paths = tuple(dict.fromkeys([*result.source.paths, *session.paths]))
@@ -94,6 +114,17 @@ def _saved(settings: ReadOptions, graph: Graph) -> ReadOptions:
     """What the user said, and what a model fitted on this graph depends on: direction, weights."""
     weight = settings.weight or ("weight" if graph.topology.weighted else "none")
     return replace(settings, directed=graph.directed, weight=weight)
+
+
+def _is_store(source: Any) -> bool:
+    """A safetensors file starts with a 64-bit length, and then a JSON object."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    with suppress(OSError):
+        if (path := Path(source).expanduser()).is_file():
+            with path.open("rb") as file:
+                return file.read(10)[4:] == b'\0\0\0\0{"'
+    return False
 
 
 def _is_whole(source: Any, bare_array: bool = True) -> bool:
@@ -129,10 +160,12 @@ def _whole(source: Any, options: ReadOptions, session: Session) -> Graph:
     return arrays.from_matrix(source, "the matrix", options)
 
 
-def _labelled_edges(edges: Any, labels: Any, options: ReadOptions, session: Session) -> Graph:
+def _labelled_edges(
+    edges: Any, labels: Any, options: ReadOptions, session: Session, join: Callable[..., Graph]
+) -> Graph:
     """Without a node table the labels are one, so a labelled node without edges is kept."""
     edge_table = open_table(edges, "edges", options, session)
     table = open_table(labels, "labels", options, session)
     table.settle(some_endpoints(edge_table) or None)
     options = replace(options, id=own_id(table, options.id))
-    return graph_of_tables(table, edge_table, options, partial=True)
+    return join(table, edge_table, options, partial=True)

@@ -46,7 +46,7 @@ def footprint(encoder: Encoder, networks: Iterable[Settings], device: torch.devi
 def training_plan(
     topology: Topology, encoder: Encoder, network: Settings, options: RunOptions
 ) -> Plan:
-    """Samples are used if asked for, in a team, or if the whole graph needs over half the memory."""
+    """Samples if asked for, in a team, or if the whole graph needs over half the memory."""
     device, team = torch.device(options.device), current_team()
     sizes = footprint(encoder, [network], device)
     memory = int(team.numbers(memory_bytes(options.memory) or total_memory(device)).min())

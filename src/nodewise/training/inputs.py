@@ -23,7 +23,7 @@ WORD_ROLES = ("bag", "text")
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Known labels that may be used as inputs: their nodes (ascending), and ``Task.matrix`` rows."""
+    """Known labels that may be inputs: their nodes (ascending), and ``Task.matrix`` rows."""
 
     nodes: np.ndarray
     matrix: np.ndarray

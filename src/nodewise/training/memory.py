@@ -22,7 +22,7 @@ _ASSUMED = 8 << 30  # where the system does not say
 
 
 class Footprint(NamedTuple):
-    """Bytes of one node's features, and bytes that a network keeps per hop for a node and an edge."""
+    """In bytes: one node's features, and what a network keeps per hop for a node and an edge."""
 
     features: float = 512
     node: float = 3072

@@ -1,0 +1,15 @@
+"""``nodewise prepare``."""
+
+from nodewise.cli.console import remark, say
+from nodewise.cli.flags import GraphOptions, Out, Overwrite, with_options
+
+
+@with_options
+def prepare(out: Out, source: GraphOptions, overwrite: Overwrite = False) -> None:
+    """Turn tables of any size into a store, which other commands take as --graph."""
+    from nodewise.io import store_prepare
+
+    graph = store_prepare.prepare(**vars(source), out=out, overwrite=overwrite)
+    remark(*graph.source.remarks)
+    kind = "directed" if graph.directed else "undirected"
+    say(f"Wrote {graph.num_nodes:,} nodes and {graph.num_edges:,} {kind} edges to {out}")
