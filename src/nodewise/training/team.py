@@ -5,11 +5,13 @@ the same order. Only gradients, and in prediction each layer's outputs, pass bet
 """
 
 import os
+import secrets
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -119,5 +121,29 @@ def _start(device: str) -> None:
     if on_gpu:
         index = torch.device(device).index
         torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", "0")) if index is None else index)
+    store, rank, size = next(distributed.rendezvous("env://"))
+    store = distributed.PrefixStore(_attempt(store, rank, size), store)
     backend = "cpu:gloo,cuda:nccl" if on_gpu else "gloo"
-    distributed.init_process_group(backend)
+    distributed.init_process_group(backend, store=store, rank=rank, world_size=size)
+
+
+def _attempt(store: Any, rank: int, size: int) -> str:
+    """A name that no earlier attempt had, which the first process tells the others.
+
+    torchrun keeps its key-value store across restarts, so without one a process could read a dead
+    peer's address. Its count of restarts will not do: that differs from machine to machine.
+    """
+    name = secrets.token_hex(8)
+    if rank:
+        store.set(f"nodewise/asks/{rank}", name)
+        name = store.get(f"nodewise/answer/{name}").decode()
+        store.add(f"nodewise/told/{name}", 1)
+        return name
+    deadline = time.monotonic() + store.timeout.total_seconds()
+    while store.add(f"nodewise/told/{name}", 0) < size - 1:
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"not all of the {size} processes have started")
+        for asked in store.multi_get([f"nodewise/asks/{other}" for other in range(1, size)]):
+            store.set(f"nodewise/answer/{asked.decode()}", name)
+        time.sleep(0.05)
+    return name
