@@ -141,7 +141,7 @@ class NodePredictor(FitOptions, Estimator):
         return Attention.of(self._explainer(graph, use_labels).view)
 
     def save_report(self, path: PathLike, overwrite: bool = True) -> None:
-        """Write the page that ``nodewise fit`` writes. It only ever replaces nodewise's own file."""
+        """Write the page that ``nodewise fit`` writes. It replaces only nodewise's own files."""
         from nodewise.report.page import render_report
 
         self._predictor()

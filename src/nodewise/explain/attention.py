@@ -50,7 +50,7 @@ class Entries(NamedTuple):
 
 
 class Edges(NamedTuple):
-    """Links (self-loops aside), each with its mean over heads and learned layers."""
+    """Links, each with its mean over heads and learned layers."""
 
     side: np.ndarray
     source: np.ndarray
@@ -128,7 +128,7 @@ class Attention:
                 yield table
 
     def table(self) -> Table:
-        """Columns of equal length, ready for ``pandas.DataFrame``. Layers and heads count from 1."""
+        """Columns, ready for ``pandas.DataFrame``. Layers and heads count from 1."""
         return joined(list(self.batches()))
 
     def save(self, path: PathLike, overwrite: bool = True) -> list[str]:
@@ -137,7 +137,7 @@ class Attention:
         return write_table(path, self.batches(), inputs=inputs, overwrite=overwrite)
 
     @cached_property
-    def edges(self) -> Edges:
+    def _means(self) -> Edges:
         learned = [layer for layer, (_, free) in enumerate(self.betas) if free]
         used = [e for e in self.entries if e.layer in learned or not learned]
         parts = []
@@ -145,9 +145,13 @@ class Attention:
             layers = [e for e in used if e.side == side]  # all list the same links in one order
             _, _, source, target, _, even = layers[0]
             weight = np.mean([e.weight.mean(1) for e in layers], axis=0)
-            columns = np.full(len(source), side), source, target, weight, weight / even - 1
-            parts.append([column[source != target] for column in columns])
+            parts.append((np.full(len(source), side), source, target, weight, weight / even - 1))
         return Edges(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @cached_property
+    def edges(self) -> Edges:
+        """Without self-loops."""
+        return Edges(*(column[self._means.source != self._means.target] for column in self._means))
 
     def of_links(self, links: Links) -> np.ndarray:
         """The weights of the targets' ``links``, which were listed for the same nodes."""
@@ -155,21 +159,25 @@ class Attention:
         weights[np.argsort(links.side, kind="stable")] = self.edges.weight
         return weights
 
-    def class_relevance(self, classes: np.ndarray | None = None) -> np.ndarray:
+    def class_relevance(
+        self, classes: np.ndarray | None = None, self_loops: bool = True
+    ) -> np.ndarray:
         """The mean relevance of links from the column's class to the row's; NaN without any.
 
         ``classes`` is a class number per node; by default the known label, else the prediction.
         """
-        width, (source, target) = self.view.predictor.task.width, self._ends(classes)
+        edges = self._means if self_loops else self.edges
+        width, (source, target) = self.view.predictor.task.width, self._ends(edges, classes)
         usable = (source >= 0) & (target >= 0)
         cells = (target * width + source)[usable]
-        sums = np.bincount(cells, self.edges.relevance[usable], width**2)
+        sums = np.bincount(cells, edges.relevance[usable], width**2)
         counts = np.bincount(cells, minlength=width**2)
         return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan).reshape(width, width)
 
     def extremes(self, count: int = 100, classes: np.ndarray | None = None) -> dict[str, Any]:
-        """Under ``most`` and ``least``: those ``edges``, and their share of ``same_class`` pairs."""
-        edges, ids, same = self.edges, self.view.graph.ids, np.equal(*self._ends(classes))
+        """Under ``most`` and ``least``: those ``edges``, and the share of ``same_class``."""
+        edges, ids = self.edges, self.view.graph.ids
+        same = np.equal(*self._ends(edges, classes))
         order, result = np.argsort(-edges.relevance, kind="stable"), {}
         for end, at in {"most": order[:count], "least": order[::-1][:count]}.items():
             table = {"source": ids[edges.source[at]], "target": ids[edges.target[at]]}
@@ -178,13 +186,13 @@ class Attention:
             result[end] = {"edges": table, "same_class": share}
         return result
 
-    def _ends(self, classes: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    def _ends(self, edges: Edges, classes: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         if self.view.predictor.task.name == "regression":
             raise InputError("This model predicts a number, so its nodes have no classes.")
         if classes is None:
             classes = self.view.classes(np.arange(self.view.inputs.count))
         classes = np.asarray(classes, np.int64)
-        return classes[self.edges.source], classes[self.edges.target]
+        return classes[edges.source], classes[edges.target]
 
     def __repr__(self) -> str:
         rows = sum(e.weight.size for e in self.entries)

@@ -73,7 +73,10 @@ class Gradients:
         return product + self.taps[-1][1]
 
     @torch.enable_grad()
-    def __call__(self, inputs: Inputs, node: int, output: int, links: Links) -> Slopes:
+    def __call__(
+        self, inputs: Inputs, node: int, output: int, links: Links, features: bool
+    ) -> Slopes:
+        """Without ``features``, only the links' slopes are filled in."""
         network, self.states, self.taps = self.network, [], []
         around = self.sampler.neighborhood(np.array([node]), network.reach)
         x: Any = inputs.signal(around.nodes, self.unit)
@@ -96,6 +99,8 @@ class Gradients:
             messages += (slope * value).sum(1)
             pull += np.linalg.norm(slope, axis=1)
         net = _net(np.zeros(len(pull), np.int64), messages, pull)
+        if not features:
+            return Slopes(net, np.zeros(0), np.zeros(0))
         return Slopes(net, *self._of_features(x, [_array(grad) for grad in grads[: len(leaves)]]))
 
     def _of_features(self, x: Any, grads: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

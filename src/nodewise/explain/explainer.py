@@ -8,7 +8,7 @@ import numpy as np
 from nodewise.errors import InputError
 from nodewise.explain.attention import DIRECTIONS, Attention, attending
 from nodewise.explain.changes import BLANK, EVERY_LINK, Change, Links, Row
-from nodewise.explain.measure import measure, unlabelled
+from nodewise.explain.measure import drops, measure, unlabelled
 from nodewise.explain.parts import Parts
 from nodewise.explain.results import ColumnEffect, Explanation, Explanations, Neighbor, WordEffect
 from nodewise.explain.shortlist import Chooser, Limits, Shortlist
@@ -86,8 +86,8 @@ class Explainer:
 
     def _explanation(self, asked: _Question, outputs: np.ndarray) -> Explanation:
         view, node, chosen = self.view, np.array([asked.node]), asked.chosen
-        value, *changed = outputs[:, asked.output].tolist()
-        effects = (value - other for other in changed)
+        value = float(outputs[0, asked.output])
+        effects = iter(drops(view.predictor.task, outputs, asked.output).tolist())
         neighbors = [Neighbor(*about, next(effects)) for about in self._neighbors(asked)]
         columns = [ColumnEffect(name, next(effects)) for name, _ in chosen.columns]
         groups = self.parts.encoder.groups
@@ -124,12 +124,12 @@ class Explainer:
         )
 
 
-def _shares(value: float, drops: list[float]) -> tuple[Any, Any, Any]:
+def _shares(value: float, effects: list[float]) -> tuple[Any, Any, Any]:
     """The baseline, and the Shapley values of the node and the graph, from ``_SPLIT``'s effects."""
-    if not drops:
+    if not effects:
         return None, None, None
-    if len(drops) == 1:
-        return value - drops[0], 0.0, drops[0]
-    no_links, no_features, neither = drops
+    if len(effects) == 1:
+        return value - effects[0], 0.0, effects[0]
+    no_links, no_features, neither = effects
     own = (no_features + neither - no_links) / 2
     return value - neither, own, neither - own

@@ -30,7 +30,7 @@ def effect(value: float, probability: Any) -> str:
     """A change of probability, in points; or of a number, in its own units."""
     if not probability:
         return number(value, "+z")
-    return f"{100 * value:+z.{4 if 0 < abs(value) < 1e-4 else 2}f}"
+    return format(100 * value, "+.1g" if 0 < abs(value) < 1e-4 else "+z.2f")
 
 
 def _percent(value: float | None, digits: int = 0) -> str:

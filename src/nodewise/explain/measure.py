@@ -20,6 +20,15 @@ def measure(predictor: Predictor, inputs: Inputs, cases: Sequence[Case]) -> list
     return [_on_whole_graph(predictor, inputs, *case) for case in cases]
 
 
+def drops(task: Task, outputs: np.ndarray, output: int) -> np.ndarray:
+    """How far one output lies below its value in the first row, in each later row."""
+    values = outputs[:, output]
+    if task.exclusive and values[0] > 0.5:
+        # Near 1 a float32 has no digits left for the difference, but the other classes' sum has.
+        values = -np.delete(outputs, output, axis=1).sum(1)
+    return values[0] - values[1:]
+
+
 def pass_work(predictor: Predictor, inputs: Inputs) -> int:
     """About how many links and nodes one prediction on the whole graph visits."""
     size = inputs.count + sum(side.num_edges for side in inputs.topology.sides)

@@ -1,7 +1,7 @@
 """Choosing which links, columns and words to measure, where there are too many to measure all."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -52,18 +52,20 @@ class Chooser:
     @cached_property
     def _gradients(self) -> Gradients | None:
         view = self.view
-        return self.network and Gradients(self.network, view.predictor.task, view.inputs)
+        return Gradients(self.network, view.predictor.task, view.inputs) if self.network else None
 
     def __call__(
         self, node: int, output: int, links: Links, around: np.ndarray, limits: Limits
     ) -> Shortlist:
         """``around`` is the neighbours' outputs."""
-        view, found = self.view, []
+        view = self.view
 
+        @cache
         def slopes() -> Slopes:
-            if not found:
-                found.append(self._slopes(node, output, links))
-            return found[0]
+            inputs = unlabelled(view.inputs, node)
+            if self._gradients is None:
+                return correlations(inputs, view.outputs()[:, output], node, links)
+            return self._gradients(inputs, node, output, links, limits.columns > 0)
 
         def of_links() -> np.ndarray:
             support = view.support(links.neighbor, around[:, output], output)
@@ -87,12 +89,6 @@ class Chooser:
             [columns[at] for at in _strongest(len(columns), limits.columns, of_columns)],
             [words[at] for at in _strongest(len(words), limits.words, of_words)],
         )
-
-    def _slopes(self, node: int, output: int, links: Links) -> Slopes:
-        inputs = unlabelled(self.view.inputs, node)
-        if self._gradients is None:
-            return correlations(inputs, self.view.outputs()[:, output], node, links)
-        return self._gradients(inputs, node, output, links)
 
 
 def _strongest(count: int, limit: int, estimate: Callable[[], np.ndarray]) -> np.ndarray:

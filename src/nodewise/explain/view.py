@@ -8,12 +8,15 @@ import numpy as np
 
 from nodewise.errors import InputError
 from nodewise.explain.copies import is_local
+from nodewise.explain.measure import pass_work
 from nodewise.features.target import Labels
 from nodewise.features.words import fold, quote
 from nodewise.graph.graph import Graph
 from nodewise.pipeline.predictions import class_names
 from nodewise.pipeline.predictor import Predictor
 from nodewise.training.inputs import Inputs
+
+_SMALL = 20_000_000  # work; below it, one pass over the whole graph serves every later question
 
 
 @dataclass(eq=False)
@@ -26,7 +29,8 @@ class View:
 
     def outputs(self, nodes: np.ndarray | None = None) -> np.ndarray:
         """What ``predict`` gives these nodes, which may repeat."""
-        if self.everything is None and nodes is not None and is_local(self.predictor):
+        large = pass_work(self.predictor, self.inputs) > _SMALL and is_local(self.predictor)
+        if self.everything is None and nodes is not None and large:
             distinct, where = np.unique(nodes, return_inverse=True)
             return self.predictor.outputs(self.inputs, distinct)[where]
         if self.everything is None:
@@ -61,12 +65,11 @@ class View:
         return answers(task, outputs) if task.exclusive else outputs.argmax(1)
 
     def classes(self, nodes: np.ndarray) -> np.ndarray:
-        """Each node's known class, or else its leading output."""
-        classes = self.leading(self.outputs(nodes))
-        if not self.predictor.task.exclusive:
-            return classes
-        given = self.labels.values[nodes]
-        return np.where(self.known[nodes] & (given >= 0), given, classes)
+        """Each node's known class, or else its predicted one. Of several, the likeliest."""
+        outputs, given, known = self.outputs(nodes), self.labels.values[nodes], self.known[nodes]
+        if self.predictor.task.name == "multilabel":
+            return (outputs + given * known[:, None]).argmax(1)
+        return np.where(known & (given >= 0), given, self.leading(outputs))
 
     def output_named(self, label: Any) -> int:
         classes, wanted = self.predictor.target.classes, fold(str(label))

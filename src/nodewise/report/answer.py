@@ -16,6 +16,12 @@ def sureness(fitted: Fitted, unknown: np.ndarray) -> dict[str, Any] | None:
     task, decision = fitted.predictor.task, fitted.predictor.decision
     if task.name == "regression":
         return None
+    if task.name == "multilabel":  # a whole set of labels is seldom certain, so judge each
+        given = decision.answers(task, fitted.held_outputs)
+        truth = fitted.labels.values[fitted.held_nodes] > 0
+        if not (given.any() and truth.any()):
+            return None
+        return {"precision": truth[given].mean(), "recall": given[truth].mean()}
     confidence = decision.confidence(task, fitted.outputs)[unknown if len(unknown) else slice(None)]
     level = next((at for at in _LEVELS if (confidence >= at).mean() >= 0.1), _LEVELS[-1])
     sure = decision.confidence(task, fitted.held_outputs) >= level
@@ -36,18 +42,20 @@ def comparison(fitted: Fitted, can_run: bool) -> dict[str, Any] | None:
     if cut := without is None and metrics["model"] != "auto" and can_run:
         title, without = "With its links cut", _with_links_cut(fitted)
     task, prior = fitted.predictor.task, np.array(fitted.predictor.task.prior)
+    constant: Any = _score(fitted, np.tile(prior, (len(fitted.held_nodes), 1)))
     rows = [
         ("This model", expected["value"]),
         (title, without),
         ("The graph alone", metrics["graph_alone"]),
-        ("A constant guess", _score(fitted, np.tile(prior, (len(fitted.held_nodes), 1)))),
+        ("A constant guess", constant),
     ]
     word = "Not measured"
     if fitted.data["structural"]:
         word, without, cut = "Only the graph", None, False
     if without is not None:
-        word = "Yes" if without < expected["low"] else "Not clearly"
-        word = "No" if without >= expected["value"] else word
+        rival = max(without, constant)
+        word = "Yes" if rival < expected["low"] else "Not clearly"
+        word = "No" if rival >= expected["value"] else word
     shown = [(name, score) for name, score in rows if score is not None]
     return {"word": word, "rows": shown, "cut": cut, "metric": headline(task)}
 

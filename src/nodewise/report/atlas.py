@@ -24,11 +24,11 @@ def atlas(view: View, legend: Legend, nodes: np.ndarray, can_run: bool) -> dict[
     predictor = view.predictor
     # A network that is shown a node's label would embed that label.
     networks = [member for member in predictor.networks() if can_run and not member.uses_labels]
-    if networks:
-        vectors = networks[0].embed(view.inputs, nodes)
-    else:
-        vectors = view.outputs(nodes)
-        vectors = vectors if predictor.task.name == "regression" else np.log(vectors + 1e-4)
+    outputs = view.outputs(nodes)
+    parts = [member.embed(view.inputs, nodes) for member in networks[:1]]
+    # One hidden layer knows less than the whole model, so the outputs get an equal say.
+    parts.append(outputs if predictor.task.name == "regression" else np.log(outputs + 0.01))
+    vectors = np.hstack([(part - part.mean(0)) / (part.var(0).sum() ** 0.5 or 1) for part in parts])
     places = np.round(_MARGIN + project(vectors) * (_SIZE - 2 * _MARGIN)).astype(np.int64)
     marks = legend(nodes)
     return {

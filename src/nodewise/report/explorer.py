@@ -9,7 +9,7 @@ from nodewise.explain.changes import Change, Links
 from nodewise.explain.copies import is_local
 from nodewise.explain.estimates import votes
 from nodewise.explain.html import number
-from nodewise.explain.measure import measure, pass_work
+from nodewise.explain.measure import drops, measure, pass_work
 from nodewise.explain.view import View
 from nodewise.report.legend import Legend
 
@@ -55,8 +55,7 @@ def explorer(
     changes = [[Change(), *map(Change, positions[ends[at] : ends[at + 1]])] for at in chosen]
     results = measure(view.predictor, view.inputs, list(zip(nodes[chosen], changes, strict=True)))
     for at, result in zip(chosen, results, strict=True):
-        drops = result[0, outputs[at]] - result[1:, outputs[at]]
-        effects[at] = [float(f"{drop:.3g}") for drop in drops]
+        effects[at] = [float(f"{x:.3g}") for x in drops(view.predictor.task, result, outputs[at])]
 
     everyone = np.append(nodes, np.setdiff1d(drawn.neighbor, nodes))
     sorter = np.argsort(everyone)

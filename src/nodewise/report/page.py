@@ -25,7 +25,7 @@ _MOST_EDGES = 3_000_000  # on a larger graph the report runs no network
 def render_report(fitted: Fitted) -> str:
     view = View(fitted.predictor, fitted.graph, fitted.inputs, fitted.labels, fitted.outputs)
     task, count = fitted.predictor.task, fitted.inputs.count
-    can_run = max(fitted.graph.num_edges, count) <= _MOST_EDGES
+    can_run = not fitted.inputs.sampled and max(fitted.graph.num_edges, count) <= _MOST_EDGES
     informed = fitted.predictor.informed(fitted.inputs)
     unknown = np.flatnonzero(informed & ~view.known)
     unsure, disputed = review.least_confident(view, unknown), review.disputed(view, fitted)

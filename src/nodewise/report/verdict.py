@@ -7,7 +7,7 @@ METRIC_NAMES = {"accuracy": "accuracy", "auc": "AUC", "micro_f1": "micro-F1", "r
 
 
 def figure(metric: str, value: float) -> str:
-    return f"{value:.1%}" if metric == "accuracy" else f"{value:.3f}"
+    return f"{value:.1%}" if metric == "accuracy" else f"{value:z.3f}"
 
 
 def verdict(metrics: Mapping[str, Any]) -> list[str]:

@@ -70,7 +70,7 @@ function draw(node, links) {
     const width = 0.7 + (7 * Math.abs(link.size)) / largest;
     lines.push(svg("line", { x1: 240, y1: 150, x2: x, y2: y, "stroke-width": width, class: link.size < 0 ? "against" : "" }));
     const at = { x: x + right * 14, "text-anchor": right > 0 ? "start" : "end" };
-    const room = (226 - Math.abs(x - 240)) / (narrow.matches ? 8.4 : 6.5) - 1;
+    const room = (226 - Math.abs(x - 240)) / (narrow.matches ? 8.8 : 6.8) - 1;
     const detail = [["in", "out"][link.side], link.effect || link.attention, labelOf(link.other)];
     ends.push(svg("g", { class: "end", "data-node": rowOf(link.other) },
       svg("title", {}, `${nameOf(link.other)}: ${labelOf(link.other)}`),
@@ -117,7 +117,7 @@ function show(node) {
     html("b", {}, ...named(node)), html("br", {}),
     ...(known === null ? ["Predicted "] : ["Known as ", html("b", {}, text(known)), ", predicted "]),
     html("b", {}, text(word("prediction", node))),
-    data.confidence ? ` with ${data.confidence[node]}% confidence.` : ".");
+    data.confidence ? ` with ${data.confidence[node] > 99 ? "over 99" : data.confidence[node]}% confidence.` : ".");
   byId("widths").replaceChildren(...caption(node, links));
   byId("matches").replaceChildren();
   draw(node, links);
