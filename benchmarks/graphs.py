@@ -68,6 +68,11 @@ def load(name: str, scale: float = 1.0) -> Dataset:
     raise Unavailable(f"{name}.npz is not in {SHARED}")
 
 
+def source(name: str) -> Any:
+    """What to give ``nodewise.read_graph``."""
+    return path if (path := SHARED / f"{name}.npz").exists() else load(name).to_pyg()
+
+
 def _stored(path: Path) -> Dataset:
     with np.load(path) as file:
         arrays = dict(file)

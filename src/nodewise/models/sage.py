@@ -103,7 +103,7 @@ class GraphSAGE(Network):
         unit_length: scale each hidden layer to length 1, before its bias and activation.
     """
 
-    recipe = Recipe()
+    recipe = Recipe(weight_decay=1e-3)
 
     def __init__(
         self,
@@ -111,7 +111,7 @@ class GraphSAGE(Network):
         outputs: int,
         hidden: int = 64,
         layers: int = 2,
-        dropout: float = 0.5,
+        dropout: float = 0.7,
         aggregator: str = "mean",
         combine: str = "concat",
         unit_length: bool = False,

@@ -16,13 +16,13 @@ from nodewise.training.supervised import Problem
 class Trial:
     """One candidate, fitted on the first folds, and its scores on their held-out nodes."""
 
-    members: list[Member]
+    member: Member
     scores: list[np.ndarray]
     outcome: str = "finished"
 
     @property
     def name(self) -> str:
-        return self.members[0].name
+        return self.member.name
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,5 +51,5 @@ def named_network(problem: Problem, options: FitOptions, progress: Progress) -> 
     member = NetworkMember.named(options.model).with_options(options)
     member.fit(problem, progress=progress)
     return Choice(
-        [problem], [Trial([member], [member.scores(problem.inputs, problem.task, problem.val)])]
+        [problem], [Trial(member, [member.scores(problem.inputs, problem.task, problem.val)])]
     )

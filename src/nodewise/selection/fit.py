@@ -98,7 +98,7 @@ def _selected(
         choice = named_network(holdout.folds[0], options, progress)
 
     nodes, values = choice.nodes, labels.values[choice.nodes]
-    members = [trial.members[0] for trial in choice.finalists]
+    members = [trial.member for trial in choice.finalists]
     uses_labels = np.array([member.uses_labels for member in members])
     near = choice.near() if uses_labels.any() else np.ones(len(nodes), bool)
     mixer = Mixer(task, choice.scores, values, uses_labels, near)

@@ -49,13 +49,13 @@ def portfolio(problem: Problem, thorough: bool) -> list[Member]:
     whole, linked = not inputs.sampled, inputs.topology.sides[0].num_edges > 0
     labelled = seen.connected and seen.labels >= 200
     # Few labels need the strong weight decay of the published recipes; many need almost none.
-    decay = 5e-4 * min(1.0, (200 / seen.labels) ** 1.5)
+    decay = float(np.clip(5e-4 * (200 / seen.labels) ** 2.5, 2e-6, 5e-4))
 
     def network(name: str, model: str, labels: bool = False, unit: bool = True, **given: Any) -> Member:
         given = {"epochs": 150, "weight_decay": decay, "hidden": 64, **_RECIPE, **given}
         given.setdefault("dropout", 0.5 if seen.wordy else 0.2)
-        if seen.wordy and not seen.few:
-            given["input_dropout"] = 0.2 if inputs.features.matrix.shape[1] > 1000 else 0.0
+        if seen.wordy:
+            given["input_dropout"] = 0.6 if seen.few else 0.2
         recipe = Recipe(**{key: given.pop(key) for key in vars(Recipe()) if key in given})
         return NetworkMember(name, model, given, recipe, unit, labels)
 
@@ -68,28 +68,32 @@ def portfolio(problem: Problem, thorough: bool) -> list[Member]:
     if not linked:
         return [member for wanted, member in alone if wanted]
 
-    smooth = {"hidden": 32, "layers": 8 if seen.labels < 500 else 4, "lr": 0.02}
-    steady = smooth | {"consistency": 1.0, "passes": 2, "epochs": 400, "patience": 150}
+    scarce = whole and seen.alike and seen.few and task.exclusive and seen.labels < 500
+    smooth = {"hidden": 32, "layers": 8 if seen.few else 4, "reveal": 0.5}
+    steady = smooth | {"consistency": 2.0, "passes": 2, "patience": 150, "validate_every": 10}
+    # The two differ in how they scale words, and so make different mistakes.
+    sharp = steady | {"unit": False, "temperature": 0.3, "epochs": 400, "lr": 0.02}
+    soft = steady | {"weight_decay": 2e-3, "epochs": 250, "lr": 0.015}
     deep = {"standardize": True, "validate_every": 2 if seen.wordy else 5}
     deep_sage = deep | {"combine": "add", "layers": 3}
     if not seen.wordy:
         deep_sage |= {"layers": 6, "hidden": 32, "dropout": 0.1, "epochs": 200}
-    scarce = whole and seen.alike and seen.few and task.exclusive and seen.labels < 500
+    plenty = whole and not seen.few
     offers = [
         *alone,
         (whole, Propagation()),
         (forest and labelled, trees("trees with labels", True, True)),
         (forest, trees("trees", True, False)),
-        (scarce, network("consistent diffusion", "diffusion", unit=False, **steady)),
-        (seen.alike and seen.few, network("diffusion", "diffusion", **smooth)),
+        (scarce, network("consistent diffusion", "diffusion", **soft)),
+        (scarce, network("sharp diffusion", "diffusion", **sharp)),
         (seen.alike and labelled, network("diffusion with labels", "diffusion", True, **smooth)),
-        (whole and labelled and not seen.few, network("deep sage with labels", "sage", True, **deep_sage)),
-        (True, network("sage", "sage", combine="add")),
-        (True, network("gcn", "gcn")),
+        (seen.alike and seen.few and not scarce, network("diffusion", "diffusion", **smooth)),
+        (plenty and labelled, network("deep sage with labels", "sage", True, **deep_sage)),
+        (True, network("gcn", "gcn", hidden=32 if seen.few else 64)),
+        (True, network("sage", "sage", combine="add", hidden=32 if seen.few else 64)),
         (whole and not scarce, network("deep gcn", "gcn", layers=4, **deep)),
-        (scarce, network("consistent diffusion, 3 hops", "diffusion", unit=False, **steady | {"layers": 3})),
-        (whole and not seen.few, network("deep sage", "sage", **deep_sage)),
-        (thorough, network("gat", "gat", hidden=8, attention_dropout=0.3, self_weight=not seen.few)),
+        (whole and not (seen.few and seen.alike), network("deep sage", "sage", **deep_sage)),
+        (thorough, network("gat", "gat", hidden=8, attention_dropout=0.3, self_weight=plenty)),
         (thorough, network("agnn", "agnn", hidden=32, layers=2, first_beta="learned", epochs=300)),
     ]
     return [member for wanted, member in offers if wanted]

@@ -30,6 +30,7 @@ _HEAT = 0.35  # of a network's epochs
 _MARGIN = 1.08  # times the best network's loss: worse than this, and of no use in a blend, it is out
 _USEFUL = 0.06  # of a blend's weight
 _ENOUGH = 3000  # held-out labels, beyond which more folds tell nothing new
+_VOTERS = 2  # folds
 _JUDGES = 15  # held-out labels in a fold, below which they choose no epoch and eliminate nobody
 
 
@@ -52,7 +53,7 @@ class _Race:
         entrants = [self._prepared(member) for member in offered if self._allowed(member)]
         trials = self._heat(entrants)
         for trial in self._ranked(trials):
-            cost = self._cost(trial.members[0], self.fits - _share(trial.members[0]))
+            cost = self._cost(trial.member, self.fits - _share(trial.member))
             if cost <= self.left or self._needed(trial, trials):
                 self.left -= cost
                 self._finish(trial)
@@ -81,12 +82,12 @@ class _Race:
         reserve = 0.0
         for member in entrants:
             cost, rest = (self._cost(member, n) for n in (_share(member), self.fits - _share(member)))
-            networks = sum(isinstance(trial.members[0], NetworkMember) for trial in trials)
+            networks = sum(isinstance(trial.member, NetworkMember) for trial in trials)
             essential = isinstance(member, NetworkMember) and networks < 2
             if essential or cost + max(reserve, rest) * 1.5 <= self.left:
                 self.left, reserve = self.left - cost, max(reserve, rest)
                 member.fit(self.first, _HEAT, self.progress)
-                trials.append(Trial([member], [_scores(member, self.first)], "out of budget"))
+                trials.append(Trial(member, [_scores(member, self.first)], "out of budget"))
         return trials
 
     def _ranked(self, trials: list[Trial]) -> list[Trial]:
@@ -97,42 +98,46 @@ class _Race:
         losses = np.array([held_out_loss(task, trial.scores[0], values) for trial in trials])
         useful = _shares(trials, self.folds[:1])
         # A network is only partly trained, so it is compared with the other networks alone.
-        best = min(loss for loss, t in zip(losses, trials, strict=True) if _share(t.members[0]) < 1)
+        best = min(loss for loss, t in zip(losses, trials, strict=True) if _share(t.member) < 1)
         margin = _MARGIN + 1 / math.sqrt(len(values))
         for trial, loss, share in zip(trials, losses, useful, strict=True):
-            if loss > margin * best and share < _USEFUL and not _is_baseline(trial.members[0]):
+            if loss > margin * best and share < _USEFUL and not _is_baseline(trial.member):
                 trial.outcome = "eliminated"
         order = np.lexsort((-useful, losses * (1 - useful / 2)))
-        label_free = next(trials[t] for t in order if not trials[t].members[0].uses_labels)
+        label_free = next(trials[t] for t in order if not trials[t].member.uses_labels)
         return [trials[t] for t in order if trials[t].outcome != "eliminated" or trials[t] is label_free]
 
     def _needed(self, trial: Trial, trials: list[Trial]) -> bool:
         """Whatever the budget: the baselines, the leader, and the best that needs no labels."""
-        member = trial.members[0]
-        done = [t.members[0] for t in trials if t.outcome == "finished" and not _is_baseline(t.members[0])]
+        member = trial.member
+        done = [t.member for t in trials if t.outcome == "finished" and not _is_baseline(t.member)]
         first_free = not member.uses_labels and all(other.uses_labels for other in done)
         return _is_baseline(member) or not done or first_free
 
     def _finish(self, trial: Trial) -> None:
-        trial.members += [trial.members[0].unfitted() for _ in self.folds[1:]]
-        trial.scores, trial.outcome = [], "finished"
-        for member, fold in zip(trial.members, self.folds, strict=True):
-            member.fit(fold, 1.0, self.progress)
+        """The first folds choose how long to train. The rest are told, so that most held-out
+        labels have had no say in the model that they judge."""
+        trial.scores, trial.outcome, voters = [], "finished", []
+        for number, fold in enumerate(self.folds):
+            if number < _VOTERS:
+                voters.append(member := trial.member.unfitted() if number else trial.member)
+                member.fit(fold, 1.0, self.progress)
+                trial.member = max(voters, key=lambda voter: voter.length)
+            else:
+                member = trial.member.again()
+                member.fit(replace(fold, val=fold.val[:0]), 1.0, self.progress)
             trial.scores.append(_scores(member, fold))
-        # The final fit repeats the first member's choices, so let that be the most typical one.
-        trial.members.sort(key=lambda member: member.length)
-        trial.members = [trial.members[len(trial.members) // 2]]
 
     def _repeats(self, finalists: list[Trial]) -> list[Trial]:
         """What is left goes on training the most useful networks again: their mean is steadier."""
         shares, repeats = _shares(finalists, self.folds), []
-        leaders = [finalists[t].members[0] for t in np.argsort(-shares)[:3] if shares[t] > 2 * _USEFUL]
+        leaders = [finalists[t].member for t in np.argsort(-shares)[:3] if shares[t] > 2 * _USEFUL]
         for run in range(1, self.effort.runs):
             for member in leaders:
                 if isinstance(member, NetworkMember) and self._cost(member, self.fits) <= self.left:
                     self.left -= self._cost(member, self.fits)
                     again = replace(member, name=f"{member.name}, run {run + 1}", run=run)
-                    repeats.append(Trial([again], []))
+                    repeats.append(Trial(again, []))
                     self._finish(repeats[-1])
         return repeats
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from nodewise.features import structure
 from nodewise.pipeline.blend import Blend
 from nodewise.pipeline.decision import Decision
 from nodewise.pipeline.members.network import NetworkMember
@@ -12,6 +13,9 @@ from nodewise.selection.choice import Choice, Trial
 from nodewise.training.tasks import Task
 
 LEVEL, _Z = 0.9, 1.645
+# Held-out labels also train one another's folds and choose the members, and the final model is
+# not quite the one they judged. So their score varies more than that of as many coin tosses.
+_UNSEEN = 1.5
 _RESAMPLES, _MOST_CELLS = 100, 100_000
 
 
@@ -25,14 +29,17 @@ def expectation(
     if value is None:
         return result | {"nodes": count}
     # Both the held-out nodes and the unlabelled ones are samples, so both add variance.
-    effective = 1 / (1 / count + 1 / max(unlabelled, count))
+    effective = 1 / (_UNSEEN / count + 1 / max(unlabelled, count))
     if metric == "accuracy":  # Wilson's interval
         pull = _Z**2 / effective
         center = (value + pull / 2) / (1 + pull)
         half = np.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
     else:
         size = min(count, max(_MOST_CELLS // task.width, 500))
-        draws = np.random.default_rng(0).integers(count, size=(_RESAMPLES, size))
+        draws = np.random.default_rng(0).integers(count, size=(# Held-out labels also train one another's folds and choose the members, and the final model is
+# not quite the one they judged. So their score varies more than that of as many coin tosses.
+_UNSEEN = 1.5
+_RESAMPLES, size))
         again = [measure(task, decision, outputs[d], values[d], quick=True)[metric] for d in draws]
         spread = np.std([x for x in again if x is not None] or [1.0])
         center, half = value, _Z * spread * np.sqrt(size / effective)
@@ -49,28 +56,29 @@ def candidates(choice: Choice, weights: dict[str, float]) -> list[dict[str, Any]
 
 
 def baselines(tried: list[dict[str, Any]]) -> dict[str, float | None]:
-    """The best held-out scores of candidates that ignore the links, and that ignore the columns."""
+    """The best held-out scores of finalists that ignore the links, and that ignore the columns."""
+    scored = [c for c in tried if c["outcome"] == "finished" and c["score"] is not None]
 
     def best(unused: str) -> float | None:
-        scores = (c["score"] for c in tried if not c[unused] and c["score"] is not None)
-        return max(scores, default=None)
+        return max((c["score"] for c in scored if not c[unused]), default=None)
 
     return {"without_graph": best("hops"), "graph_alone": best("uses_features")}
 
 
 def _described(trial: Trial, choice: Choice) -> dict[str, Any]:
-    first, member = choice.folds[0], trial.members[0]
+    first, member = choice.folds[0], trial.member
     task, scores = first.task, np.concatenate(trial.scores)
     values = first.values[choice.nodes[: len(scores)]]
     outputs = task.outputs(Blend.fit(task, scores[None], values)([scores]))
     figures = measure(task, Decision.fit(task, outputs, values, None), outputs, values, quick=True)
+    structural = first.inputs.features.groups[0][1] == "structure" and member.uses_features
     described = {
         "name": trial.name,
         "outcome": trial.outcome,
         "score": figures.get(headline(task)),
         "nodes": len(values),
-        "hops": member.reach,
-        "uses_features": member.uses_features,
+        "hops": member.reach + structure.HOPS * structural,
+        "uses_features": member.uses_features and not structural,
         "uses_labels": member.uses_labels,
     }
     if isinstance(member, NetworkMember):

@@ -14,6 +14,8 @@ from nodewise.training.batches import Batch, Batches
 from nodewise.training.inputs import Inputs
 from nodewise.training.tasks import Task
 
+_BALANCE = 0.4
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -56,7 +58,7 @@ class Supervised:
         terms = [s if picked is None else s.index_select(0, picked) for s in passes]
         losses = [task.loss(term, truth) if len(truth) else term.sum() for term in terms]
         if recipe.consistency:
-            losses.append(recipe.consistency * _disagreement(passes, recipe.temperature))
+            losses.append(recipe.consistency * _disagreement(passes, task, recipe.temperature))
         return losses[0] if len(losses) == 1 else torch.stack(losses).sum() / len(passes)
 
     def _revealed(self, nodes: np.ndarray, seed: int) -> np.ndarray:
@@ -81,8 +83,11 @@ class Supervised:
         return figures | {"criterion": float(errors.square().mean())}
 
 
-def _disagreement(passes: list[Tensor], temperature: float) -> Tensor:
+def _disagreement(passes: list[Tensor], task: Task, temperature: float) -> Tensor:
     """The squared distance of each pass from their sharpened mean, summed over the passes."""
     shares = torch.stack([scores.t() for scores in passes]).softmax(1)  # long rows are faster
-    consensus = (shares.detach().mean(0).log() / temperature).softmax(0)
+    mean = shares.detach().mean(0) + 1e-12
+    # Leaning toward the training labels' shares keeps one class from swallowing the others.
+    lean = mean.new_tensor(task.prior)[:, None] / mean.mean(1, keepdim=True)
+    consensus = ((mean.log() + _BALANCE * lean.log()) / temperature).softmax(0)
     return (shares - consensus).square().sum() / shares.shape[2]
