@@ -51,7 +51,9 @@ def portfolio(problem: Problem, thorough: bool) -> list[Member]:
     # Few labels need the strong weight decay of the published recipes; many need almost none.
     decay = float(np.clip(5e-4 * (200 / seen.labels) ** 2.5, 2e-6, 5e-4))
 
-    def network(name: str, model: str, labels: bool = False, unit: bool = True, **given: Any) -> Member:
+    def network(
+        name: str, model: str, labels: bool = False, unit: bool = True, **given: Any
+    ) -> Member:
         given = {"epochs": 150, "weight_decay": decay, "hidden": 64, **_RECIPE, **given}
         given.setdefault("dropout", 0.5 if seen.wordy else 0.2)
         if seen.wordy:
@@ -115,7 +117,9 @@ def _agreement(problem: Problem) -> float:
 def _tabular(problem: Problem) -> np.ndarray:
     """The columns of the narrowest groups, as many as trees can afford. Words only if few."""
     chosen: list[int] = []
-    for _, role, place in sorted(problem.inputs.features.groups, key=lambda g: g[2].stop - g[2].start):
+    for _, role, place in sorted(
+        problem.inputs.features.groups, key=lambda g: g[2].stop - g[2].start
+    ):
         width = place.stop - place.start
         if len(chosen) + width <= _TREE_COLUMNS and (role not in WORD_ROLES or width <= 32):
             chosen += range(place.start, place.stop)

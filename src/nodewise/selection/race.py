@@ -27,7 +27,9 @@ class Effort:
 EFFORTS = {"fast": Effort(16, 0.6, 1), "normal": Effort(90, 1, 2), "thorough": Effort(800, 2, 4)}
 _ORDINARY = 12.0  # units for a plain GraphSAGE; on larger graphs the budget grows in step with it
 _HEAT = 0.35  # of a network's epochs
-_MARGIN = 1.08  # times the best network's loss: worse than this, and of no use in a blend, it is out
+_MARGIN = (
+    1.08  # times the best network's loss: worse than this, and of no use in a blend, it is out
+)
 _USEFUL = 0.06  # of a blend's weight
 _ENOUGH = 3000  # held-out labels, beyond which more folds tell nothing new
 _VOTERS = 2  # folds
@@ -81,7 +83,9 @@ class _Race:
         trials: list[Trial] = []
         reserve = 0.0
         for member in entrants:
-            cost, rest = (self._cost(member, n) for n in (_share(member), self.fits - _share(member)))
+            cost, rest = (
+                self._cost(member, n) for n in (_share(member), self.fits - _share(member))
+            )
             networks = sum(isinstance(trial.member, NetworkMember) for trial in trials)
             essential = isinstance(member, NetworkMember) and networks < 2
             if essential or cost + max(reserve, rest) * 1.5 <= self.left:
@@ -105,7 +109,9 @@ class _Race:
                 trial.outcome = "eliminated"
         order = np.lexsort((-useful, losses * (1 - useful / 2)))
         label_free = next(trials[t] for t in order if not trials[t].member.uses_labels)
-        return [trials[t] for t in order if trials[t].outcome != "eliminated" or trials[t] is label_free]
+        return [
+            trials[t] for t in order if trials[t].outcome != "eliminated" or trials[t] is label_free
+        ]
 
     def _needed(self, trial: Trial, trials: list[Trial]) -> bool:
         """Whatever the budget: the baselines, the leader, and the best that needs no labels."""

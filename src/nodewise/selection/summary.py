@@ -36,10 +36,7 @@ def expectation(
         half = np.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
     else:
         size = min(count, max(_MOST_CELLS // task.width, 500))
-        draws = np.random.default_rng(0).integers(count, size=(# Held-out labels also train one another's folds and choose the members, and the final model is
-# not quite the one they judged. So their score varies more than that of as many coin tosses.
-_UNSEEN = 1.5
-_RESAMPLES, size))
+        draws = np.random.default_rng(0).integers(count, size=(_RESAMPLES, size))
         again = [measure(task, decision, outputs[d], values[d], quick=True)[metric] for d in draws]
         spread = np.std([x for x in again if x is not None] or [1.0])
         center, half = value, _Z * spread * np.sqrt(size / effective)

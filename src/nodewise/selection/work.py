@@ -23,7 +23,9 @@ def work(member: Member, problem: Problem) -> float:
         columns = len(member.columns) * (5 if member.neighbors else 1) + 5
         columns += 2 * task.width * member.uses_labels
         trees = 200 * (1 if task.name == "binary" else task.width)
-        return trees * (1e-4 + columns * (1e-9 * len(problem.train) + 1e-5)) + 2e-9 * edges * columns
+        return (
+            trees * (1e-4 + columns * (1e-9 * len(problem.train) + 1e-5)) + 2e-9 * edges * columns
+        )
     return 40 * _gather(edges, task.width)
 
 
