@@ -32,7 +32,8 @@ def drops(task: Task, outputs: np.ndarray, output: int) -> np.ndarray:
 def pass_work(predictor: Predictor, inputs: Inputs) -> int:
     """About how many links and nodes one prediction on the whole graph visits."""
     size = inputs.count + sum(side.num_edges for side in inputs.topology.sides)
-    hops = sum(member.reach + 2 for member in predictor.members)
+    # A hop that carries features is several times as wide as one that carries labels.
+    hops = sum(2 + m.reach * (4 if m.uses_features else 1) for m in predictor.members)
     return size * (hops + 10 * predictor.reader.encoder.structure_hops)
 
 

@@ -14,7 +14,7 @@ from nodewise.explain.parts import Parts, Word
 from nodewise.explain.view import View
 
 MOST, FEWEST = 32, 8  # links measured for one node
-_WORK = 200_000_000  # that the links of one node may take, counted as by pass_work
+_WORK = 300_000_000  # that the links of one node may take, counted as by pass_work
 
 
 class Limits(NamedTuple):

@@ -17,7 +17,7 @@ MOST_NODES = 30_000  # up to here every node can be found
 DRAWN = 14  # links of one node
 _LONGEST = 90  # characters of a name
 # What measuring effects may cost: links in copied neighbourhoods, or passes over the whole graph.
-_COPIED, _PASSES, _PASS_WORK = 1_500_000, 45, 500_000_000
+_COPIED, _PASSES, _PASS_WORK = 1_500_000, 45, 700_000_000
 
 
 def explorer(
