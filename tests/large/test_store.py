@@ -180,6 +180,8 @@ def test_reading_options_on_a_store(tmp_path):
     labelled = nw.read_graph(FIXTURE, labels={"id": ["c", "007"], "kind": ["k", "l"]})
     assert labelled.columns["kind"].tolist() == ["l", None, "k", None]
     prepare(edges=[("a", "b")], out=tmp_path / "store")
+    with pytest.raises(nw.InputError, match="Give a store as --graph"):
+        nw.read_graph(edges=FIXTURE)
     with pytest.raises(nw.InputError, match="without weights"):
         nw.read_graph(tmp_path / "store", weight="amount")
 

@@ -3,8 +3,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from nodewise.nn import GATConv, GCNConv, SAGEConv
-from nodewise.nn.loader import NeighborLoader
+from nodewise.nn import GATConv, GCNConv, NeighborLoader, SAGEConv
 from tests.graphs import of_edges
 
 

@@ -109,11 +109,16 @@ def nodes_of(block: Topology) -> np.ndarray:
     return nodes
 
 
-def widened(topology: Topology, rows: np.ndarray) -> np.ndarray:
-    """``rows`` and their neighbours, ascending."""
+def widened(topology: Topology, rows: np.ndarray, hops: int = 1) -> np.ndarray:
+    """``rows`` and the nodes within ``hops`` of them, ascending."""
     check_range(rows, topology.shape[0], "nodes")
     marked, rows = np.zeros(topology.shape[0], bool), frozen(rows, np.int32)
     marked[rows] = True
-    for side in () if marked.all() else topology.sides:
-        mark_neighbors(side.indptr, side.indices, rows, marked)
+    for _ in range(hops):
+        if not len(rows) or marked.all():
+            break
+        before = marked.copy()
+        for side in topology.sides:
+            mark_neighbors(side.indptr, side.indices, rows, marked)
+        rows = frozen(np.flatnonzero(marked > before), np.int32)
     return np.flatnonzero(marked).astype(np.int32)

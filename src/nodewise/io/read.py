@@ -57,6 +57,8 @@ def read_with(
 ) -> Graph:
     """:func:`read_graph`, where ``join`` makes a graph of a node table and an edge table."""
     settings = _settings(options)
+    for table in filter(_is_store, (nodes, edges, labels)):
+        raise InputError(f"{table} is a store or a model, not a table. Give a store as --graph.")
     if _is_store(graph):
         from nodewise.io.store import open_store
 

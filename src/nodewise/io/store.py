@@ -91,10 +91,11 @@ def _graph(arrays: Arrays, about: Mapping[str, Any], path: Path) -> Graph:
     sides = tuple(_links(arrays, key, count) for key in ("in", "out")[: 1 + about["directed"]])
     topology = Topology(sides, _per_node(arrays.get("loops"), count))
     vars(topology)["median_weight"] = about["median_weight"]  # cached, so as not to copy weights
-    plain = {name: about["source"][name] for name in SOURCE_FIELDS}
+    plain: dict[str, Any] = {name: about["source"][name] for name in SOURCE_FIELDS}
+    plain |= {name: tuple(value) for name, value in plain.items() if isinstance(value, list)}
     known = {spec.name for spec in fields(ReadOptions)}
-    source = replace(
-        Source(**{k: tuple(v) if isinstance(v, list) else v for k, v in plain.items()}),
+    source = Source(
+        **plain,
         paths=(str(path.absolute()),),
         options=ReadOptions(**{k: v for k, v in about["options"].items() if k in known}),
         lines=arrays.get("lines"),

@@ -71,6 +71,10 @@ class Texts(NDArrayOperatorsMixin):
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
         return np.fromiter(self, object, self.count).astype(dtype or object, copy=False)
 
+    def __array_ufunc__(self, ufunc: Any, method: Any, *args: Any, **options: Any) -> Any:
+        plain = (np.asarray(arg) if isinstance(arg, Texts) else arg for arg in args)
+        return getattr(ufunc, method)(*plain, **options)
+
     def tolist(self) -> list[Any]:
         return list(self)
 

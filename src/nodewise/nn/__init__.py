@@ -5,6 +5,15 @@ from nodewise.nn.cache import clear_cache
 from nodewise.nn.gat import GATConv
 from nodewise.nn.gatv2 import GATv2Conv
 from nodewise.nn.gcn import GCNConv
+from nodewise.nn.loader import NeighborLoader
 from nodewise.nn.sage import SAGEConv
 
-__all__ = ["AGNNConv", "GATConv", "GATv2Conv", "GCNConv", "SAGEConv", "clear_cache"]
+__all__ = [
+    "AGNNConv",
+    "GATConv",
+    "GATv2Conv",
+    "GCNConv",
+    "NeighborLoader",
+    "SAGEConv",
+    "clear_cache",
+]

@@ -34,5 +34,5 @@ def encoded(encoder: Encoder, graph: Graph, piece: int, nodes: np.ndarray | None
         matrix = csr_array((count, width), dtype=np.float32)
         # Set directly: the constructor would copy the indices to the type of the offsets.
         indptr = offsets(lengths).astype(np.int32 if values.size < 2**31 else np.int64)
-        matrix.data, matrix.indices, matrix.indptr = values.array(), columns.array(), indptr  # type: ignore[attr-defined]
+        matrix.data, matrix.indices, matrix.indptr = values.array(), columns.array(), indptr
     return Features(matrix, present, encoder.groups)

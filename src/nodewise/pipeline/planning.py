@@ -20,7 +20,7 @@ from nodewise.training.team import current_team
 
 Settings = Mapping[str, Any]  # of a network's constructor
 TYPICAL: Settings = {"hidden": 256, "layers": 4}  # where the network is not known yet
-_AT_ONCE = 2 << 30  # above this estimate, predicting layer by layer is no slower
+_AT_ONCE = 2 << 30  # the most that a prediction on the CPU takes to work on the whole graph
 _SESSION = ("verbose", "device", "checkpoint", "checkpoint_every")
 
 
@@ -39,7 +39,9 @@ def footprint(encoder: Encoder, networks: Iterable[Settings], device: torch.devi
     for settings in networks:
         width = 4 * max(settings["hidden"] * settings.get("heads", 1), settings.get("outputs", 1))
         per_edge = 8 * (settings.get("aggregator") == "lstm") + 2 * unfused
-        sizes.append((3 * width * settings.get("depth", 1), width * per_edge, settings["layers"]))
+        sizes.append(
+            (3 * width * settings.get("depth", 1), width * per_edge, settings.get("layers", 0))
+        )
     return Footprint(features, *map(max, zip(*sizes, strict=True)))
 
 
@@ -74,10 +76,11 @@ def prediction_plan(
     device: torch.device,
     memory: Any = None,
 ) -> Plan:
-    """Both ways are exact, so the bounded one is taken as soon as it costs no time."""
+    """Both ways are exact, so the bounded one is taken well before memory runs out."""
     sizes = footprint(encoder, list(networks) or [TYPICAL], device)
     budget = Budget(memory_bytes(memory) or total_memory(device), footprint=sizes)
-    large = sizes._replace(hops=1).whole(topology) > min(budget.memory / 2, _AT_ONCE)
+    most = min(budget.memory / 2, _AT_ONCE) if device.type == "cpu" else budget.memory / 2
+    large = sizes._replace(hops=1).whole(topology) > most
     return Plan(large or current_team().size > 1, budget)
 
 

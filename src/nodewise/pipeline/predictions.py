@@ -65,7 +65,7 @@ def prediction_table(
         yield {
             "id": graph.ids[part],
             **answers,
-            "known_label": np.where(known[part], labels.text[part], None),  # type: ignore[call-overload]
+            "known_label": np.where(known[part], labels.text[part], np.array(None)),
             "status": statuses[np.where(known[part], 2, informed[part])],
             **extras,
         }

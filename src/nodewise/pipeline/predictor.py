@@ -66,9 +66,8 @@ class Predictor:
         )
         settings, where = [member.settings for member in self.networks()], checked_device(device)
         plan = prediction_plan(graph.topology, self.reader.encoder, settings, where, memory)
-        for _ in range(max(self.reach, 1)):
-            rows = None if rows is None else widened(graph.topology, rows)
-        return self.reader.inputs(graph, evidence, device, plan, rows), labels
+        nodes = None if rows is None else widened(graph.topology, rows, max(self.reach, 1))
+        return self.reader.inputs(graph, evidence, device, plan, nodes), labels
 
     def informed(self, inputs: Inputs) -> np.ndarray:
         structural = self.reader.encoder.structure is not None
@@ -78,7 +77,9 @@ class Predictor:
         """Probabilities or values of the distinct ``rows`` (by default all), rows × outputs."""
         picked = slice(None) if rows is None else rows
         near = near_labels(inputs)[picked] if self.uses_labels else np.ones(1, bool)
-        blends = [self.blend] * bool(near.any()) + [self.label_free] * (not near.all())
+        blends = [self.blend] * bool(near.any() or near.all()) + [self.label_free] * (
+            not near.all()
+        )
         scores = [
             member.scores(inputs, self.task, rows) if any(b.weights[m] for b in blends) else None
             for m, member in enumerate(self.members)

@@ -39,10 +39,10 @@ class Gathered(Constant):
     def __init__(self, whole: np.ndarray, rows: np.ndarray) -> None:
         check_range(rows, len(whole), "rows")
         whole = np.require(whole, np.float32, ["C", "W"])
-        vars(self).update(_whole=torch.from_numpy(whole), _rows=frozen(rows, np.int32))
+        vars(self).update(_whole=torch.from_numpy(whole), _rows=frozen(rows, np.int32), _sums={})
 
     @cached_property
-    def matrix(self) -> Tensor:  # type: ignore[override]
+    def matrix(self) -> Tensor:
         return self._copy(self._rows)
 
     def first_rows(self, count: int) -> Tensor:
