@@ -1,3 +1,3 @@
-from nodewise.cli import main
+from nodewise.cli import launch
 
-main()
+launch()

@@ -1,9 +1,10 @@
 """The ``nodewise`` command. Each command imports the library only when it runs."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
@@ -38,8 +39,6 @@ def application() -> typer.Typer:
         """Label the nodes of a graph from a few known labels."""
 
     for name in COMMANDS:
-        if not find_spec(f"nodewise.cli.{name}"):
-            continue
         app.command(name)(getattr(import_module(f"nodewise.cli.{name}"), name))
     return app
 
@@ -50,3 +49,12 @@ def main(args: Sequence[str] | None = None) -> None:
     except InputError as error:
         remark(f"nodewise: {error}")
         sys.exit(2)
+
+
+def launch() -> None:
+    """:func:`main` as a whole process."""
+    # Importing torch makes a million objects, and each full collection of them, at exit too,
+    # takes a tenth of a second.
+    gc.set_threshold(10_000, 20, 100)
+    atexit.register(gc.freeze)
+    main()

@@ -103,7 +103,7 @@ class NodePredictor(FitOptions, Estimator):
     def embed(self, graph: Any, *, use_labels: bool = True) -> np.ndarray:
         """The last hidden layer of the weightiest network; with no network, the outputs."""
         predictor = self._predictor()
-        inputs, _ = predictor.read(self.read_graph(graph), use_labels, self.device)
+        inputs, _ = predictor.read(self.read_graph(graph), use_labels, self.device, self.memory)
         # A network that is shown a node's label would embed that label.
         networks = sorted(predictor.networks(), key=lambda member: member.uses_labels)
         return networks[0].embed(inputs) if networks else predictor.outputs(inputs)

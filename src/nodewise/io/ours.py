@@ -12,6 +12,7 @@ _HEADER = re.compile(
     rb"(\xef\xbb\xbf)?id(?P<sep>[,\t])"
     rb"(prediction(?P=sep).*known_(label|value)(?P=sep)status((?P=sep).*)?|dim_0((?P=sep)dim_\d+)*)\r?\n"
 )
+_ATTENTION = re.compile(rb"source[,\t]target[,\t]layer[,\t]head[,\t]weight[,\t]relevance[,\t]self_loop")
 
 
 def ids_beside(matrix: Path) -> Path:
@@ -37,7 +38,8 @@ def written_by_nodewise(path: Path) -> bool:
         return False
     if path.name.endswith(".ids.csv"):
         return head.startswith(b"id,npy_row\n")
-    return f'<meta name="generator" content="{MARK}"'.encode() in head or bool(_HEADER.match(head))
+    page = f'<meta name="generator" content="{MARK}"'.encode() in head
+    return page or bool(_HEADER.match(head) or _ATTENTION.match(head))
 
 
 def _marked_parquet(path: Path) -> bool:

@@ -12,6 +12,7 @@ from nodewise.graph.sampling import Neighborhood
 from nodewise.graph.topology import Topology
 from nodewise.models.inputs import Context, Signal, as_signal, dense
 from nodewise.models.parts import Conv, Hop, Layer, MakeConv, Weight
+from nodewise.ops.aggregate import neighbor_sum
 from nodewise.ops.noise import MASK
 from nodewise.ops.pointwise import Activation
 
@@ -193,10 +194,8 @@ class Network(nn.Module):
         for hop, block in enumerate(graph.blocks):
             h = self.step(hop, h, block, context)
             if hop + 1 == graph.whole and graph.nodes is not None:
-                rows, origin = torch.tensor(graph.nodes, device=h.device).long(), context.origin
-                origin = None if origin is None else origin.index_select(0, rows)
-                h, context = (
-                    h.index_select(0, rows),
-                    replace(context, ids=graph.nodes, origin=origin),
-                )
+                h, origin = neighbor_sum(graph.picker, h), context.origin
+                if origin is not None and hop + 1 < hops:
+                    origin = neighbor_sum(graph.picker, origin)
+                context = replace(context, ids=graph.nodes, origin=origin)
         return dense(h), context

@@ -7,7 +7,8 @@ from contextvars import ContextVar
 
 import numpy as np
 
-_SLACK = 1.25  # how much larger than asked for a buffer may be, and the pool than its busiest moment
+_ROOMIEST = 2  # times the size asked for
+_SLACK = 1.1  # how much larger than at its busiest moment the pool may grow
 
 
 class _Buffer:
@@ -32,7 +33,7 @@ class _Pool:
 
     def take(self, size: int) -> _Buffer:
         for position in range(len(self.buffers) - 1, -1, -1):
-            if size <= self.buffers[position].size <= _SLACK * size and self.buffers[position].free():
+            if size <= self.buffers[position].size <= _ROOMIEST * size and self.buffers[position].free():
                 self.buffers.append(self.buffers.pop(position))
                 return self.buffers[-1]
         self.busiest = max(self.busiest, size + sum(b.size for b in self.buffers if not b.free()))
@@ -50,12 +51,20 @@ _pool: ContextVar[_Pool | None] = ContextVar("pool", default=None)
 
 @contextmanager
 def reusing_memory() -> Iterator[None]:
-    """Within this block, in this thread, kernels write to buffers that earlier steps have let go."""
+    """Within this block, in this thread, kernels write to buffers that earlier steps have let go.
+
+    The caller promises one backward pass per forward pass, after which no hidden state is read,
+    so a gradient may also take the place of the activation that it belongs to.
+    """
     token = _pool.set(_Pool())
     try:
         yield
     finally:
         _pool.reset(token)
+
+
+def reusing() -> bool:
+    return _pool.get() is not None
 
 
 def allocate(size: int) -> np.ndarray:

@@ -33,7 +33,13 @@ class Reader:
         return cls(graph.source.options, *choices, encoder)
 
     def orient(self, graph: Graph) -> Graph:
-        if graph.topology.sides[0].num_edges and self.weighted and not graph.topology.weighted:
+        if graph.topology.weighted and self.options.weight == "none":
+            raise InputError(
+                "The model was fitted without edge weights, and this graph was read with them. "
+                "Read it with --weight none, or fit again on weighted edges."
+            )
+        listed = graph.topology.sides[0] if graph.arcs is None else graph.arcs
+        if listed.num_edges and self.weighted and listed.weights is None:
             raise InputError(
                 "The model was fitted on weighted edges, and these have no weights. "
                 "Add the weight column, or name it with --weight."

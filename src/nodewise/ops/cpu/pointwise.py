@@ -11,6 +11,7 @@ from nodewise.ops.cpu.simd import lanes, load, store
 from nodewise.ops.cpu.simd_math import exp, if_greater, kept
 from nodewise.ops.jit import kernel
 from nodewise.ops.noise import COLUMN, Noise
+from nodewise.ops.pool import reusing
 from nodewise.ops.threads import even_split, run
 
 _RELU, _ELU = 1, 2
@@ -72,7 +73,10 @@ def activate_backward(
 ) -> tuple[Tensor, Tensor]:
     """The gradients of the input and of the bias."""
     rows, width = grad.shape
-    result = empty(rows, width) if kind or draw.threshold else None
+    if out is not None and reusing() and out.dtype == torch.float32:
+        result: Tensor | None = out.detach()
+    else:
+        result = empty(rows, width) if kind or draw.threshold else None
     bounds = even_split(rows, 3 * width)
     sums = partial_sums(bounds, width)
     settings = width, kind, tuple(draw), numbering(ids)
