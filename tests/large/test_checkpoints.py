@@ -60,7 +60,7 @@ def test_other_jobs_checkpoints_are_not_used_and_damaged_ones_are_named(tmp_path
     first.write_bytes(first.read_bytes()[:-900] + bytes(900))
     with pytest.raises(nw.InputError, match=f"{first.name} is damaged"):
         saved(tmp_path / "model", **options)
-    with pytest.raises(nw.InputError, match="not a folder. Set --checkpoint"):
+    with pytest.raises(nw.InputError, match=r"not a folder\. Set --checkpoint"):
         saved(tmp_path / "model", **options | {"checkpoint": first})
 
 

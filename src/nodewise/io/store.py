@@ -28,7 +28,10 @@ from nodewise.options.field import flag
 from nodewise.options.reading import ReadOptions
 
 FORMAT = 1
-SOURCE_FIELDS = ("name", "decimal", "target", "class_names", "display", "counts", "remarks")
+# Those that are plain JSON. One that a store lacks takes its default.
+SOURCE_FIELDS = tuple(
+    spec.name for spec in fields(Source) if spec.name not in ("paths", "options", "lines", "masks")
+)
 Arrays = dict[str, Any]
 
 
@@ -91,7 +94,7 @@ def _graph(arrays: Arrays, about: Mapping[str, Any], path: Path) -> Graph:
     sides = tuple(_links(arrays, key, count) for key in ("in", "out")[: 1 + about["directed"]])
     topology = Topology(sides, _per_node(arrays.get("loops"), count))
     vars(topology)["median_weight"] = about["median_weight"]  # cached, so as not to copy weights
-    plain: dict[str, Any] = {name: about["source"][name] for name in SOURCE_FIELDS}
+    plain: dict[str, Any] = {k: v for k, v in about["source"].items() if k in SOURCE_FIELDS}
     plain |= {name: tuple(value) for name, value in plain.items() if isinstance(value, list)}
     known = {spec.name for spec in fields(ReadOptions)}
     source = Source(

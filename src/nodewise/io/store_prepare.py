@@ -83,6 +83,7 @@ def _graph_of_tables(
         name=named.name,
         lines=nodes.table.lines if nodes else None,
         decimal=MARKS[options.decimal] or table_mark(nodes) if nodes else None,
+        id_column=nodes.table.names[nodes.position] or None if nodes else None,
         display=display_column(nodes.columns) if nodes else None,
         counts={"node_rows": known, "unknown_endpoints": len(edges.unknown) if nodes else 0},
         remarks=(*(nodes.table.remarks if nodes else ()), *remarks),

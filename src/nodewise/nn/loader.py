@@ -18,7 +18,7 @@ from nodewise.ops.noise import MASK, derive
 class SampledBatch:
     """The nodes ``n_id``, of which the first ``batch_size`` were asked for.
 
-    Each per-node tensor of the loader, such as ``x`` and ``y``, is an attribute with a row for each.
+    Each per-node tensor of the loader, such as ``x`` or ``y``, is an attribute: their rows of it.
     """
 
     def __init__(self, around: Neighborhood, tensors: Mapping[str, Tensor]) -> None:
