@@ -85,7 +85,9 @@ def rivals(bench):
             case, start = tasks.load(name, run), time.process_time()
             auto = case.fit(seed=run, effort=bench.args.effort)
             seconds.append(time.process_time() - start)
-            ours = [m.metrics_["test"][case.metric] for m in (auto, case.fit(seed=run, model="gcn"))]
+            ours = [
+                m.metrics_["test"][case.metric] for m in (auto, case.fit(seed=run, model="gcn"))
+            ]
             if not run or name in tasks.TABLES:  # elsewhere the split, and so the result, is fixed
                 simple = Baselines(auto, case.metric)
                 theirs = [simple.linear(), simple.trees(), simple.propagation()]
@@ -93,7 +95,9 @@ def rivals(bench):
         scores = 100 * np.array(scores)
         lead = scores[:, 0] - scores[:, 1 + scores.mean(0)[1:].argmax()]
         error = lead.std() / max(len(lead) - 1, 1) ** 0.5
-        row(name, *scores.mean(0).round(1), f"{lead.mean():+.1f} ± {error:.1f}", round(max(seconds)))
+        row(
+            name, *scores.mean(0).round(1), f"{lead.mean():+.1f} ± {error:.1f}", round(max(seconds))
+        )
 
 
 def shuffled(bench):
@@ -103,7 +107,9 @@ def shuffled(bench):
         for run in range(bench.args.runs):
             case = tasks.shuffled(tasks.load(name, run), run)
             auto = case.fit(seed=run, effort=bench.args.effort)
-            scores.append((auto.metrics_["test"][case.metric], Baselines(auto, case.metric).linear()))
+            scores.append(
+                (auto.metrics_["test"][case.metric], Baselines(auto, case.metric).linear())
+            )
         row(name, *map(spread, np.transpose(scores)))
 
 

@@ -34,7 +34,13 @@ CASES = {
 }
 SHAPES = {
     f"{label}, {name}, {width} features": (name, options, width)
-    for name, width in (("star", 100), ("grid", 7), ("dense", 602), ("tiny_graphs", 100), ("tolokers", 7))
+    for name, width in (
+        ("star", 100),
+        ("grid", 7),
+        ("dense", 602),
+        ("tiny_graphs", 100),
+        ("tolokers", 7),
+    )
     for label, options in (("GCN", {"model": "gcn", "hidden": 64}), ("GAT", GAT))
 }
 

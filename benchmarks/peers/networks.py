@@ -41,7 +41,9 @@ def epoch_of(fitted, edge_index, library, *form, sparse=False):
     network, matrix = member.network, fitted.inputs.features.matrix
     x = torch.tensor(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
     x = x.to_sparse_csr() if sparse else x
-    shape = torch.empty(1).expand(len(x), member.settings["hidden"] * member.settings.get("heads", 1))
+    shape = torch.empty(1).expand(
+        len(x), member.settings["hidden"] * member.settings.get("heads", 1)
+    )
     built = [library.layer_like(*spec, edge_index, shape, *form) for spec in layers_of(member)]
     ends = [_linear(network.stem), _linear(network.head)] if member.model == "agnn" else []
     modules = torch.nn.ModuleList([*ends, *(module for _, module in built)])
@@ -63,7 +65,10 @@ def epoch_of(fitted, edge_index, library, *form, sparse=False):
         return ends[1](functional.dropout(h, network.head_dropout, training)) if ends else h
 
     y = torch.tensor(labels.values)
-    train, val = torch.tensor(labels.train).nonzero()[:, 0], torch.tensor(labels.val).nonzero()[:, 0]
+    train, val = (
+        torch.tensor(labels.train).nonzero()[:, 0],
+        torch.tensor(labels.val).nonzero()[:, 0],
+    )
     optimizer = torch.optim.Adam(modules.parameters(), member.recipe.lr, weight_decay=5e-4)
     with torch.no_grad():
         before = forward(False)[val]

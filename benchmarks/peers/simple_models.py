@@ -61,12 +61,16 @@ class Baselines:
 
         if self.metric != "micro_f1":
             return chances(self.y)
-        return np.column_stack([chances(y)[:, 1] if y[self.train].any() else 0 * y for y in self.y.T])
+        return np.column_stack(
+            [chances(y)[:, 1] if y[self.train].any() else 0 * y for y in self.y.T]
+        )
 
     def _best(self, outputs):
         if self.metric == "micro_f1":  # the threshold is chosen on validation too
             outputs = [out >= cut for out in outputs for cut in np.arange(0.04, 0.55, 0.02)]
-        return self._score(max(outputs, key=lambda o: self._score(o, self.labels.val)), self.labels.test)
+        return self._score(
+            max(outputs, key=lambda o: self._score(o, self.labels.val)), self.labels.test
+        )
 
     def _score(self, outputs, rows):
         truth, given = self.y[rows], outputs[rows]

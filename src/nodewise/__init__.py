@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from nodewise.estimators.supervised import NodeClassifier, NodeRegressor
     from nodewise.graph.graph import Graph
     from nodewise.io.read import read_graph
+    from nodewise.io.store_prepare import prepare
 
 __version__ = "0.1.0"
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "NodeEmbedder",
     "NodeRegressor",
     "load",
+    "prepare",
     "read_graph",
 ]
 
@@ -31,6 +33,7 @@ __getattr__ = lazy_attributes(
         "NodeEmbedder": "estimators.embedder",
         "NodeRegressor": "estimators.supervised",
         "load": "estimators.loading",
+        "prepare": "io.store_prepare",
         "read_graph": "io.read",
         "models": "models",
         "nn": "nn",

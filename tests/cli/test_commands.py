@@ -36,7 +36,9 @@ def test_fit_then_predict_in_a_new_process_that_imports_little(tables, tmp_path)
     assert list(table.status == "known") == list(tables.label.notna())
 
     command = [sys.executable, "-X", "importtime", "-m", "nodewise", "predict", "run", *GRAPH]
-    log = subprocess.run([*command, "--out", "again.csv"], capture_output=True, text=True, check=True)
+    log = subprocess.run(
+        [*command, "--out", "again.csv"], capture_output=True, text=True, check=True
+    )
     assert (tmp_path / "again.csv").read_bytes() == (tmp_path / "run/predictions.csv").read_bytes()
     imported = {line.split("|")[-1].strip() for line in log.stderr.splitlines()}
     assert "torch" in imported
@@ -47,7 +49,10 @@ def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "nodewise", "fit", "--help"]
     log = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--first-beta" in log.stdout
-    assert not {line.split("|")[-1].strip() for line in log.stderr.splitlines()} & {"numpy", "torch"}
+    assert not {line.split("|")[-1].strip() for line in log.stderr.splitlines()} & {
+        "numpy",
+        "torch",
+    }
 
 
 def test_inspect(tables, capsys):
@@ -77,7 +82,9 @@ def test_faults_end_with_status_2_and_harm_nothing(tmp_path, capsys):
 
 
 def test_a_numeric_target_is_regression(capsys):
-    assert run("fit", *GRAPH, "--target", "x", "--out", "run", "--model", "gcn", "--epochs", "5") == 0
+    assert (
+        run("fit", *GRAPH, "--target", "x", "--out", "run", "--model", "gcn", "--epochs", "5") == 0
+    )
     assert "regression" in capsys.readouterr().out
     assert run("predict", "run", *GRAPH, "--out", "p.parquet") == 0
     table = pd.read_parquet("p.parquet")

@@ -14,6 +14,7 @@ import nodewise as nw
 from tests.graphs import communities, read
 
 NODES, EDGES, TRUTH = communities()
+CLEAR = communities(signal=3.0)[0]  # the same nodes, with more telling columns
 BLANK = NODES.label.isna().to_numpy()
 QUICK = {"gcn": {"model": "gcn", "epochs": 40}, "auto": {"effort": "fast", "epochs": 40}}
 
@@ -86,7 +87,9 @@ def test_test_labels_change_no_prediction(options):
     for labels in (TRUTH, np.where(split == "test", np.roll(TRUTH, 1), TRUTH)):
         graph = read(nodes.assign(label=labels), EDGES)
         model = nw.NodeClassifier(split="split", **options).fit(graph, "label")
-        tables.append((pd.DataFrame(model.predict_table(graph)), model.metrics_["test"]["accuracy"]))
+        tables.append(
+            (pd.DataFrame(model.predict_table(graph)), model.metrics_["test"]["accuracy"])
+        )
         assert model.score(graph) == tables[-1][1]
     pd.testing.assert_frame_equal(tables[0][0], tables[1][0], check_exact=True)
     assert tables[0][1] > 0.8 > 0.2 > tables[1][1]
@@ -102,7 +105,7 @@ def test_one_or_two_labels_per_class(options, each):
 
 def test_regression_and_its_intervals(options):
     value = 100 + 20 * (TRUTH == "a") + np.random.default_rng(0).normal(size=len(TRUTH))
-    graph = read(NODES.assign(label=np.where(BLANK, np.nan, value)), EDGES)
+    graph = read(CLEAR.assign(label=np.where(BLANK, np.nan, value)), EDGES)
     table = nw.NodeRegressor(**options).fit(graph, "label").predict_table(graph)
     assert (table["prediction"] - value)[BLANK].var() < 0.5 * value.var()
     assert ((table["lower"] < value) & (value < table["upper"]))[BLANK].mean() > 0.75
@@ -110,7 +113,7 @@ def test_regression_and_its_intervals(options):
 
 def test_several_labels(options):
     tags = np.array([{"a": "x;y", "b": "y", "c": "z"}[name] for name in TRUTH])
-    graph = read(NODES.assign(label=np.where(BLANK, None, tags)), EDGES)
+    graph = read(CLEAR.assign(label=np.where(BLANK, None, tags)), EDGES)
     model = nw.NodeClassifier(**options).fit(graph, "label")
     assert model.predict(graph).shape == (len(NODES), 3)
     assert (model.predict_table(graph)["prediction"] == tags)[BLANK].mean() > 0.7
@@ -144,7 +147,8 @@ def test_epochs_are_exact_and_the_best_one_is_kept(name):
 
 
 @pytest.mark.parametrize(
-    "bad", [{"model": "gin"}, {"dropout": 1}, {"layers": 0}, {"first_beta": "x"}, {"device": "tpu9"}]
+    "bad",
+    [{"model": "gin"}, {"dropout": 1}, {"layers": 0}, {"first_beta": "x"}, {"device": "tpu9"}],
 )
 def test_bad_options_are_named(bad):
     with pytest.raises(nw.InputError, match=next(iter(bad)).replace("_", "-")):

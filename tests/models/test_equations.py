@@ -134,7 +134,9 @@ VARIANTS = [(name, {}) for name in NETWORKS] + [
 ]
 
 
-@pytest.mark.parametrize("extras", [{}, {"residual": True, "norm": True, "depth": 2, "directed": True}])
+@pytest.mark.parametrize(
+    "extras", [{}, {"residual": True, "norm": True, "depth": 2, "directed": True}]
+)
 @pytest.mark.parametrize(("name", "settings"), VARIANTS)
 def test_order_and_blocks_change_nothing(name, settings, extras):
     directed = bool(extras)
@@ -148,6 +150,8 @@ def test_order_and_blocks_change_nothing(name, settings, extras):
     for widest in (0.0, 0.6, 1.0):  # whole graph, mixed, and blocks throughout
         part = Sampler(graph.topology).neighborhood(rows, network.reach, widest)
         x = X if part.inputs is None else X[part.inputs.tolist()]
-        torch.testing.assert_close(network.run(x, part, training), network.run(X, graph, training)[rows])
+        torch.testing.assert_close(
+            network.run(x, part, training), network.run(X, graph, training)[rows]
+        )
     network.run(X, graph, training).square().sum().backward()
     assert all(p.grad is not None for p in network.parameters() if p.requires_grad)

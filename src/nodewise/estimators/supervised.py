@@ -14,7 +14,7 @@ from nodewise.io.atomic import PathLike, whole_file
 from nodewise.options.field import check, pick
 from nodewise.options.supervised import FitOptions
 from nodewise.pipeline.metrics import headline, measure
-from nodewise.pipeline.predictions import Table, class_names, joined, prediction_table
+from nodewise.pipeline.predictions import Table, class_names, joined, predicted
 from nodewise.pipeline.predictor import Predictor
 from nodewise.pipeline.reader import Reader, checked_device
 from nodewise.training.progress import progress_bar
@@ -80,10 +80,7 @@ class NodePredictor(FitOptions, Estimator):
     ) -> Iterator[Table]:
         """:meth:`predict_table` in pieces of bounded size."""
         graph, predictor = self.read_graph(graph), self._predictor()
-        rows = None if only is None else rows_of(graph, only)
-        return prediction_table(
-            predictor, graph, *predictor.read(graph, use_labels, self.device), rows
-        )
+        return predicted(predictor, graph, only, use_labels, self.device, self.memory)
 
     def score(self, graph: Any) -> float:
         """Accuracy, AUC, micro-F1 or R², as in ``metrics_["expected"]``, on the graph's test rows.
@@ -93,7 +90,7 @@ class NodePredictor(FitOptions, Estimator):
         graph, predictor = self.read_graph(graph), self._predictor()
         labels = predictor.target.read(graph)
         rows = np.flatnonzero(labels.test if labels.has_split else labels.known)
-        inputs, _ = predictor.read(graph, labels.has_split, self.device)
+        inputs, _ = predictor.read(graph, labels.has_split, self.device, self.memory)
         outputs, task = predictor.outputs(inputs)[rows], predictor.task
         value = measure(task, predictor.decision, outputs, labels.values[rows]).get(headline(task))
         if value is None:
@@ -167,13 +164,17 @@ class NodePredictor(FitOptions, Estimator):
         key = graph if isinstance(graph, Graph) else object(), predictor, use_labels, self.device
         if key != kept:
             read = self.read_graph(graph)
-            view = View(predictor, read, *predictor.read(read, use_labels, self.device))
+            view = View(
+                predictor, read, *predictor.read(read, use_labels, self.device, self.memory)
+            )
             self._last = key, (explainer := Explainer(view))
         return explainer
 
     def _outputs(self, graph: Any, use_labels: bool) -> np.ndarray:
         predictor = self._predictor()
-        return predictor.outputs(predictor.read(self.read_graph(graph), use_labels, self.device)[0])
+        return predictor.outputs(
+            predictor.read(self.read_graph(graph), use_labels, self.device, self.memory)[0]
+        )
 
     def _predictor(self) -> Predictor:
         return self._fitted("predictor_")

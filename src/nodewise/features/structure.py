@@ -12,6 +12,7 @@ from nodewise.graph.topology import Topology
 from nodewise.ops.adjacency import Adjacency
 
 HOPS = 2  # a neighbour's degree counts links two steps away
+_BLOCK = 1 << 22
 _STATISTICS = ("mean", "spread", "least", "greatest")
 _EDGES = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256, 512, 1024])
 
@@ -55,7 +56,7 @@ class Structure:
 
 def _measures(sides: tuple[Adjacency, ...], weighted: bool) -> np.ndarray:
     degree = sum(side.counts for side in sides)
-    size = np.log1p(degree)
+    size, share = np.log1p(degree), 1 / np.maximum(degree, 1)
     columns = []
     for side in sides:
         columns.append(np.log1p(side.counts))
@@ -63,16 +64,24 @@ def _measures(sides: tuple[Adjacency, ...], weighted: bool) -> np.ndarray:
             # Isolated nodes are blank: the unit of a weight is arbitrary, so log1p will not do.
             sums = side.row_sums
             columns.append(np.log(sums, out=np.full(len(sums), np.nan), where=sums > 0))
-        around, count = size[side.indices], np.maximum(side.counts, 1)
-        mean = _per_row(np.add, side, around) / count
-        deviation = around - np.repeat(mean, side.counts)
-        columns += [
-            mean,
-            np.sqrt(_per_row(np.add, side, deviation**2) / count).round(9),
-            _per_row(np.minimum, side, around),
-            _per_row(np.maximum, side, around),
-            np.log1p(_per_row(np.add, side, (1 / np.maximum(degree, 1))[side.indices])).round(12),
-        ]
+        # A block of rows at a time, so that no temporary array is as long as the edges.
+        cuts = np.searchsorted(side.indptr, np.arange(_BLOCK, side.num_edges, _BLOCK))
+        blocks = (side.take(rows) for rows in np.split(np.arange(side.shape[0]), cuts))
+        columns.append(np.vstack([_around(block, size, share) for block in blocks]))
+    return np.column_stack(columns)
+
+
+def _around(side: Adjacency, size: np.ndarray, share: np.ndarray) -> np.ndarray:
+    around, count = size[side.indices], np.maximum(side.counts, 1)
+    mean = _per_row(np.add, side, around) / count
+    deviation = around - np.repeat(mean, side.counts)
+    columns = [
+        mean,
+        np.sqrt(_per_row(np.add, side, deviation**2) / count).round(9),
+        _per_row(np.minimum, side, around),
+        _per_row(np.maximum, side, around),
+        np.log1p(_per_row(np.add, side, share[side.indices])).round(12),
+    ]
     return np.column_stack(columns)
 
 

@@ -31,6 +31,7 @@ class Source:
     target: str | None = None  # the column that the format itself marks as the labels
     class_names: tuple[str, ...] | None = None  # of that column, where it is a 0/1 matrix
     masks: Mapping[str, np.ndarray] | None = None  # train, val, test: bool, splits × nodes
+    id_column: str | None = None  # what the node table calls it
     display: str | None = None  # the column of names to show beside ids
     counts: Mapping[str, int] = field(default_factory=dict)  # rows, repeats, self-loops, ...
     remarks: tuple[str, ...] = ()

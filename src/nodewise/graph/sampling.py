@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -30,6 +31,13 @@ class Neighborhood:
     def inputs(self) -> np.ndarray | None:
         """The nodes whose features go in, or None for all."""
         return None if self.whole else self.nodes
+
+    @cached_property
+    def picker(self) -> Adjacency:
+        """A sum over it takes the rows of ``nodes`` out of the whole graph's."""
+        assert self.nodes is not None
+        shape = len(self.nodes), self.blocks[0].shape[0]
+        return Adjacency(np.arange(shape[0] + 1), self.nodes, shape)
 
 
 class Sampler:

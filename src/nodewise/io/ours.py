@@ -12,7 +12,9 @@ _HEADER = re.compile(
     rb"(\xef\xbb\xbf)?id(?P<sep>[,\t])"
     rb"(prediction(?P=sep).*known_(label|value)(?P=sep)status((?P=sep).*)?|dim_0((?P=sep)dim_\d+)*)\r?\n"
 )
-_ATTENTION = re.compile(rb"source[,\t]target[,\t]layer[,\t]head[,\t]weight[,\t]relevance[,\t]self_loop")
+_ATTENTION = re.compile(
+    rb"source[,\t]target[,\t]layer[,\t]head[,\t]weight[,\t]relevance[,\t]self_loop"
+)
 
 
 def ids_beside(matrix: Path) -> Path:

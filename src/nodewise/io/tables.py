@@ -98,6 +98,7 @@ def graph_of_tables(
             source,
             lines=nodes.table.lines,
             decimal=MARKS[options.decimal] or table_mark(nodes),
+            id_column=nodes.table.names[nodes.position] or None,
             display=display_column(nodes.columns),
             remarks=(*nodes.table.remarks, *remarks),
         )

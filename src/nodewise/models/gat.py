@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from nodewise.graph.topology import Topology
-from nodewise.models.inputs import Context, Signal, first_rows
+from nodewise.models.inputs import Context, Signal, dense, first_rows
 from nodewise.models.network import Network, Recipe
 from nodewise.models.parts import Conv, Weight
 from nodewise.ops.adjacency import Adjacency
@@ -41,6 +41,9 @@ class Heads(nn.Module):
             query = self.query(x, rows).view(-1, heads, width)
             scale = self.vectors[0] if self.key is None else value.new_full((heads,), width**-0.5)
             key = None if self.key is None else self.key(x).view(-1, heads, width)
+        if context.rate(self.dropout):  # as in the authors' code, the messages are dropped too
+            key = value if key is None else key
+            value = dense(context.at(0).drop(value.flatten(1), self.dropout)).view_as(value)
         return neighbor_attention(
             adj,
             self.score,
@@ -81,7 +84,7 @@ class GAT(Network):
         hidden: the width of each of the ``heads``, which are concatenated.
         output_heads: the heads of the last layer, which are averaged.
         attention_score: ``additive``, ``gatv2`` or ``dot``.
-        attention_dropout: by default ``dropout``.
+        attention_dropout: on the attention weights and on the messages; by default ``dropout``.
         self_weight: give a node's own state a matrix of its own, instead of a self-loop.
     """
 
@@ -105,7 +108,9 @@ class GAT(Network):
         rate = dropout if attention_dropout is None else attention_dropout
 
         def conv(inputs: int, outputs: int, heads: int, width: int) -> Conv:
-            sides = [Heads(inputs, heads, width, attention_score, rate) for _ in range(self.common.sides)]
+            sides = [
+                Heads(inputs, heads, width, attention_score, rate) for _ in range(self.common.sides)
+            ]
             return AttentionConv(sides, inputs, outputs, self_weight)
 
         convs = (lambda i, o: conv(i, o, heads, hidden), lambda i, o: conv(i, o, output_heads, o))

@@ -29,6 +29,9 @@ class Constant:
     matrix: Tensor
     _sums: dict[Adjacency, Tensor] = field(default_factory=dict, init=False)
 
+    def first_rows(self, count: int) -> Tensor:
+        return first_rows(self.matrix, count)
+
     def summed(self, adj: Adjacency) -> Tensor:
         if adj not in self._sums:
             self._sums[adj] = neighbor_sum(adj, self.matrix)
@@ -56,7 +59,10 @@ def dense(x: Signal) -> Tensor:
     return x.matrix if isinstance(x, Constant) else x
 
 
-def first_rows(x: Tensor, count: int) -> Tensor:
+def first_rows(x: Signal, count: int) -> Tensor:
+    if isinstance(x, Constant):
+        return x.first_rows(count)
+    assert not isinstance(x, Sparse)
     return x if len(x) == count else x[:count]
 
 

@@ -27,7 +27,7 @@ class Weight(nn.Module):
     def forward(self, x: Signal, rows: int | None = None, add: Tensor | None = None) -> Tensor:
         """``x W + add``, for the first ``rows`` rows if given."""
         if not isinstance(x, Sparse):
-            own = dense(x) if rows is None else first_rows(dense(x), rows)
+            own = dense(x) if rows is None else first_rows(x, rows)
             return linear(own, self.matrix.t(), add=add)
         matrix = x.matrix if rows is None else x.matrix.first_rows(rows)
         out = sparse_linear(matrix, self.matrix.t(), dropout=x.dropout, seed=x.seed)
@@ -149,4 +149,4 @@ class Hop(nn.Module):
         h = context.activate(h, bias, self.activation, self.dropout, inplace)
         for site, layer in enumerate(self.more, 1):
             h = layer(h, context.at(site))
-        return h + first_rows(dense(x), len(h)) if self.residual else h
+        return h + first_rows(x, len(h)) if self.residual else h

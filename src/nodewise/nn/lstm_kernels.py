@@ -10,9 +10,9 @@ state before the step, the cell after it, and the neighbour that was read.
 
 from typing import Any
 
-from nodewise.ops.cpu.simd_tiles import emit, six_rows
 from nodewise.ops.cpu.simd import lanes, load, prefetch, store, zeros
 from nodewise.ops.cpu.simd_math import exp, if_greater
+from nodewise.ops.cpu.simd_tiles import emit, six_rows
 from nodewise.ops.jit import inline, kernel
 
 _V = lanes(16)

@@ -95,5 +95,7 @@ class _Max(Function):
     def backward(ctx: Any, grad: Tensor) -> Any:
         x, out, ties = ctx.saved_tensors
         if torch.is_grad_enabled():
-            return None, *differentiable_gradients([reference.neighbor_max(ctx.adj, x)], [grad], [x])
+            return None, *differentiable_gradients(
+                [reference.neighbor_max(ctx.adj, x)], [grad], [x]
+            )
         return None, kernels_for(x).neighbor_max_backward(ctx.adj, x, out, ties, grad)

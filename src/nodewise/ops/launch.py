@@ -25,7 +25,9 @@ _body: Any = None  # each launcher has its own copy of this module's names, with
 
 
 @intrinsic
-def _share(typing: Any, body: Any, team: Any, threads: Any, first: Any, bounds: Any, args: Any) -> Any:
+def _share(
+    typing: Any, body: Any, team: Any, threads: Any, first: Any, bounds: Any, args: Any
+) -> Any:
     """Threads take parts from a counter until none is left. Returns whether any part raised."""
     kinds = body.get_call_type(typing, (types.int64,) * 3 + tuple(args), {}).args
     compiled = body.dispatcher.overloads[kinds]

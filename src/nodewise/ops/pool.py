@@ -33,7 +33,10 @@ class _Pool:
 
     def take(self, size: int) -> _Buffer:
         for position in range(len(self.buffers) - 1, -1, -1):
-            if size <= self.buffers[position].size <= _ROOMIEST * size and self.buffers[position].free():
+            if (
+                size <= self.buffers[position].size <= _ROOMIEST * size
+                and self.buffers[position].free()
+            ):
                 self.buffers.append(self.buffers.pop(position))
                 return self.buffers[-1]
         self.busiest = max(self.busiest, size + sum(b.size for b in self.buffers if not b.free()))

@@ -17,7 +17,9 @@ def differentiable_gradients(
     outputs: Sequence[Tensor | None], upstream: Sequence[Tensor | None], inputs: Sequence[Any]
 ) -> list[Tensor | None]:
     """Under ``create_graph``, the gradients of the reference's ``outputs``, recomputed."""
-    pairs = [(o, g) for o, g in zip(outputs, upstream, strict=True) if o is not None and g is not None]
+    pairs = [
+        (o, g) for o, g in zip(outputs, upstream, strict=True) if o is not None and g is not None
+    ]
     wanted = [tensor for tensor in inputs if tracked(tensor)]
     ends, grads = zip(*pairs, strict=True)
     found = iter(torch.autograd.grad(ends, wanted, grads, create_graph=True, allow_unused=True))

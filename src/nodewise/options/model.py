@@ -31,7 +31,9 @@ class NetworkOptions:
     )
     heads: int | None = option(None, "gat: heads, concatenated.", least=1, below=257)
     output_heads: int | None = option(None, "gat: output heads, averaged.", least=1, below=257)
-    attention_score: str | None = option(None, "gat: the score.", choices=("additive", "gatv2", "dot"))
+    attention_score: str | None = option(
+        None, "gat: the score.", choices=("additive", "gatv2", "dot")
+    )
     attention_dropout: float | None = option(None, "gat: dropout on links.", least=0.0, below=1)
     aggregator: str | None = option(None, "sage: how to gather.", choices=AGGREGATORS)
     combine: str | None = option(None, "sage: node and neighbours.", choices=("concat", "add"))

@@ -65,7 +65,9 @@ def _direction(task: Task) -> np.ndarray:
     return np.ones(task.width)
 
 
-def _solve(task: Task, scores: np.ndarray, truth: np.ndarray, guess: np.ndarray) -> tuple[np.ndarray, float]:
+def _solve(
+    task: Task, scores: np.ndarray, truth: np.ndarray, guess: np.ndarray
+) -> tuple[np.ndarray, float]:
     from scipy.optimize import minimize
 
     members, count, width = scores.shape

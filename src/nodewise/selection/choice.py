@@ -1,15 +1,17 @@
 """What selection hands back, and the simplest way to get it: one named network."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from nodewise.options.supervised import FitOptions
 from nodewise.pipeline.members.member import Member
-from nodewise.pipeline.members.network import NetworkMember
+from nodewise.pipeline.members.network import NetworkMember, settings_of
 from nodewise.pipeline.reach import near_labels
 from nodewise.training.progress import Progress
 from nodewise.training.supervised import Problem
+
+_FEW = 200  # training labels
 
 
 @dataclass(eq=False)
@@ -48,7 +50,13 @@ class Choice:
 
 
 def named_network(problem: Problem, options: FitOptions, progress: Progress) -> Choice:
-    member = NetworkMember.named(options.model).with_options(options)
+    member = NetworkMember.named(options.model)
+    # The recipes are for a few labels and thousands of words. On anything else they underfit.
+    decay = member.recipe.weight_decay * min(1, _FEW / len(problem.train))
+    member.recipe = replace(member.recipe, weight_decay=decay)
+    if len(problem.train) > _FEW or not problem.inputs.wordy:
+        member.settings = {"dropout": min(settings_of(options.model)["dropout"], 0.5)}
+    member = member.with_options(options)
     member.fit(problem, progress=progress)
     return Choice(
         [problem], [Trial(member, [member.scores(problem.inputs, problem.task, problem.val)])]

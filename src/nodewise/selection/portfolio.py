@@ -72,10 +72,10 @@ def portfolio(problem: Problem, thorough: bool) -> list[Member]:
 
     scarce = whole and seen.alike and seen.few and task.exclusive and seen.labels < 500
     smooth = {"hidden": 32, "layers": 8 if seen.few else 4, "reveal": 0.5}
-    steady = smooth | {"consistency": 2.0, "passes": 2, "patience": 150, "validate_every": 10}
-    # The two differ in how they scale words, and so make different mistakes.
-    sharp = steady | {"unit": False, "temperature": 0.3, "epochs": 400, "lr": 0.02}
-    soft = steady | {"weight_decay": 2e-3, "epochs": 250, "lr": 0.015}
+    steady = smooth | {"unit": False, "passes": 2, "epochs": 400, "lr": 0.02}
+    steady |= {"patience": 150, "validate_every": 10}
+    sharp = steady | {"consistency": 2.0, "temperature": 0.3}
+    firm = steady | {"consistency": 8.0, "layers": 4}  # for links that are less to be trusted
     deep = {"standardize": True, "validate_every": 2 if seen.wordy else 5}
     deep_sage = deep | {"combine": "add", "layers": 3}
     if not seen.wordy:
@@ -86,8 +86,8 @@ def portfolio(problem: Problem, thorough: bool) -> list[Member]:
         (whole, Propagation()),
         (forest and labelled, trees("trees with labels", True, True)),
         (forest, trees("trees", True, False)),
-        (scarce, network("consistent diffusion", "diffusion", **soft)),
         (scarce, network("sharp diffusion", "diffusion", **sharp)),
+        (scarce, network("firm diffusion", "diffusion", **firm)),
         (seen.alike and labelled, network("diffusion with labels", "diffusion", True, **smooth)),
         (seen.alike and seen.few and not scarce, network("diffusion", "diffusion", **smooth)),
         (plenty and labelled, network("deep sage with labels", "sage", True, **deep_sage)),

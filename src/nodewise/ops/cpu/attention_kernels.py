@@ -5,7 +5,23 @@ from typing import Any
 import numpy as np
 
 from nodewise.ops.cpu.simd import at, lanes, load, prefetch, store, upcoming, zeros
-from nodewise.ops.cpu.simd_attention import (ADDITIVE, COSINE, DELTA, GATV2, INVERSE, OWN, PEAK, add_to, dot, dropout, extent, heads_at, mixed, request, scored)
+from nodewise.ops.cpu.simd_attention import (
+    ADDITIVE,
+    COSINE,
+    DELTA,
+    GATV2,
+    INVERSE,
+    OWN,
+    PEAK,
+    add_to,
+    dot,
+    dropout,
+    extent,
+    heads_at,
+    mixed,
+    request,
+    scored,
+)
 from nodewise.ops.cpu.simd_math import exp, if_greater, sqrt
 from nodewise.ops.jit import kernel
 
@@ -20,9 +36,7 @@ def inverse_norms(_: int, start: int, stop: int, x: Any, width: int, out: Any) -
 
 
 @kernel
-def forward(
-    part: int, start: int, stop: int, form: Any, call: Any, outputs: Any
-) -> None:
+def forward(part: int, start: int, stop: int, form: Any, call: Any, outputs: Any) -> None:
     """The softmax runs online: whenever the highest score rises, the sums so far shrink."""
     (indptr, indices, weights), ids, settings, operands, stats = call
     tile, group = form[0], form[1]
@@ -65,7 +79,9 @@ def forward(
             for e in range(indptr[i], indptr[i + 1] if len(attention) else 0):
                 share = exp(load(group, attention, e * heads + h, count) - peak) * inverse
                 share = share * dropout(group, noise, ids, i, at(indices, e), h)
-                store(attention, e * heads + h, count, share * (at(weights, e) if len(weights) else 1))
+                store(
+                    attention, e * heads + h, count, share * (at(weights, e) if len(weights) else 1)
+                )
 
 
 @kernel
@@ -103,7 +119,8 @@ def backward(
                 other, ahead = at(indices, entry), upcoming(indices, entry)
                 i, j = (other, row) if by_source else (row, other)
                 e = order[entry] if by_source and per_edge else entry
-                request(form, grad if by_source else value, theirs, (ahead * heads + h) * width, span
+                request(
+                    form, grad if by_source else value, theirs, (ahead * heads + h) * width, span
                 )
                 if by_source:
                     prefetch(group, stats, ahead * 4 * heads + h)

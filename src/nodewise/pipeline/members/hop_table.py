@@ -41,7 +41,9 @@ def label_columns(inputs: Inputs) -> np.ndarray:
     sides = inputs.topology.sides
     for side, back in zip(sides, sides[::-1], strict=True):
         # Two hops go out and back against the direction: to the nodes that share a neighbour.
-        echo = side.derived("echo", lambda a=side, b=back: _mean(a).multiply(_mean(b).T).sum(axis=1))  # type: ignore[misc]
+        echo = side.derived(
+            "echo", lambda a=side, b=back: _mean(a).multiply(_mean(b).T).sum(axis=1)
+        )  # type: ignore[misc]
         far = _mean(side) @ (_mean(back) @ known) - echo[:, None] * known
         for totals in (_mean(side) @ known, far):
             mass = totals[:, -1:]

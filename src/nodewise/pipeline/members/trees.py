@@ -70,7 +70,9 @@ class Trees(Member):
             "num_threads": torch.get_num_threads(),
             "verbosity": -1,
         }
-        limits = self.rounds * (task.width if task.name == "multilabel" and not self.rounds[1:] else 1)
+        limits = self.rounds * (
+            task.width if task.name == "multilabel" and not self.rounds[1:] else 1
+        )
         for label, limit in enumerate(limits):
             progress(self.name, label, len(limits))
             train, *held = (
