@@ -1,4 +1,4 @@
-"""Whole processes, from start to exit, on Cora. The kernel cache is warm except in the last case."""
+"""Whole processes on Cora. The kernel cache is warm except in the last case."""
 
 import os
 import subprocess

@@ -1,4 +1,4 @@
-"""Public prediction tasks, as ``load(name, run)``: run ``k`` is split ``k`` where there are several."""
+"""Public prediction tasks. Where a graph has several splits, run ``k`` takes split ``k``."""
 
 from dataclasses import dataclass, field, replace
 from functools import cache

@@ -78,7 +78,8 @@ def test_the_code_runs(page, names):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        assert (goal := page.parent / file if file else page).exists(), file
+        goal = page.parent / file if file else page
+        assert goal.exists(), file
         if anchor:
             titles = re.findall(r"^#+ (.*)", goal.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]

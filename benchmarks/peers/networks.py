@@ -1,4 +1,4 @@
-"""One of our fitted networks rebuilt from a peer's layers, and an epoch as their examples run it."""
+"""One of our networks rebuilt from a peer's layers, and an epoch as their examples run it."""
 
 import torch
 from torch.nn import functional

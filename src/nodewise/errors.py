@@ -6,7 +6,7 @@ _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class InputError(ValueError):
-    """Bad input. The message is one paragraph: the place (file, row, column), the cause, the fix."""
+    """Bad input. One paragraph gives the place (file, row, column), the cause, the fix."""
 
 
 def printable(text: str) -> str:

@@ -15,7 +15,7 @@ from nodewise.ops.aggregate import neighbor_sum
 
 
 class Restart(Conv):
-    """``P h + h0``: K of these sum the powers 0 to K. Directed, P is the mean of both directions."""
+    """``P h + h0``: K of these sum the powers 0 to K. Directed, P is the mean of both ways."""
 
     def __init__(self, propagation: str) -> None:
         super().__init__()

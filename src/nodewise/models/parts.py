@@ -64,7 +64,7 @@ class Layer(nn.Module):
 
 
 class Standardize(nn.Module):
-    """Batch normalisation. Outside training its statistics are frozen, so it acts on each node alone.
+    """Batch normalisation. After training its statistics are frozen: it acts on each node alone.
 
     Unlike LayerNorm it magnifies the small differences that are left in a mean of neighbours.
     """

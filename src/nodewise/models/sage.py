@@ -55,7 +55,7 @@ class Aggregator(nn.Module):
 
 
 def _sequences(adj: Adjacency, h: Tensor, seed: int | None) -> Adjacency:
-    """Each row's neighbours in reading order: shuffled in training, else decided by their states."""
+    """Each row's neighbours in reading order: shuffled in training, else set by their states."""
     rows, columns = adj.targets().astype(np.int64), adj.indices
     rank = np.arange(adj.num_edges) - adj.indptr[rows]
     if seed is None:

@@ -122,7 +122,7 @@ class Adjacency:
 
     @cached_property
     def transpose_order(self) -> np.ndarray:
-        """Where each entry of the transpose stands in this matrix. Only per-edge tensors need it."""
+        """Where each entry of the transpose stands in this matrix, for per-edge tensors."""
         return frozen(group(self.indices, self.shape[1])[1], np.int64)
 
     def derived(self, key: Hashable, make: Callable[[], T]) -> T:

@@ -39,7 +39,7 @@ def pick(group: type[T], holder: Any) -> T:
 
 
 def check(options: Any) -> None:
-    """Refuse a value outside an option's choices or range, or that its class's ``check`` rejects."""
+    """Refuse a value outside its choices or range. A class may add a ``check`` of its own."""
     if hasattr(options, "check"):
         options.check()
     for spec in fields(options):

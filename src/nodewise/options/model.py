@@ -41,7 +41,7 @@ class NetworkOptions:
 
     def check(self) -> None:
         try:
-            usable = self.first_beta in (None, "learned") or math.isfinite(float(self.first_beta))  # type: ignore[arg-type]
+            usable = self.first_beta in (None, "learned") or math.isfinite(float(self.first_beta))
         except (TypeError, ValueError):
             usable = False
         if not usable:

@@ -59,7 +59,7 @@ class Decision:
         return np.where(outputs[:, rarer(task)] >= self.threshold, rarer(task), 1 - rarer(task))
 
     def confidence(self, task: Task, outputs: np.ndarray) -> np.ndarray:
-        """The chance that the answer is right; for regression, that its interval holds the value."""
+        """The chance that the answer is right; for regression, that it is in its interval."""
         if task.name == "regression":
             return np.full(len(outputs), self.coverage)
         answers = self.answers(task, outputs)

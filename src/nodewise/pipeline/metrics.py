@@ -90,5 +90,5 @@ def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
 def _covered(task: Task, sets: np.ndarray, values: np.ndarray) -> np.ndarray:
     if task.name == "regression":
         return (sets[:, 0] <= values) & (values <= sets[:, 1])
-    held = (sets >= task.matrix(values)).all(1)
+    held = np.asarray((sets >= task.matrix(values)).all(1))
     return held & (values >= 0) if task.exclusive else held

@@ -32,6 +32,6 @@ def near_labels(inputs: Inputs) -> np.ndarray:
 def informed(inputs: Inputs, hops: int, structural: bool, uses_labels: bool) -> np.ndarray:
     """The nodes with features, or with a neighbour that leads to features or to a label."""
     if structural:
-        return sum(side.counts for side in inputs.topology.sides) > 0
+        return np.logical_or.reduce([side.counts for side in inputs.topology.sides])
     found = within(inputs.topology, inputs.features.present, max(hops, 1))
     return found | near_labels(inputs) if uses_labels and not found.all() else found

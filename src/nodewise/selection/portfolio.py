@@ -14,6 +14,7 @@ from nodewise.pipeline.reach import near_labels
 from nodewise.training.inputs import WORD_ROLES
 from nodewise.training.supervised import Problem
 
+Settings = dict[str, Any]  # of a network and of its recipe, together
 _TREE_COLUMNS = 100
 _RECIPE = {"criterion": "brier", "validate_every": 5, "patience": 60, "reveal": 0.7}
 
@@ -71,13 +72,13 @@ def portfolio(problem: Problem, thorough: bool) -> list[Member]:
         return [member for wanted, member in alone if wanted]
 
     scarce = whole and seen.alike and seen.few and task.exclusive and seen.labels < 500
-    smooth = {"hidden": 32, "layers": 8 if seen.few else 4, "reveal": 0.5}
-    steady = smooth | {"unit": False, "passes": 2, "epochs": 400, "lr": 0.02}
+    smooth: Settings = {"hidden": 32, "layers": 8 if seen.few else 4, "reveal": 0.5}
+    steady: Settings = smooth | {"unit": False, "passes": 2, "epochs": 400, "lr": 0.02}
     steady |= {"patience": 150, "validate_every": 10}
-    sharp = steady | {"consistency": 2.0, "temperature": 0.3}
-    firm = steady | {"consistency": 8.0, "layers": 4}  # for links that are less to be trusted
-    deep = {"standardize": True, "validate_every": 2 if seen.wordy else 5}
-    deep_sage = deep | {"combine": "add", "layers": 3}
+    sharp: Settings = steady | {"consistency": 2.0, "temperature": 0.3}
+    firm: Settings = steady | {"consistency": 8.0, "layers": 4}  # for links that are less to be trusted
+    deep: Settings = {"standardize": True, "validate_every": 2 if seen.wordy else 5}
+    deep_sage: Settings = deep | {"combine": "add", "layers": 3}
     if not seen.wordy:
         deep_sage |= {"layers": 6, "hidden": 32, "dropout": 0.1, "epochs": 200}
     plenty = whole and not seen.few

@@ -41,10 +41,7 @@ def label_columns(inputs: Inputs) -> np.ndarray:
     sides = inputs.topology.sides
     for side, back in zip(sides, sides[::-1], strict=True):
         # Two hops go out and back against the direction: to the nodes that share a neighbour.
-        echo = side.derived(
-            "echo", lambda a=side, b=back: _mean(a).multiply(_mean(b).T).sum(axis=1)
-        )  # type: ignore[misc]
-        far = _mean(side) @ (_mean(back) @ known) - echo[:, None] * known
+        far = _mean(side) @ (_mean(back) @ known) - _echo(side, back)[:, None] * known
         for totals in (_mean(side) @ known, far):
             mass = totals[:, -1:]
             parts.append(np.where(mass > 1e-12, totals[:, :-1] / np.maximum(mass, 1e-12), np.nan))
@@ -59,6 +56,11 @@ def _mean(side: Adjacency) -> Any:
         return matrix
 
     return side.derived("mean in float64", make)
+
+
+def _echo(side: Adjacency, back: Adjacency) -> np.ndarray:
+    """How much of its own value a node gets back from two means."""
+    return side.derived("echo", lambda: _mean(side).multiply(_mean(back).T).sum(axis=1))
 
 
 def _steady(parts: list[np.ndarray]) -> np.ndarray:
