@@ -167,3 +167,31 @@ def test_broken_model_files_are_refused_by_name(model, tmp_path):
         save_file({"w": np.ones(2)}, path, metadata)
         with pytest.raises(nw.InputError, match=message):
             nw.load(tmp_path)
+
+
+def test_numpy_and_pandas_values_as_parameters(tmp_path):
+    given = {"seed": np.int64(3), "ignore": NODES.columns[3:4], "epochs": np.int32(2)}
+    nw.NodeClassifier(model="gcn", **given).fit(read(NODES, EDGES), "label").save(tmp_path / "m")
+    assert nw.load(tmp_path / "m").get_params()["ignore"] == ["colour"]
+
+
+def test_amounts_are_never_predicted_below_zero():
+    graph = read(NODES.assign(label=np.where(BLANK, np.nan, np.exp(2 * NODES.x))), EDGES)
+    table = nw.NodeRegressor(model="sage", epochs=40).fit(graph, "label").predict_table(graph)
+    assert table["prediction"].min() == table["lower"].min() == 0
+
+
+def test_classes_with_one_label_lower_the_expected_accuracy():
+    rare = np.arange(len(NODES)) < 30
+    labels = np.where(rare, [f"only {n}" for n in range(len(NODES))], TRUTH)
+    model = nw.NodeClassifier(model="gcn", epochs=40).fit(
+        read(NODES.assign(label=labels), EDGES), "label"
+    )
+    assert model.metrics_["expected"]["value"] == pytest.approx(
+        0.8 * model.metrics_["validation"]["accuracy"]
+    )
+
+
+def test_the_other_direction_is_refused_at_predict(model):
+    with pytest.raises(nw.InputError, match="without --directed"):
+        model.read_graph(nodes=NODES, edges=EDGES, directed=True)

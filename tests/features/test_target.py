@@ -102,7 +102,7 @@ def test_a_long_column_of_amounts():
 def test_every_layout_of_several_labels_reads_alike():
     matrix = np.array([[1, 1], [0, 1], [np.nan, np.nan], [0, 0]])
     layouts = [
-        (table(y=["b|A", "b", None, "[]"]), "y"),
+        (table(y=["b;A", "b", None, "[]"]), "y"),
         (table(A=["yes", "no", None, "no"], b=[1, 1, None, 0]), ["A", "b"]),
         (table(A=["x", None, None, 0], b=["x", "x", None, None]), "A,b"),
         (table(Source(target="y", class_names=("A", "b")), y=matrix), None),
@@ -111,7 +111,7 @@ def test_every_layout_of_several_labels_reads_alike():
         labels = target_of(graph, name).read(graph)
         np.testing.assert_array_equal(labels.values, np.nan_to_num(matrix))
         assert labels.values.dtype == np.float32
-        assert labels.text.tolist() == ["A|b", "b", None, ""]
+        assert labels.text.tolist() == ["A;b", "b", None, ""]
         assert labels.known.tolist() == [True, True, False, True]
 
 

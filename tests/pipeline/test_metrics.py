@@ -70,3 +70,10 @@ def test_sets_cover_new_nodes_as_stated(coverage):
     sets = decision.sets(task, outputs[4000:])
     assert sets[np.arange(8000), values[4000:]].mean() == pytest.approx(coverage, abs=0.02)
     assert Decision.fit(task, outputs[:3], values[:3], coverage).sets(task, outputs).all()
+
+
+def test_useless_scores_do_not_give_everyone_the_rare_class():
+    task, values = Task("binary", (0.95, 0.05)), (np.arange(200) < 10).astype(int)
+    chances = np.linspace(0.04, 0.05, 200)
+    outputs = np.column_stack([1 - chances, chances])
+    assert not Decision.fit(task, outputs, values, None).answers(task, outputs).any()

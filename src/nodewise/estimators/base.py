@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import asdict, fields
 from typing import Any, ClassVar, Self
 
-from nodewise.errors import printable
+from nodewise.errors import InputError, printable
 from nodewise.graph.graph import Graph
 from nodewise.io.atomic import PathLike
 from nodewise.io.read import read_graph
+from nodewise.options.field import plain
 from nodewise.pipeline.file import write_model
 from nodewise.pipeline.reader import Reader
 
@@ -38,7 +39,7 @@ class Estimator:
 
     def save(self, path: PathLike, overwrite: bool = True) -> None:
         """Write one safetensors file. It only ever replaces a file that nodewise wrote."""
-        params = {k: v for k, v in self.get_params().items() if k not in _NOT_SAVED}
+        params = {k: plain(v) for k, v in self.get_params().items() if k not in _NOT_SAVED}
         write_model(path, {"estimator": self.kind, "params": params, **self._state()}, overwrite)
 
     def read_graph(self, graph: Any = None, **given: Any) -> Graph:
@@ -47,6 +48,12 @@ class Estimator:
         if isinstance(graph, Graph) and not given:
             return reader.orient(graph)
         chosen = {name: value for name, value in given.items() if value is not None}
+        if chosen.get("directed", reader.directed) != reader.directed:
+            how = "with" if reader.directed else "without"
+            raise InputError(
+                f"The model was fitted {how} --directed, and reads every graph that way. "
+                "Drop the option, or fit again."
+            )
         return reader.orient(read_graph(graph, **(asdict(reader.options) | chosen)))
 
     def _training_graph(self, graph: Any) -> Graph:
@@ -69,6 +76,10 @@ class Estimator:
 
     def _restore(self, state: Mapping[str, Any]) -> None:
         raise NotImplementedError
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy or a pickle leaves out the last graph's explainer."""
+        return {name: value for name, value in vars(self).items() if name != "_last"}
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import Tags, TargetTags

@@ -100,7 +100,7 @@ def tagged(
         table[row, numbers] = 1
         known.append(bool(tags) or not parts)
         names = [classes[n] for n in numbers] + [tags[key] for key in tags if key not in index]
-        text.append("|".join(names) if known[-1] else None)
+        text.append(delimiters[0].join(names) if known[-1] else None)
     return Parsed(
         table[cells.codes], cells.spread(known, False, bool), cells.spread(text, None, object)
     )
@@ -121,7 +121,7 @@ def flagged(
         )
     known, text = ~np.isnan(matrix).all(axis=1), np.full(len(matrix), None)
     names = np.array(classes, object)
-    text[known] = ["|".join(names[row]) for row in matrix[known] == 1]
+    text[known] = [";".join(names[row]) for row in matrix[known] == 1]
     return Parsed(np.nan_to_num(matrix, copy=False), known, text)
 
 

@@ -138,11 +138,11 @@ def number(found: np.ndarray, local: np.ndarray, base: int, nodes: Any, count: i
     for e in range(len(found)):
         prefetch((), local, found[np.uint64(min(e + _AHEAD, len(found) - 1))])
         node = np.uint64(found[e])
-        slot = np.int64(local[node]) - base
+        slot = int(local[node]) - base
         new = slot < 0
         slot += (count - slot) * new  # no branch: it would be a coin toss
         local[node], nodes[np.uint64(count)], found[e] = slot + base, node, slot
-        count += new
+        count += int(new)
     return count
 
 

@@ -1,6 +1,6 @@
 """An edge table to arrays of node numbers and weights, with every row accounted for."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,12 +64,19 @@ def renumber(index: IdIndex, known: int, used: np.ndarray) -> tuple[np.ndarray, 
     return final[meant], [index.texts[code] for code in new]
 
 
-def read_edges(table: Table, columns: EdgeColumns, index: IdIndex, decimal: str | None) -> Edges:
-    """``index`` holds the node table's ids. ``decimal`` is the mark that the user named."""
+def read_edges(
+    table: Table,
+    columns: EdgeColumns,
+    index: IdIndex,
+    decimal: str | None,
+    collect: Callable[[Table, EdgeColumns, IdIndex, int], Edges] | None = None,
+) -> Edges:
+    """``index`` holds the node table's ids, and ``decimal`` is the mark that the user named.
+    ``collect`` gathers the batches, by default in memory."""
     known = len(index.texts)
     while True:
         try:
-            edges = _collect(table, columns, index, known)
+            edges = (collect or _collect)(table, columns, index, known)
         except ScanError as error:
             if not table.tidy():
                 raise damaged(table.name, "table", error) from error
@@ -84,7 +91,7 @@ def read_edges(table: Table, columns: EdgeColumns, index: IdIndex, decimal: str 
         place = table.place(row, columns.src if edges.src[row] == blank else columns.dst)
         raise InputError(f"{place}: the endpoint is blank. Fill it in, or delete the row.")
     if columns.weight is not None and edges.weights is not None:
-        plain = ((edges.weights >= 0) & (edges.weights < np.inf)).all()
+        plain = 0 <= edges.weights.min(initial=0) <= edges.weights.max(initial=0) < np.inf
         if not plain or decimal == "," or table.commas_likely:
             edges.weights = read_weights(table, columns.weight, decimal)
     return edges

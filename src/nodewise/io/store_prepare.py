@@ -1,6 +1,6 @@
 """Tables to a store, out of core. Memory holds the ids, but no edge list and no whole table."""
 
-from functools import partial
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,8 @@ from nodewise.errors import InputError
 from nodewise.graph.graph import Graph, Source
 from nodewise.io import odds, roles
 from nodewise.io.atomic import PathLike, check_output
-from nodewise.io.batches import ScanError
 from nodewise.io.cells import objects
-from nodewise.io.edges import Edges, edge_batches, read_weights, renumber
-from nodewise.io.files import damaged
+from nodewise.io.edges import Edges, edge_batches, read_edges, renumber
 from nodewise.io.index import IdIndex
 from nodewise.io.nodes import display_column, read_nodes
 from nodewise.io.read import read_graph, read_with
@@ -44,7 +42,7 @@ def prepare(
     files = [given for given in (graph, nodes, edges, labels) if isinstance(given, str | Path)]
     check_output(out, files, overwrite)
     folder = next(up for up in Path(out).expanduser().resolve().parents if up.exists())
-    joined = partial(_graph_of_tables, folder)
+    joined = functools.partial(_graph_of_tables, folder)
     write_store(
         read_with(Session(folder), joined, graph, nodes, edges, labels, options), out, overwrite
     )
@@ -71,7 +69,13 @@ def _graph_of_tables(
     if edge_table is not None and edge_table.names:
         edge_table.settle(nodes)
         chosen = roles.edge_columns(edge_table, options, nodes)
-        edges = _edges(edge_table, chosen, index, MARKS[options.decimal], folder)
+        edges = read_edges(
+            edge_table,
+            chosen,
+            index,
+            MARKS[options.decimal],
+            functools.partial(_spooled, folder=folder),
+        )
         remarks = edge_table.remarks + roles.edge_remarks(edge_table, chosen)
         odds.check_floats(edges.unknown, edge_table.name)
         if nodes and edges.unknown:
@@ -89,31 +93,6 @@ def _graph_of_tables(
         remarks=(*(nodes.table.remarks if nodes else ()), *remarks),
     )
     return build_on_disk(ids, columns, edges, bool(options.directed), source, folder)
-
-
-def _edges(
-    table: Table, columns: roles.EdgeColumns, index: IdIndex, decimal: str | None, folder: Path
-) -> Edges:
-    """``edges.read_edges``, into temporary files."""
-    known, suspects = len(index.texts), {"", table.names[columns.src], table.names[columns.dst]}
-    while True:
-        try:
-            edges = _spooled(table, columns, index, known, folder)
-            if suspects.isdisjoint(edges.unknown) or not table.tidy():
-                break
-        except ScanError as error:
-            if not table.tidy():
-                raise damaged(table.name, "table", error) from error
-    if "" in edges.unknown:
-        blank = known + edges.unknown.index("")
-        row = int(np.argmax((edges.src == blank) | (edges.dst == blank)))
-        place = table.place(row, columns.src if edges.src[row] == blank else columns.dst)
-        raise InputError(f"{place}: the endpoint is blank. Fill it in, or delete the row.")
-    if columns.weight is not None and edges.weights is not None:
-        plain = 0 <= edges.weights.min(initial=0) <= edges.weights.max(initial=0) < np.inf
-        if not plain or decimal == "," or table.commas_likely:
-            edges.weights = read_weights(table, columns.weight, decimal)
-    return edges
 
 
 def _spooled(

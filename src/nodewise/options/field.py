@@ -1,7 +1,8 @@
 """How an option is declared and checked."""
 
 import math
-from collections.abc import Sequence
+import os
+from collections.abc import Sequence, Set
 from dataclasses import field, fields
 from numbers import Integral, Real
 from typing import Any, TypeVar
@@ -33,9 +34,20 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def plain(value: Any) -> Any:
+    """NumPy's and pandas' values, sets, ranges and paths as JSON can hold them."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Set):
+        return sorted(value, key=str)
+    if isinstance(value, range):
+        return list(value)
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
 def pick(group: type[T], holder: Any) -> T:
     """The options of one group, copied from anything that has them as attributes."""
-    return group(**{f.name: getattr(holder, f.name) for f in fields(group)})  # type: ignore[arg-type]
+    return group(**{f.name: plain(getattr(holder, f.name)) for f in fields(group)})  # type: ignore[arg-type]
 
 
 def check(options: Any) -> None:
@@ -44,7 +56,7 @@ def check(options: Any) -> None:
         options.check()
     for spec in fields(options):
         value, rules = getattr(options, spec.name), spec.metadata
-        if value is None or not rules:
+        if (value is None and spec.default is None) or not rules:
             continue
         choices, least, below = rules["choices"], rules["least"], rules["below"]
         if choices and value not in choices:

@@ -36,6 +36,8 @@ class Decision:
             threshold = _best_f1(outputs.reshape(-1), values.reshape(-1) > 0)
         elif task.name == "binary" and min(task.prior) < RARE:
             threshold = _best_f1(outputs[:, rarer(task)], values == rarer(task))
+            if threshold is not None and threshold <= min(task.prior):
+                threshold = None  # it would name the rare class for a node with no evidence
         if task.name == "regression" and coverage is None:
             coverage = 0.9
         cutoff = None
@@ -71,7 +73,9 @@ class Decision:
         """Which classes each node's set holds; for regression, each interval's two ends."""
         cutoff = math.inf if self.cutoff is None else self.cutoff
         if task.name == "regression":
-            return outputs + np.array([-cutoff, cutoff])
+            return np.maximum(
+                outputs + np.array([-cutoff, cutoff]), 0 if task.amounts else -math.inf
+            )
         answers = self.answers(task, outputs)
         return (1 - outputs <= cutoff) | (task.matrix(answers) > 0)
 

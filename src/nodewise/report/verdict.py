@@ -21,6 +21,11 @@ def verdict(metrics: Mapping[str, Any]) -> list[str]:
             f"Expected {name}: {value} ({expected['level']:.0%} interval {low} to {high}, "
             f"from {expected['nodes']:,} held-out labels)."
         ]
+    if (unseen := metrics["unseen_classes"]) >= 0.01:
+        lines.append(
+            f"Some classes have one label, so about {unseen:.0%} of the nodes may be in classes "
+            "with none. The accuracy allows for that; confidences and prediction sets cannot."
+        )
     alone = {
         "Without the graph": metrics["without_graph"],
         "With the graph alone": metrics["graph_alone"],

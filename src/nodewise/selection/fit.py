@@ -25,6 +25,7 @@ from nodewise.selection import summary
 from nodewise.selection.choice import named_network
 from nodewise.selection.holdout import Holdout
 from nodewise.selection.mixing import Mixer
+from nodewise.selection.portfolio import networks_tried
 from nodewise.selection.race import race
 from nodewise.training.inputs import Inputs
 from nodewise.training.progress import Progress
@@ -105,7 +106,7 @@ def _selected(
     blends, held = mixer.fit(np.arange(len(nodes))), mixer.cross_fitted(options.seed)
     curves = {m.name: m.history for m in members if isinstance(m, NetworkMember)}
     weights = {m.name: weight for m, weight in zip(members, blends[0].weights, strict=True)}
-    tried = summary.candidates(choice, weights)
+    tried = summary.candidates(choice, weights, holdout.unseen)
 
     kept = np.flatnonzero(np.add(blends[0].weights, blends[1].weights))
     members = [members[m] for m in kept]
@@ -129,7 +130,8 @@ def _selected(
         "task": task.name,
         "target": list(target.columns),
         "classes": list(target.classes),
-        "expected": summary.expectation(task, decision, held, values, unlabelled),
+        "expected": summary.expectation(task, decision, held, values, unlabelled, holdout.unseen),
+        "unseen_classes": holdout.unseen,
         **summary.baselines(tried),
         "threshold": decision.threshold,
         "validation": measure(task, decision, held, values),
@@ -144,9 +146,7 @@ def _of(blend: Blend, members: np.ndarray) -> Blend:
 
 
 def _unused(options: FitOptions) -> list[str]:
-    if options.model == "auto":
-        return []
-    unused = [
-        name for name in given(options, NetworkOptions) if name not in settings_of(options.model)
-    ]
-    return [f"{options.model} has no {flag(name)}, so that option is not used." for name in unused]
+    models = networks_tried(options.effort) if options.model == "auto" else [options.model]
+    known = {name for model in models for name in settings_of(model)}
+    unused = [name for name in given(options, NetworkOptions) if name not in known]
+    return [f"{options.model} has no use for {flag(name)} here." for name in unused]

@@ -17,10 +17,15 @@ FOLDS = 5
 @dataclass(frozen=True, eq=False)
 class Holdout:
     """``folds`` each hold out other labels. ``everything`` holds out none; it is None where the
-    user gave validation rows, which are never fitted."""
+    user gave validation rows, which are never fitted.
+
+    ``unseen`` is the share of the labels that are alone in their class, and so in no fold. About
+    as many other nodes are in classes with no label at all (Good and Turing), and will be missed.
+    """
 
     folds: list[Problem]
     everything: Problem | None
+    unseen: float = 0.0
 
     @classmethod
     def of(cls, inputs: Inputs, task: Task, labels: Labels, seed: int) -> "Holdout":
@@ -39,4 +44,5 @@ class Holdout:
         held = [spare[fold == number] for number in range(min(FOLDS, len(spare)))]
         everything = problem(train, val)
         folds = [problem(np.setdiff1d(train, rows), rows) for rows in held]
-        return cls(folds or [everything], everything)
+        unseen = 1 - len(spare) / len(train) if task.name == "multiclass" and folds else 0.0
+        return cls(folds or [everything], everything, unseen)

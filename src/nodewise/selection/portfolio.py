@@ -44,6 +44,10 @@ class Profile:
         )
 
 
+def networks_tried(effort: str) -> list[str]:
+    return ["mlp", "diffusion", "gcn", "sage", *(("gat", "agnn") if effort == "thorough" else ())]
+
+
 def portfolio(problem: Problem, thorough: bool) -> list[Member]:
     """The first is the model that ignores the graph."""
     inputs, task, seen = problem.inputs, problem.task, Profile.of(problem)
@@ -76,7 +80,10 @@ def portfolio(problem: Problem, thorough: bool) -> list[Member]:
     steady: Settings = smooth | {"unit": False, "passes": 2, "epochs": 400, "lr": 0.02}
     steady |= {"patience": 150, "validate_every": 10}
     sharp: Settings = steady | {"consistency": 2.0, "temperature": 0.3}
-    firm: Settings = steady | {"consistency": 8.0, "layers": 4}  # for links that are less to be trusted
+    firm: Settings = steady | {
+        "consistency": 8.0,
+        "layers": 4,
+    }  # for links that are less to be trusted
     deep: Settings = {"standardize": True, "validate_every": 2 if seen.wordy else 5}
     deep_sage: Settings = deep | {"combine": "add", "layers": 3}
     if not seen.wordy:

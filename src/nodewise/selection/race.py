@@ -60,7 +60,10 @@ class _Race:
                 self.left -= cost
                 self._finish(trial)
         finalists = [trial for trial in trials if trial.outcome == "finished"]
-        others = [trial for trial in trials if trial.outcome != "finished"]
+        linked = [t for t in finalists if t.member.reach and not t.member.uses_labels]
+        if linked and not len(self.first.val):  # nothing can weigh them, so trust the links
+            finalists = linked
+        others = [trial for trial in trials if trial not in finalists]
         return Choice(self.folds, finalists + self._repeats(finalists), others)
 
     def _allowed(self, member: Member) -> bool:

@@ -20,11 +20,17 @@ _RESAMPLES, _MOST_CELLS = 100, 100_000
 
 
 def expectation(
-    task: Task, decision: Decision, outputs: np.ndarray, values: np.ndarray, unlabelled: int
+    task: Task,
+    decision: Decision,
+    outputs: np.ndarray,
+    values: np.ndarray,
+    unlabelled: int,
+    unseen: float = 0.0,
 ) -> dict[str, Any]:
     """The held-out score, and an interval for the score on ``unlabelled`` other nodes."""
     metric, count = headline(task), len(values)
     value = measure(task, decision, outputs, values).get(metric)
+    value = value and value * (1 - unseen)
     result = {"metric": metric, "value": value, "low": None, "high": None, "level": LEVEL}
     if value is None:
         return result | {"nodes": count}
@@ -44,10 +50,12 @@ def expectation(
     return result | {"low": float(low), "high": float(min(center + half, 1)), "nodes": count}
 
 
-def candidates(choice: Choice, weights: dict[str, float]) -> list[dict[str, Any]]:
+def candidates(
+    choice: Choice, weights: dict[str, float], unseen: float = 0.0
+) -> list[dict[str, Any]]:
     total = sum(weights.values())
     return [
-        _described(trial, choice) | {"weight": weights.get(trial.name, 0.0) / total}
+        _described(trial, choice, unseen) | {"weight": weights.get(trial.name, 0.0) / total}
         for trial in (*choice.finalists, *choice.others)
     ]
 
@@ -62,17 +70,18 @@ def baselines(tried: list[dict[str, Any]]) -> dict[str, float | None]:
     return {"without_graph": best("hops"), "graph_alone": best("uses_features")}
 
 
-def _described(trial: Trial, choice: Choice) -> dict[str, Any]:
+def _described(trial: Trial, choice: Choice, unseen: float) -> dict[str, Any]:
     first, member = choice.folds[0], trial.member
     task, scores = first.task, np.concatenate(trial.scores)
     values = first.values[choice.nodes[: len(scores)]]
     outputs = task.outputs(Blend.fit(task, scores[None], values)([scores]))
     figures = measure(task, Decision.fit(task, outputs, values, None), outputs, values, quick=True)
     structural = first.inputs.features.groups[0][1] == "structure" and member.uses_features
+    score = figures.get(headline(task))
     described = {
         "name": trial.name,
         "outcome": trial.outcome,
-        "score": figures.get(headline(task)),
+        "score": score and score * (1 - unseen),
         "nodes": len(values),
         "hops": member.reach + structure.HOPS * structural,
         "uses_features": member.uses_features and not structural,

@@ -41,7 +41,11 @@ class Trainer:
         self._learned = [*self.parameters, *network.buffers()]
         decayed = self.parameters
         if recipe.decay_first_only:
-            decayed = [next(p for p in self.parameters if p.dim() == 2)]
+            # Directed, or with a self weight, the first layer has several matrices.
+            matrices = [
+                (n.split(".")[:2], p) for n, p in network.named_parameters() if p.dim() == 2
+            ]
+            decayed = [p for layer, p in matrices if layer == matrices[0][0]]
         rest = [p for p in self.parameters if all(p is not other for other in decayed)]
         groups = (decayed, recipe.weight_decay), (rest, 0.0)
         self.optimizers = [Adam(group, recipe.lr, decay) for group, decay in groups if group]

@@ -15,16 +15,19 @@ class Task:
     Attributes:
         prior: each class's share of the training labels; for regression, their mean.
         spread: for regression, the training labels' standard deviation.
+        amounts: for regression, no training label is negative, so no answer is.
     """
 
     name: str
     prior: tuple[float, ...]
     spread: float = 1.0
+    amounts: bool = False
 
     @classmethod
     def fit(cls, name: str, classes: int, values: np.ndarray) -> "Task":
         if name == "regression":
-            return cls(name, (float(values.mean()),), float(values.std()) or 1.0)
+            spread = float(values.std()) or 1.0
+            return cls(name, (float(values.mean()),), spread, bool(values.min() >= 0))
         counts = values.sum(0) if name == "multilabel" else np.bincount(values, minlength=classes)
         return cls(name, tuple((counts / len(values)).tolist()))
 
@@ -71,5 +74,6 @@ class Task:
     def outputs(self, scores: np.ndarray) -> np.ndarray:
         """Probabilities, or values in the target's own units."""
         if self.name == "regression":
-            return scores.astype(np.float64) * self.spread + self.prior[0]
+            values = scores.astype(np.float64) * self.spread + self.prior[0]
+            return np.maximum(values, 0) if self.amounts else values
         return self.link(torch.from_numpy(scores)).numpy()
