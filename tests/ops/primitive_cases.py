@@ -127,6 +127,15 @@ class PrimitiveCases:
         adj = self.graph(kind, heads, weighted=extras)
         agree(*attention_case(adj, score, heads, width, extras), self.device, 1e-4)
 
+    def test_additive_attention_with_dropout_and_nothing_per_edge(self):
+        adj = self.graph("block", 0, weighted=True)
+        inputs = attention_case(adj, "additive", 9, 8, False)[1]
+        agree(
+            lambda *t: neighbor_attention(adj, "additive", *t, dropout=0.4, seed=5),
+            inputs,
+            self.device,
+        )
+
     def test_attention_with_large_beta(self):
         case = attention_case(self.graph("hub", 0), "cosine", 3, 7, False, beta=300.0)
         agree(*case, self.device, 2e-3)

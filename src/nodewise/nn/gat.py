@@ -89,7 +89,8 @@ class GATConv(MultiHeadConv):
     def _equation(self, links: Links, call: Call) -> Any:
         h = self._by_head((self.lin or self.lin_src)(call.x))
         if call.x_target is call.x and self.lin is not None:
-            key, query = head_dots(h, self.att_src, self.att_dst)
+            made_of = call.x, self.lin.weight_for(call.x)
+            key, query = head_dots(h, self.att_src, self.att_dst, made_of=made_of)
         elif call.x_target is None:
             (key,), query = head_dots(h, self.att_src), h.new_zeros(links.adj.shape[0], self.heads)
         else:

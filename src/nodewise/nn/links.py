@@ -105,7 +105,7 @@ def _from_adjacency(adj: Adjacency, listed: bool, reverse: bool, device: torch.d
             values = values[np.argsort(order)]
         ours = adj.transpose if reverse else adj
         if reverse:
-            order = ours.order if order is None else order[ours.order]
+            order = adj.transpose_order if order is None else order[adj.transpose_order]
         bare = Adjacency(ours.indptr, ours.indices, ours.shape, order=order, trusted=True)
         return Links(bare, values)
 

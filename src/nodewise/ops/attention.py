@@ -77,23 +77,24 @@ def _check(adj: Adjacency, score: Score, operands: Operands) -> None:
 class _Attention(Function):
     @staticmethod
     def forward(ctx: Any, adj: Adjacency, settings: Settings, *tensors: Any) -> Any:
-        operands = Operands(*tensors)
-        out, weights, memo = kernels_for(operands.value).attention(adj, settings, operands)
+        operands, kernels = Operands(*tensors), kernels_for(tensors[0])
+        out, weights, memo = kernels.attention(adj, settings, operands)
         out = out.to(operands.value.dtype)
         weights = None if weights is None else weights.to(out.dtype)
-        ctx.adj, ctx.settings, ctx.memo = adj, settings, memo  # memo: per-node normalisers
-        ctx.save_for_backward(out, weights, *tensors)
+        ctx.adj, ctx.settings = adj, settings
+        kept = not hasattr(kernels, "reads_output") or kernels.reads_output(settings, operands)
+        ctx.save_for_backward(out if kept else None, weights, memo, *tensors)  # memo: normalisers
         return out, weights
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor, grad_weights: Tensor | None) -> Any:
-        out, weights, *tensors = ctx.saved_tensors
+        out, weights, memo, *tensors = ctx.saved_tensors
         if torch.is_grad_enabled():
             # Fresh views, so that a tensor given in two roles gets each role's gradient once.
             given = Operands(*(None if t is None else t.view_as(t) for t in tensors))  # type: ignore[arg-type]
             again = reference.attention(ctx.adj, ctx.settings, given)
             return None, None, *differentiable_gradients(again, (grad, grad_weights), given)
-        grads = kernels_for(out).attention_backward(
-            ctx.adj, ctx.settings, Operands(*tensors), ctx.memo, out, weights, grad, grad_weights
+        grads = kernels_for(grad).attention_backward(
+            ctx.adj, ctx.settings, Operands(*tensors), memo, out, weights, grad, grad_weights
         )
         return None, None, *grads

@@ -28,9 +28,17 @@ def convolve(
     return activate(neighbor_sum(adj, linear(x, weight), edge_weights), bias, inplace=True)
 
 
-def head_dots(x: Tensor, *vectors: Tensor) -> tuple[Tensor, ...]:
-    """``(x * vector).sum(-1)`` for x of n × H × C and each H × C vector, in one product."""
+def head_dots(
+    x: Tensor, *vectors: Tensor, made_of: tuple[Tensor, Tensor] | None = None
+) -> tuple[Tensor, ...]:
+    """``(x * vector).sum(-1)`` for x of n × H × C and each H × C vector, in one product.
+
+    If ``x`` is ``linear(*made_of)`` of a dense input no wider than it, the product is taken from
+    that input, so that the backward pass can let ``x`` go sooner.
+    """
     nodes, heads, width = x.shape
     spread = torch.eye(heads, dtype=vectors[0].dtype, device=x.device)[:, :, None]
     weight = torch.cat([spread * vector.view(heads, 1, width) for vector in vectors])
+    if made_of and made_of[0].layout == torch.strided and made_of[0].shape[1] <= heads * width:
+        return linear(made_of[0], weight.flatten(1) @ made_of[1]).split(heads, dim=1)
     return linear(x.reshape(nodes, heads * width), weight.flatten(1)).split(heads, dim=1)

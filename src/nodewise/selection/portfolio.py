@@ -62,7 +62,7 @@ def portfolio(problem: Problem, thorough: bool) -> list[Member]:
         given = {"epochs": 150, "weight_decay": decay, "hidden": 64, **_RECIPE, **given}
         given.setdefault("dropout", 0.5 if seen.wordy else 0.2)
         if seen.wordy:
-            given["input_dropout"] = 0.6 if seen.few else 0.2
+            given.setdefault("input_dropout", 0.6 if seen.few else 0.2)
         recipe = Recipe(**{key: given.pop(key) for key in vars(Recipe()) if key in given})
         return NetworkMember(name, model, given, recipe, unit, labels)
 
@@ -88,6 +88,7 @@ def portfolio(problem: Problem, thorough: bool) -> list[Member]:
     deep_sage: Settings = deep | {"combine": "add", "layers": 3}
     if not seen.wordy:
         deep_sage |= {"layers": 6, "hidden": 32, "dropout": 0.1, "epochs": 200}
+    damped: Settings = deep | {"layers": 4, "dropout": 0.7, "weight_decay": 2e-3}
     plenty = whole and not seen.few
     offers = [
         *alone,
@@ -102,6 +103,10 @@ def portfolio(problem: Problem, thorough: bool) -> list[Member]:
         (True, network("gcn", "gcn", hidden=32 if seen.few else 64)),
         (True, network("sage", "sage", combine="add", hidden=32 if seen.few else 64)),
         (whole and not scarce, network("deep gcn", "gcn", layers=4, **deep)),
+        (
+            whole and seen.wordy and not seen.alike,
+            network("damped gcn", "gcn", input_dropout=0.5, **damped),
+        ),
         (whole and not (seen.few and seen.alike), network("deep sage", "sage", **deep_sage)),
         (thorough, network("gat", "gat", hidden=8, attention_dropout=0.3, self_weight=plenty)),
         (thorough, network("agnn", "agnn", hidden=32, layers=2, first_beta="learned", epochs=300)),

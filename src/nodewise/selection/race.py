@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nodewise.models.network import Recipe
 from nodewise.options.supervised import FitOptions
 from nodewise.pipeline.blend import Blend, held_out_loss
 from nodewise.pipeline.members.member import Member
@@ -25,7 +26,7 @@ class Effort:
 
 
 EFFORTS = {"fast": Effort(16, 0.6, 1), "normal": Effort(90, 1, 2), "thorough": Effort(800, 2, 4)}
-_ORDINARY = 12.0  # units for a plain GraphSAGE; on larger graphs the budget grows in step with it
+_ORDINARY = 16.0  # units for a plain GraphSAGE; on larger graphs the budget grows in step with it
 _HEAT = 0.35  # of a network's epochs
 _MARGIN = (
     1.08  # times the best network's loss: worse than this, and of no use in a blend, it is out
@@ -47,7 +48,7 @@ class _Race:
         self.folds = holdout.folds[: math.ceil(_ENOUGH / max(len(first.val), 1))]
         self.fits = len(self.folds) + (holdout.everything is not None)  # of each finalist
         self.judged = len(first.val) >= _JUDGES
-        plain = NetworkMember.named("sage").with_options(options)
+        plain = NetworkMember("", "sage", {"hidden": 64}, Recipe(epochs=150)).with_options(options)
         self.left = self.effort.budget * max(1.0, work(plain, first) / _ORDINARY)
 
     def run(self) -> Choice:

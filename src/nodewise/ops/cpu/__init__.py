@@ -7,7 +7,7 @@ from nodewise.ops.cpu.aggregate import (
     neighbor_max_backward,
     neighbor_sum,
 )
-from nodewise.ops.cpu.attend import attention, attention_backward
+from nodewise.ops.cpu.attend import attention, attention_backward, reads_output
 from nodewise.ops.cpu.dense import gram, product
 from nodewise.ops.cpu.pointwise import activate, activate_backward
 
@@ -23,4 +23,5 @@ __all__ = [
     "neighbor_max_backward",
     "neighbor_sum",
     "product",
+    "reads_output",
 ]

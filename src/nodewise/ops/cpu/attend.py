@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,42 +14,49 @@ from nodewise.ops.cpu.simd_attention import DELTA, OWN
 from nodewise.ops.score import SCORES, Operands, Settings
 from nodewise.ops.threads import edge_split, even_split, run
 
-Memo = tuple[Tensor, Tensor | None]  # each target's statistics; each source's scalar
-
 
 def attention(
     adj: Adjacency, settings: Settings, given: Operands
-) -> tuple[Tensor, Tensor | None, Memo]:
-    rows, (_, heads, width) = adj.shape[0], given.value.shape
-    stats, scalars = empty(rows, 4, heads), None
+) -> tuple[Tensor, Tensor | None, Tensor]:
+    """The outputs, and a flat memo: each target's statistics, then any keys' inverse norms."""
+    (rows, columns), (_, heads, width) = adj.shape, given.value.shape
+    memo = empty((4 * rows + columns * (settings.score == "cosine")) * heads)
+    stats, norms = _parts(memo, rows, heads)
     if settings.score == "additive":
-        stats[:, OWN], scalars = given.query, given.key  # type: ignore[assignment]
+        stats[:, OWN] = flat(given.query).reshape(rows, heads)
     elif settings.score == "cosine":
-        scalars = _inverse_norms(given.value if given.key is None else given.key)
-        same = given.query is None and given.key is None
-        query = given.value[:rows] if given.query is None else given.query
-        stats[:, OWN] = scalars[:rows] if same else _inverse_norms(query)
+        _inverse_norms(given.value if given.key is None else given.key, norms)
+        own = norms[: rows * heads]
+        if given.query is not None or given.key is not None:
+            query = given.value[:rows] if given.query is None else given.query
+            _inverse_norms(query, own := np.empty(rows * heads, np.float32))
+        stats[:, OWN] = own.reshape(rows, heads)
     out = empty(rows, heads, width)
     weights = empty(adj.num_edges, heads) if settings.return_weights else None
     bounds = edge_split(adj, 2 * heads * width + 64)
     outputs = flat(out), flat(weights), partial_sums(bounds, max(width, 64)).numpy()
-    call = csr(adj), *_call(adj, settings, given, (stats, scalars))
+    call = csr(adj), *_call(adj, settings, given, memo)
     run(kernels.forward, bounds, _form(settings, heads, width), call, outputs)
-    return out, weights, (stats, scalars)
+    return out, weights, memo
+
+
+def reads_output(settings: Settings, given: Operands) -> bool:
+    """Whether the backward pass needs the forward pass's output to be kept."""
+    return settings.score != "additive" or given.edge is not None or settings.return_weights
 
 
 def attention_backward(
     adj: Adjacency,
     settings: Settings,
     given: Operands,
-    memo: Memo,
-    out: Tensor,
+    memo: Tensor,
+    out: Tensor | None,
     weights: Tensor | None,
     grad: Tensor,
     grad_weights: Tensor | None,
 ) -> Operands:
     _, heads, width = given.value.shape
-    delta = memo[0][:, DELTA].zero_()
+    delta = torch.from_numpy(_parts(memo, adj.shape[0], heads)[0][:, DELTA]).zero_()
     if weights is not None and grad_weights is not None:
         delta.index_add_(0, torch.from_numpy(adj.targets()), (weights * grad_weights).float())
     grad_value = zeroed(*given.value.shape)
@@ -86,27 +94,24 @@ def _form(settings: Settings, heads: int, width: int) -> tuple[tuple[int, ...], 
     return lanes(tile), lanes(group), (0,) * SCORES.index(settings.score), (0,) * (width <= tile)
 
 
-def _call(adj: Adjacency, settings: Settings, given: Operands, memo: Memo) -> tuple[Any, ...]:
+def _call(adj: Adjacency, settings: Settings, given: Operands, memo: Tensor) -> tuple[Any, ...]:
     value = flat(given.value)
     query, key = (value if tensor is None else flat(tensor) for tensor in (given.query, given.key))
-    if settings.score == "additive":  # its query and key are the scalars in the memo
-        query = key = flat(None)
+    stats, scalars = _parts(memo, adj.shape[0], given.value.shape[1])
+    if settings.score == "additive":  # its query is in the statistics
+        query, key, scalars = flat(None), flat(None), key
     return (
         (numbering(adj.row_ids), numbering(adj.col_ids)),
         (*given.value.shape[1:], float(settings.slope), tuple(settings.noise)),
-        (query, key, value, flat(memo[1]), flat(given.scale), flat(given.edge)),
-        flat(memo[0]),
+        (query, key, value, scalars, flat(given.scale), flat(given.edge)),
+        stats.reshape(-1),
     )
 
 
-def _inverse_norms(x: Tensor) -> Tensor:
-    nodes, heads, width = x.shape
-    out = empty(nodes, heads)
-    run(
-        kernels.inverse_norms,
-        even_split(nodes * heads, width),
-        flat(x),
-        width,
-        flat(out),
-    )
-    return out
+def _parts(memo: Tensor, rows: int, heads: int) -> tuple[np.ndarray, np.ndarray]:
+    array = flat(memo)
+    return array[: 4 * rows * heads].reshape(rows, 4, heads), array[4 * rows * heads :]
+
+
+def _inverse_norms(x: Tensor, out: np.ndarray) -> None:
+    run(kernels.inverse_norms, even_split(len(out), x.shape[2]), flat(x), x.shape[2], out)

@@ -108,13 +108,13 @@ def backward(
         for h in range(0, heads, 1 << len(group)):
             count = heads_at(form, heads, h)
             span, here = count * width, (row * heads + h) * width
-            if not by_source:
+            if not by_source and len(out):
                 delta = dot(form, grad, here, out, here, span)
                 add_to(group, stats, (row * 4 + DELTA) * heads + h, count, delta)
             for c in range(0, extent(form, span), size):
                 store(scratch, sums + c, size, zeros(tile))
                 store(scratch, messages + c, size, zeros(tile))
-            total = zeros(group)
+            total, mean, slack = zeros(group), zeros(group), zeros(group)
             for entry in range(indptr[row], indptr[row + 1]):
                 other, ahead = at(indices, entry), upcoming(indices, entry)
                 i, j = (other, row) if by_source else (row, other)
@@ -141,6 +141,8 @@ def backward(
                     pull = pull + load(group, grad_attention, e * heads + h, count)
                 change = passed * pull - share * load(group, stats, slot + DELTA * heads, count)
                 if kind == ADDITIVE:
+                    mean = mean + passed * pull
+                    slack = slack + if_greater(inner, 0.0, share, share * slope)
                     change = if_greater(inner, 0.0, change, change * slope)
                 total = total + (change if kind == ADDITIVE else change * inner)
                 if len(grad_edge) and kind != GATV2:
@@ -169,6 +171,9 @@ def backward(
                     add_to(tile, scratch, sums + c, size, term)
             gain, radial = zeros(group) + 1.0, zeros(group)
             if kind == ADDITIVE:
+                if not (by_source or len(out)):  # the row mean is known only now
+                    store(stats, (row * 4 + DELTA) * heads + h, count, mean)
+                    total = total - mean * slack
                 store(grad_own, row * heads + h, count, total)
             elif kind != GATV2:
                 gain = load(group, scale, h, count)
