@@ -7,13 +7,19 @@ import torch
 
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import neighbor_max
-from nodewise.training.inputs import Inputs
+from nodewise.training.inputs import WORD_ROLES, Inputs
 
 
 def own_columns(inputs: Inputs, columns: np.ndarray) -> np.ndarray:
+    """The chosen columns, and how many words each text or bag holds, which its scaling hides."""
+
     def take() -> np.ndarray:
-        matrix = inputs.features.matrix[:, columns]
-        return np.ascontiguousarray(matrix if isinstance(matrix, np.ndarray) else matrix.toarray())
+        matrix, groups = inputs.features.matrix, inputs.features.groups
+        chosen = (
+            matrix[:, columns] if isinstance(matrix, np.ndarray) else matrix[:, columns].toarray()
+        )
+        words = [(matrix[:, at] != 0).sum(axis=1) for _, role, at in groups if role in WORD_ROLES]
+        return np.column_stack([chosen, *map(np.log1p, words)]).astype(np.float32)
 
     return inputs.once(("columns", columns.tobytes()), take, links=False)
 

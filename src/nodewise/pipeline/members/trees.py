@@ -38,9 +38,6 @@ class Trees(Member):
     rate: float = 0.05
     _boosters: list[Any] = field(default_factory=list, init=False, repr=False)
 
-    def __post_init__(self) -> None:
-        self.uses_features = bool(len(self.columns))
-
     @property
     def reach(self) -> int:
         return 3 if self.neighbors else 0  # the degrees of the nodes two hops away
