@@ -115,10 +115,9 @@ def test_every_model_learns_from_samples(model, small_pieces, capsys):
 
 
 def test_sampled_graphsage_is_within_a_point_of_the_whole_graph(shared):
-    """The recipe's weight decay is for about a hundred labels, and this graph has 4,590."""
     graph = nw.read_graph(shared / "data" / "amazon_photo.npz")
     whole, sampled = (
-        nw.NodeClassifier(model="sage", weight_decay=5e-5, **options).fit(graph).metrics_
+        nw.NodeClassifier(model="sage", **options).fit(graph).metrics_
         for options in ({}, {"memory": "50MB"})
     )
     assert sampled["sampled"] and not whole["sampled"]

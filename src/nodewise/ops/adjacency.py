@@ -53,7 +53,8 @@ class Adjacency:
         self.weights = _sized(weights, np.float32, len(self.indices), "weights")
         self.row_ids = _sized(row_ids, np.int32, self.shape[0], "row_ids")
         self.col_ids = _sized(col_ids, np.int32, self.shape[1], "col_ids")
-        self.order = _sized(order, np.int64, len(self.indices), "order")
+        count = len(self.indices)
+        self.order = _sized(order, np.int32 if count <= MAX_NODES else np.int64, count, "order")
         self._derived: dict[Hashable, Any] = {}
 
     @classmethod

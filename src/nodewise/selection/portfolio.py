@@ -70,8 +70,10 @@ def portfolio(problem: Problem, thorough: bool) -> list[Member]:
         return Trees(name, seen.columns, neighbors, labels)
 
     forest = whole and seen.labels >= 30
-    alone = [(True, network("no graph", "mlp"))]
-    alone.append((forest and len(seen.columns) > 0, trees("trees, no graph", False, False)))
+    # Structural features come from the links, so a model of them alone does not ignore the graph.
+    own = "own structure" if inputs.features.groups[0][1] == "structure" else "no graph"
+    alone = [(True, network(own, "mlp"))]
+    alone.append((forest and len(seen.columns) > 0, trees(f"trees, {own}", False, False)))
     if not linked:
         return [member for wanted, member in alone if wanted]
 

@@ -10,6 +10,7 @@ from nodewise.options.supervised import FitOptions
 from nodewise.pipeline.blend import Blend, held_out_loss
 from nodewise.pipeline.members.member import Member
 from nodewise.pipeline.members.network import NetworkMember
+from nodewise.pipeline.members.propagation import Propagation
 from nodewise.selection.choice import Choice, Trial
 from nodewise.selection.holdout import Holdout
 from nodewise.selection.portfolio import portfolio
@@ -161,7 +162,8 @@ def _share(member: Member) -> float:
 
 
 def _is_baseline(member: Member) -> bool:
-    return member.name in ("no graph", "label propagation")
+    """The summary compares with these, so they always finish."""
+    return isinstance(member, Propagation) or getattr(member, "model", None) == "mlp"
 
 
 def _scores(member: Member, fold: Problem) -> np.ndarray:
