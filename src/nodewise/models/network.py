@@ -124,6 +124,11 @@ class Network(nn.Module):
             if initialize := getattr(module, "initialize", None):
                 initialize(generator)
 
+    def start_from(self, scores: Tensor) -> None:
+        """Set the outputs' bias. Left to learn a lopsided prior, the weights would bend to it."""
+        last: Any = self.head or self.hops[-1]
+        last.bias.data.copy_(scores)
+
     @property
     def reach(self) -> int:
         """How many hops away a node can affect an output."""

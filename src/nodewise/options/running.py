@@ -35,7 +35,7 @@ def memory_bytes(given: Any) -> int | None:
     """``8GB``, ``512MiB`` or, from Python, a number of bytes."""
     if given is None:
         return None
-    size = given if isinstance(given, Real) and 1024 <= given < 2**63 else 0
+    size = float(given) if isinstance(given, Real) and 1024 <= float(given) < 2**63 else 0.0
     if found := _SIZE.fullmatch(str(given).strip()):
         power = "bkmgt".index((found[2] or found[4]).lower())
         size = float(found[1]) * (1024 if found[3] else 1000) ** power

@@ -7,7 +7,6 @@ import numpy as np
 
 from nodewise.training.tasks import Task
 
-RARE = 0.2  # a class with a smaller share of the labels is rare
 _FEWEST = 5  # held-out positives needed to choose a threshold
 
 
@@ -34,7 +33,7 @@ class Decision:
         threshold = None
         if task.name == "multilabel":
             threshold = _best_f1(outputs.reshape(-1), values.reshape(-1) > 0)
-        elif task.name == "binary" and min(task.prior) < RARE:
+        elif task.lopsided:
             threshold = _best_f1(outputs[:, rarer(task)], values == rarer(task))
             if threshold is not None and threshold <= min(task.prior):
                 threshold = None  # it would name the rare class for a node with no evidence

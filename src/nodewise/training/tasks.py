@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+RARE = 0.2  # a class with a smaller share of the labels is rare
+
 
 @dataclass(frozen=True)
 class Task:
@@ -39,6 +41,11 @@ class Task:
     def exclusive(self) -> bool:
         """Each node has exactly one class."""
         return self.name in ("binary", "multiclass")
+
+    @property
+    def lopsided(self) -> bool:
+        """Most answers are "no": there are several labels, or two classes of which one is rare."""
+        return self.name == "multilabel" or (self.name == "binary" and min(self.prior) < RARE)
 
     def matrix(self, values: np.ndarray) -> np.ndarray:
         """Labels as rows of a float32 matrix: one-hot, 0/1, or standardised."""

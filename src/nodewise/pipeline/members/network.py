@@ -119,6 +119,9 @@ class NetworkMember(Member):
         if self._trainer is None:
             seed = derive(problem.seed, self.run) if self.run else problem.seed
             self.build(problem.inputs, problem.task.width, seed)
+            if problem.task.lopsided:
+                prior = problem.task.unlink(np.array(problem.task.prior))
+                self.network.start_from(torch.tensor(prior))
             objective = Supervised(self.network, problem, self.recipe, self.unit)
             recipe = self.recipe
             if problem.inputs.sampled and not self.fixed_epochs:
