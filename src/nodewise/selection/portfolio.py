@@ -72,7 +72,9 @@ def portfolio(problem: Problem, thorough: bool) -> list[Member]:
     forest = whole and seen.labels >= 30
     # Structural features come from the links, so a model of them alone does not ignore the graph.
     own = "own structure" if inputs.features.groups[0][1] == "structure" else "no graph"
-    alone = [(True, network(own, "mlp"))]
+    # With no neighbours to average over, a few labels and many words want a nearly linear model.
+    tame: Settings = {"weight_decay": 1e-2, "dropout": 0.2, "input_dropout": 0.2}
+    alone = [(True, network(own, "mlp", **(tame if seen.wordy and seen.labels <= 200 else {})))]
     alone.append((forest and len(seen.columns) > 0, trees(f"trees, {own}", False, False)))
     if not linked:
         return [member for wanted, member in alone if wanted]
