@@ -3,16 +3,22 @@
 ``records``: test scores, calibration, and what each kind of member adds on held-out labels.
 ``rivals``: against four simple methods.  ``shuffled``: with meaningless links.
 ``intervals``: how often the stated interval holds the score on the unlabelled nodes.
+``unseen``: a saved model on graphs that were absent from its training.
 """
 
+import tempfile
 import time
 from collections import defaultdict
 from dataclasses import replace
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
-from benchmarks import tasks
+import nodewise as nw
+from benchmarks import graphs, tasks
 from benchmarks.accuracy import spread, with_split
 from benchmarks.harness import table
 from benchmarks.peers.simple_models import Baselines
@@ -129,7 +135,43 @@ def intervals(bench, splits=30):
         row(name, f"{held * splits:.0f} of {splits}", f"{100 * bias:+.1f}", f"{width:.2f}")
 
 
-PARTS = {part.__name__: part for part in (records, rivals, shuffled, intervals)}
+def unseen(bench):
+    """Each graph's AUC, since the graphs' shares of positives differ."""
+    with np.load(graphs.SHARED / "twitch.npz") as file:
+        home, tested = file["graph_id"], file["test_mask"].reshape(-1)
+    whole = tasks.load("twitch", 0).graph
+    new = np.isin(home, home[tested])
+    seen, others = tasks.part(whole, ~new), tasks.part(whole, new)
+    truth = others.columns["y"] == others.columns["y"][0]
+
+    def areas(chances):
+        parts = [home[new] == number for number in np.unique(home[new])]
+        return [roc_auc_score(truth[p], chances[p]) for p in (*parts, slice(None))]
+
+    found = defaultdict(list)
+    for run in range(bench.args.runs):
+        model = nw.NodeClassifier(seed=run, effort=bench.args.effort).fit(seen)
+        with tempfile.TemporaryDirectory() as folder:
+            model.save(path := Path(folder) / "model")
+            chances = nw.load(path).predict_proba(others, use_labels=False)
+        positive = list(model.classes_).index(others.columns["y"][0])
+        found["auto"].append(areas(chances[:, positive]))
+    simple, x = Baselines(model, "auc"), model.predictor_.read(others)[0].matrix(unit=True)
+    fits = [
+        LogisticRegression(C=c).fit(simple.x[simple.train], simple.y[simple.train])
+        for c in (0.1, 1, 10)
+    ]
+    val = simple.labels.val
+    best = max(
+        fits, key=lambda fit: roc_auc_score(simple.y[val], fit.decision_function(simple.x[val]))
+    )
+    found["Linear, no graph"].append(areas(best.predict_proba(x)[:, positive]))
+    print(table(["twitch", *(f"Graph {n}" for n in np.unique(home[new])), "Pooled"], []))
+    for name, scores in found.items():
+        row(name, *map(spread, np.transpose(scores)))
+
+
+PARTS = {part.__name__: part for part in (records, rivals, shuffled, intervals, unseen)}
 
 
 def main(bench):

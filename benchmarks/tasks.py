@@ -61,3 +61,12 @@ def shuffled(case, seed):
     place, links = np.random.default_rng(seed).permutation(graph.num_nodes), graph.adjacency
     ends = place[links.indices], place[links.targets()]
     return replace(case, graph=build_graph(graph.ids, graph.columns, *ends, source=graph.source))
+
+
+def part(graph, kept):
+    """The graph of just the ``kept`` nodes."""
+    links = graph.adjacency.to_scipy()[kept][:, kept].tocoo()
+    masks = {name: mask[:, kept] for name, mask in graph.source.masks.items()}
+    columns = {name: column[kept] for name, column in graph.columns.items()}
+    source = replace(graph.source, masks=masks)
+    return build_graph(graph.ids[kept], columns, links.col, links.row, source=source)

@@ -44,7 +44,7 @@ def blended(nodes, edges, kinds=("plain", "labels", "spread", "trees"), **option
     fit, plain = model.fitted_, model.predictor_.members[0]
     problem = Holdout.of(fit.inputs, fit.predictor.task, fit.labels, 0).folds[0]
     offered = {
-        "plain": NetworkMember("plain", "sage", {}, plain.recipe),
+        "plain": NetworkMember("plain", "sage", {"hidden": 64, "dropout": 0.7}, plain.recipe),
         "labels": NetworkMember("labels", "agnn", {"layers": 2}, plain.recipe, uses_labels=True),
         "spread": Propagation(),
         "trees": Trees("trees", np.arange(2), rounds=(10,)),
