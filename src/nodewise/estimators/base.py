@@ -13,7 +13,7 @@ from nodewise.options.field import plain
 from nodewise.pipeline.file import write_model
 from nodewise.pipeline.reader import Reader
 
-# They describe a machine or a session, so a loaded model starts from their defaults.
+# They describe one run on one machine, so a loaded model starts from their defaults.
 _NOT_SAVED = ("device", "verbose", "memory", "checkpoint", "checkpoint_every")
 
 
