@@ -25,7 +25,7 @@ from nodewise.selection import summary
 from nodewise.selection.choice import named_network
 from nodewise.selection.holdout import Holdout
 from nodewise.selection.mixing import Mixer
-from nodewise.selection.portfolio import networks_tried
+from nodewise.selection.portfolio import NETWORKS_TRIED
 from nodewise.selection.race import race
 from nodewise.training.inputs import Inputs
 from nodewise.training.progress import Progress
@@ -146,7 +146,7 @@ def _of(blend: Blend, members: np.ndarray) -> Blend:
 
 
 def _unused(options: FitOptions) -> list[str]:
-    models = networks_tried(options.effort) if options.model == "auto" else [options.model]
+    models = NETWORKS_TRIED if options.model == "auto" else (options.model,)
     known = {name for model in models for name in settings_of(model)}
     unused = [name for name in given(options, NetworkOptions) if name not in known]
     return [f"{options.model} has no use for {flag(name)} here." for name in unused]

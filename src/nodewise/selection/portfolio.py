@@ -15,6 +15,7 @@ from nodewise.training.inputs import WORD_ROLES
 from nodewise.training.supervised import Problem
 
 Settings = dict[str, Any]  # of a network and of its recipe, together
+NETWORKS_TRIED = ("mlp", "diffusion", "gcn", "sage")
 _TREE_COLUMNS = 100
 _RECIPE = {"criterion": "brier", "validate_every": 5, "patience": 60, "reveal": 0.7}
 
@@ -44,11 +45,7 @@ class Profile:
         )
 
 
-def networks_tried(effort: str) -> list[str]:
-    return ["mlp", "diffusion", "gcn", "sage", *(("gat", "agnn") if effort == "thorough" else ())]
-
-
-def portfolio(problem: Problem, thorough: bool) -> list[Member]:
+def portfolio(problem: Problem) -> list[Member]:
     """The first is the model that ignores the graph."""
     inputs, task, seen = problem.inputs, problem.task, Profile.of(problem)
     whole, linked = not inputs.sampled, inputs.topology.sides[0].num_edges > 0
@@ -112,8 +109,6 @@ def portfolio(problem: Problem, thorough: bool) -> list[Member]:
             network("damped gcn", "gcn", input_dropout=0.5, **damped),
         ),
         (whole and not (seen.few and seen.alike), network("deep sage", "sage", **deep_sage)),
-        (thorough, network("gat", "gat", hidden=8, attention_dropout=0.3, self_weight=plenty)),
-        (thorough, network("agnn", "agnn", hidden=32, layers=2, first_beta="learned", epochs=300)),
     ]
     return [member for wanted, member in offers if wanted]
 

@@ -53,7 +53,7 @@ class _Race:
         self.left = self.effort.budget * max(1.0, work(plain, first) / _ORDINARY)
 
     def run(self) -> Choice:
-        offered = portfolio(self.first, self.options.effort == "thorough")
+        offered = portfolio(self.first)
         entrants = [self._prepared(member) for member in offered if self._allowed(member)]
         trials = self._heat(entrants)
         for trial in self._ranked(trials):

@@ -32,15 +32,15 @@ def work(member: Member, problem: Problem) -> float:
 def _epoch(member: NetworkMember, problem: Problem, edges: int) -> float:
     settings = settings_of(member.model) | member.settings
     matrix, nodes = problem.inputs.features.matrix, problem.inputs.count
-    width, hops = settings["hidden"] * settings.get("heads", 1), settings.get("layers", 0)
-    matrices = {"sage": 2, "gcn": 1, "gat": 1}.get(member.model, 0)
+    width, hops = settings["hidden"], settings.get("layers", 0)
+    matrices = {"sage": 2, "gcn": 1}.get(member.model, 0)
     if isinstance(matrix, np.ndarray):
         reading = matrix.size * width * _PER_PRODUCT * 0.7
     else:  # Adam visits every weight, too
         reading = 1.5 * _gather(matrix.nnz, width) + matrix.shape[1] * width * _PER_VALUE
     passes = 1 + matrices + settings["standardize"]
     hop = _CALL + nodes * width * (passes * _PER_VALUE + matrices * width * _PER_PRODUCT)
-    hop += _gather(edges, width) * (3 if member.model in ("gat", "agnn") else 1)
+    hop += _gather(edges, width)
     outputs = nodes * problem.task.width * (width * _PER_PRODUCT + 2 * _PER_VALUE)
     return 3 * _CALL + reading * max(matrices, 1) + hops * hop + outputs
 
