@@ -68,7 +68,7 @@ def portfolio(problem: Problem) -> list[Member]:
 
     forest = whole and seen.labels >= 30
     # Structural features come from the links, so a model of them alone does not ignore the graph.
-    own = "own structure" if inputs.features.groups[0][1] == "structure" else "no graph"
+    own = "own structure" if inputs.structural else "no graph"
     # With no neighbours to average over, a few labels and many words want a nearly linear model.
     tame: Settings = {"weight_decay": 1e-2, "dropout": 0.2, "input_dropout": 0.2}
     alone = [(True, network(own, "mlp", **(tame if seen.wordy and seen.labels <= 200 else {})))]

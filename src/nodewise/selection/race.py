@@ -29,9 +29,7 @@ class Effort:
 EFFORTS = {"fast": Effort(16, 0.6, 1), "normal": Effort(90, 1, 2), "thorough": Effort(800, 2, 4)}
 _ORDINARY = 16.0  # units for a plain GraphSAGE; on larger graphs the budget grows in step with it
 _HEAT = 0.35  # of a network's epochs
-_MARGIN = (
-    1.08  # times the best network's loss: worse than this, and of no use in a blend, it is out
-)
+_MARGIN = 1.08  # times the best network's loss: above it, a member of no use in a blend is out
 _USEFUL = 0.06  # of a blend's weight
 _ENOUGH = 3000  # held-out labels, beyond which more folds tell nothing new
 _VOTERS = 2  # folds
@@ -153,7 +151,7 @@ class _Race:
         return repeats
 
     def _cost(self, member: Member, fits: float) -> float:
-        return work(member.unfitted(), self.first) * fits
+        return work(member, self.first) * fits
 
 
 def _share(member: Member) -> float:

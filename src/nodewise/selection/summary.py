@@ -76,7 +76,7 @@ def _described(trial: Trial, choice: Choice, unseen: float) -> dict[str, Any]:
     values = first.values[choice.nodes[: len(scores)]]
     outputs = task.outputs(Blend.fit(task, scores[None], values)([scores]))
     figures = measure(task, Decision.fit(task, outputs, values, None), outputs, values, quick=True)
-    structural = first.inputs.features.groups[0][1] == "structure" and member.uses_features
+    structural = first.inputs.structural and member.uses_features
     score = figures.get(headline(task))
     described = {
         "name": trial.name,

@@ -77,6 +77,11 @@ class Inputs:
     def sampler(self) -> Sampler:
         return self.once("sampler", lambda: Sampler(self.topology))
 
+    @property
+    def structural(self) -> bool:
+        """The features come from the links, not from any column."""
+        return self.features.groups[0][1] == "structure"
+
     def with_evidence(self, evidence: Evidence) -> "Inputs":
         return replace(self, evidence=evidence)
 
