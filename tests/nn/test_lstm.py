@@ -22,7 +22,7 @@ def one_row_at_a_time(lstm, adj, x):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 @pytest.mark.parametrize(
-    ("rows", "edges", "hidden"), [(9, 14, 5), (150, 500, 37), (1, 40, 16), (40, 200, 70)]
+    ("rows", "edges", "hidden"), [(9, 14, 5), (150, 500, 37), (1, 400, 16), (40, 200, 70)]
 )
 def test_matches_torch_on_uneven_degrees(rows, edges, hidden, dtype, threads, device, monkeypatch):
     monkeypatch.setattr("nodewise.nn.lstm._GROUP", 20)
@@ -36,7 +36,7 @@ def test_matches_torch_on_uneven_degrees(rows, edges, hidden, dtype, threads, de
     x[0] *= 300  # saturates the gates
     inputs = [x.requires_grad_(), *lstm.parameters()]
     ours, theirs = (
-        (out, *torch.autograd.grad(out, inputs, upstream))
+        [out, *(torch.autograd.grad(out, inputs, upstream, retain_graph=True) for _ in range(2))]
         for out in (lstm_aggregate(lstm, adj, x), one_row_at_a_time(lstm, adj, x))
     )
     torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-4)

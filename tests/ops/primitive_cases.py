@@ -7,8 +7,9 @@ import torch
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import edge_dots, neighbor_max, neighbor_sum
 from nodewise.ops.attention import neighbor_attention
-from nodewise.ops.linear import linear, sparse_linear
+from nodewise.ops.linear import linear, sparse_product
 from nodewise.ops.pointwise import activate
+from nodewise.ops.unit import unit_rows
 
 KINDS = ["random", "empty", "hub", "block"]
 WIDTHS = [1, 7, 16, 33, 100, 150]
@@ -153,12 +154,17 @@ class PrimitiveCases:
 
         agree(function, [random(0, rows, width), random(1, width)], self.device)
 
+    @pytest.mark.parametrize("width", [1, 16, 37])
+    def test_unit_rows(self, width):
+        x = random(0, 19 * self.size, width)
+        agree(unit_rows, [x[5:]], self.device)
+        agree(unit_rows, [x], self.device)  # the zero row's gradient dwarfs the others
+
     @pytest.mark.parametrize("dropout", [0.0, 0.5])
     @pytest.mark.parametrize("kind", KINDS)
-    def test_sparse_linear(self, kind, dropout):
+    def test_sparse_product(self, kind, dropout):
         x = self.graph(kind, 0, weighted=kind != "hub")
-        inputs = [random(0, 11, x.shape[1]), random(1, 11)]
-        agree(lambda w, b: sparse_linear(x, w, b, dropout=dropout, seed=8), inputs, self.device)
+        agree(lambda w: sparse_product(x, w, dropout, 8), [random(0, x.shape[1], 11)], self.device)
 
     @pytest.mark.parametrize(
         ("rows", "inputs", "outputs"),

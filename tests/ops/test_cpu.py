@@ -9,9 +9,10 @@ from nodewise.ops import threads
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import neighbor_sum
 from nodewise.ops.attention import neighbor_attention
-from nodewise.ops.linear import sparse_linear
+from nodewise.ops.cpu.hollow import is_hollow
+from nodewise.ops.linear import linear, sparse_product
 from nodewise.ops.pointwise import activate
-from tests.ops.primitive_cases import PrimitiveCases, make_graph, random
+from tests.ops.primitive_cases import PrimitiveCases, agree, make_graph, random
 
 
 @pytest.fixture
@@ -51,7 +52,7 @@ def test_dropout_is_fair_independent_and_the_same_when_sparse():
     for other in (second, first.roll(1, 0), first.roll(1, 1)):
         assert (first & other).float().mean() == pytest.approx(0.75**2, abs=0.006)
     sparse = Adjacency(np.arange(2001) * 64, np.tile(np.arange(64), 2000), (2000, 64))
-    assert torch.equal(sparse_linear(sparse, torch.eye(64), dropout=0.25, seed=1) > 0, first)
+    assert torch.equal(sparse_product(sparse, torch.eye(64), dropout=0.25, seed=1) > 0, first)
 
 
 @pytest.mark.parametrize("bad", [-1, 3, 2**32, 2**40 + 1])
@@ -86,7 +87,7 @@ def test_calls_from_several_threads(openmp, monkeypatch):
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda _: neighbor_sum(adj, x), range(16)))
     for result in results:
-        np.testing.assert_allclose(result, adj.to_scipy() @ x.numpy(), atol=1e-3)
+        np.testing.assert_allclose(result, adj.to_scipy() @ x.double().numpy(), 1e-5, 1e-4)
 
 
 @pytest.mark.usefixtures("two_threads")
@@ -100,3 +101,14 @@ def test_a_forked_child():
     child.start()
     child.join(60)
     assert child.exitcode == 0
+
+
+@pytest.mark.parametrize(("rows", "inputs", "outputs"), [(300, 130, 33), (257, 700, 150)])
+def test_products_skip_the_zeros_of_a_bag_of_words(rows, inputs, outputs):
+    x = random(0, rows, inputs) * (random(1, rows, inputs) > 2.4)
+    x[0, -1] = x[-1, 0] = x[9] = -1.5
+    assert is_hollow(x.contiguous().numpy().ravel(), rows, inputs, outputs)
+    rest = [random(2, outputs, inputs), random(3, outputs), random(4, rows, outputs)]
+    agree(lambda x, w, b, add: linear(x, w, b, add=add), [x, *rest], "cpu")
+    x[7, 64] = torch.nan
+    assert linear(x, rest[0]).isnan().any(1).nonzero().tolist() == [[7]]

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from nodewise.ops import backend
-from nodewise.ops.linear import sparse_linear
+from nodewise.ops.linear import sparse_product
 from nodewise.ops.noise import MULTIPLIERS
 from nodewise.ops.pointwise import activate
 from tests.ops.gpu_cases import everything, run, star
@@ -79,7 +79,7 @@ def test_sums_and_pointwise(compiled, arch, dtype, tmp_path):
     block = make_graph("block", 0, weighted=True)
     cases = [
         *everything(hub(), 40),
-        (lambda w: sparse_linear(block, w, dropout=0.5, seed=1), [random(0, 16, block.shape[1])]),
+        (lambda w: sparse_product(block, w, 0.5, 1), [random(0, block.shape[1], 16)]),
         (lambda x: activate(x, None, "relu", 0.5, 1, ids=block.col_ids), [random(0, 23, 256)]),
     ]
     for function, inputs in cases:

@@ -63,7 +63,7 @@ def first_rows(x: Signal, count: int) -> Tensor:
     if isinstance(x, Constant):
         return x.first_rows(count)
     assert not isinstance(x, Sparse)
-    return x if len(x) == count else x[:count]
+    return x if x.shape[0] == count else x[:count]
 
 
 @dataclass(frozen=True)
@@ -103,8 +103,8 @@ class Context:
         dropout: float,
         inplace: bool = False,
     ) -> Tensor:
-        ids = None if self.ids is None else self.ids[: len(x)]
         rate = self.rate(dropout)
+        ids = self.ids[: x.shape[0]] if rate and self.ids is not None else None
         return activate(x, bias, activation, rate, self.seed, ids=ids, inplace=inplace)
 
     def drop(self, x: Signal, dropout: float) -> Signal:

@@ -10,7 +10,7 @@ from nodewise.models.inputs import Constant, Context, Signal, Sparse, dense, fir
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import neighbor_sum
 from nodewise.ops.convolve import convolve
-from nodewise.ops.linear import linear, sparse_linear
+from nodewise.ops.linear import product, sparse_product
 from nodewise.ops.pointwise import Activation
 
 
@@ -28,9 +28,9 @@ class Weight(nn.Module):
         """``x W + add``, for the first ``rows`` rows if given."""
         if not isinstance(x, Sparse):
             own = dense(x) if rows is None else first_rows(x, rows)
-            return linear(own, self.matrix.t(), add=add)
+            return product(own, self.matrix, add=add)
         matrix = x.matrix if rows is None else x.matrix.first_rows(rows)
-        out = sparse_linear(matrix, self.matrix.t(), dropout=x.dropout, seed=x.seed)
+        out = sparse_product(matrix, self.matrix, x.dropout, x.seed)
         return out if add is None else out + add
 
     def over(self, adj: Adjacency, x: Signal) -> Tensor:
@@ -39,7 +39,7 @@ class Weight(nn.Module):
             return neighbor_sum(adj, self(x))
         if isinstance(x, Constant):
             return self(x.summed(adj))
-        return convolve(adj, x, self.matrix.t())
+        return convolve(adj, x, self.matrix)
 
     def extra_repr(self) -> str:
         return "{} → {}".format(*self.matrix.shape)
@@ -59,8 +59,8 @@ class Layer(nn.Module):
         nn.init.zeros_(self.bias)
 
     def forward(self, x: Signal, context: Context, add: Tensor | None = None) -> Tensor:
-        product = self.weight(x, add=add)
-        return context.activate(product, self.bias, self.activation, self.dropout, inplace=True)
+        h = self.weight(x, add=add)
+        return context.activate(h, self.bias, self.activation, self.dropout, inplace=True)
 
 
 class Standardize(nn.Module):

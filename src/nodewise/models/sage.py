@@ -15,7 +15,8 @@ from nodewise.models.parts import Conv, Layer, Weight
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import neighbor_max
 from nodewise.ops.csr import offsets
-from nodewise.ops.noise import COLUMN, ROW, mix
+from nodewise.ops.noise import COLUMN, MASK, ROW, mix
+from nodewise.ops.unit import unit_rows
 
 LONGEST_SEQUENCE = 64  # an LSTM reads at most this many of a node's neighbours
 
@@ -50,28 +51,34 @@ class Aggregator(nn.Module):
             return self.weight(neighbor_max(block.sides[side], h))
         from nodewise.nn.lstm import lstm_aggregate
 
-        sequences = _sequences(block.sides[side], h, context.seed)
-        return self.weight(lstm_aggregate(self.lstm, sequences, h))
+        read = sequences(block.sides[side], h, context.seed)
+        return self.weight(lstm_aggregate(self.lstm, read, h))
 
 
-def _sequences(adj: Adjacency, h: Tensor, seed: int | None) -> Adjacency:
+def sequences(adj: Adjacency, h: Tensor, seed: int | None) -> Adjacency:
     """Each row's neighbours in reading order: shuffled in training, else set by their states."""
     rows, columns = adj.targets().astype(np.int64), adj.indices
-    rank = np.arange(adj.num_edges) - adj.indptr[rows]
+    rank = np.arange(adj.num_edges) - np.repeat(adj.indptr[:-1], adj.counts)
+
+    def first_by(keys: np.ndarray) -> np.ndarray:
+        return np.argsort(rows << 32 | keys)[rank < LONGEST_SEQUENCE]
+
     if seed is None:
         # Sort by a projection of the state, then deal the ranks out in a fixed scrambled order,
         # which looks like a shuffle but depends on no id or position.
         direction = torch.arange(1, h.shape[1] + 1, device=h.device).sin()
-        projection = (h.detach() * direction).sum(1).float().cpu().numpy()
-        columns = columns[np.lexsort((projection[columns], rows))]
-        keys = mix(rank + 1)
+        ordered = np.argsort((h.detach() * direction).sum(1).float().cpu().numpy(), kind="stable")
+        places = np.sort(rows << 32 | np.argsort(ordered)[columns]) & MASK
+        read = ordered[places[adj.derived("dealt", lambda: first_by(mix(rank + 1)))]]
     else:
-        targets = rows if adj.row_ids is None else adj.row_ids[rows].astype(np.int64)
-        sources = (columns if adj.col_ids is None else adj.col_ids[columns]).astype(np.int64)
-        keys = mix(mix(seed + targets * ROW) + sources * COLUMN)
-    columns = columns[np.argsort(rows << 32 | keys)][rank < LONGEST_SEQUENCE]
+        targets, sources = (
+            np.arange(count) if ids is None else ids.astype(np.int64)
+            for ids, count in zip((adj.row_ids, adj.col_ids), adj.shape, strict=True)
+        )
+        keys = np.repeat(mix(seed + targets * ROW), adj.counts) + (sources * COLUMN)[columns]
+        read = columns[first_by(mix(keys))]
     indptr = offsets(np.minimum(adj.counts, LONGEST_SEQUENCE))
-    return Adjacency(indptr, columns, adj.shape, trusted=True)
+    return Adjacency(indptr, read, adj.shape, trusted=True)
 
 
 class SageConv(Conv):
@@ -89,7 +96,7 @@ class SageConv(Conv):
             h = torch.cat([*parts, self.own(x, rows)], dim=1)
         else:
             h = self.own(x, rows, add=sum(parts[1:], parts[0]))
-        return nn.functional.normalize(h) if self.unit_length else h
+        return unit_rows(h) if self.unit_length else h
 
 
 class GraphSAGE(Network):

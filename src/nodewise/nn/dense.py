@@ -51,7 +51,7 @@ class Linear(torch.nn.Module):
         """``A x Wᵀ + bias``."""
         (adj, weights), weight = graph, self.weight_for(x)
         if x.layout == torch.strided and x.dim() == 2:
-            out = convolve(adj, x, weight, None, weights)
+            out = convolve(adj, x, weight.t(), weights)
             return out if bias is None else out.add_(bias)  # this has a second derivative
         x = linear(x, weight) if x.layout == torch.strided else _sparse_product(x, weight)
         return _plus(by_channel(lambda h: neighbor_sum(adj, h, weights), x), bias)

@@ -1,7 +1,8 @@
 """An LSTM over each node's neighbours, with no padding.
 
 On the CPU nothing is kept per edge: the backward pass replays the recurrence one *wave* of rows
-at a time, on a tape that stays in cache.
+at a time, on a tape that stays in cache. The first wave, which has the hubs, runs last in the
+forward pass, and so needs no replay.
 """
 
 from collections.abc import Iterator
@@ -105,11 +106,11 @@ class _Recurrence(Function):
         ctx.adj = adj
         ctx.save_for_backward(inputs, weight)
         schedule, out = _Schedule(adj, weight.shape[1]), zeroed(adj.shape[0], weight.shape[1])
-        tensors = flat(inputs), _panels(weight.t()), flat(out)
-        for bounds, origin, _ in schedule:
-            run(
-                kernels.forward, bounds, lanes(_TILE), schedule.plan, origin, tensors, schedule.tape
-            )
+        given, tile = (flat(inputs), _panels(weight.t()), flat(out)), lanes(_TILE)
+        for bounds, origin, _ in reversed(list(schedule)):
+            tensors = *given, origin == 0
+            run(kernels.forward, bounds, tile, schedule.plan, origin, tensors, schedule.tape)
+        ctx.recorded = [schedule]
         return out.to(inputs.dtype)
 
     @staticmethod
@@ -117,14 +118,16 @@ class _Recurrence(Function):
     def backward(ctx: Any, grad: Tensor) -> Any:
         inputs, weight = ctx.saved_tensors
         width = weight.shape[1]
-        schedule, tile = _Schedule(ctx.adj, width), lanes(_TILE)
+        recorded, tile = bool(ctx.recorded), lanes(_TILE)
+        schedule = ctx.recorded.pop() if recorded else _Schedule(ctx.adj, width)  # it is used up
         gates, before, _, sources = schedule.tape
-        replay = flat(inputs), _panels(weight.t()), flat(None)
+        replay = flat(inputs), _panels(weight.t()), flat(None), True
         tensors = flat(grad), _panels(weight), *(flat(empty(len(before))) for _ in range(2))
         grad_inputs, grad_weight = zeroed(*inputs.shape), zeroed(width, 4 * width)
         owners = even_split(len(inputs), 4 * width)
         for bounds, origin, count in schedule:
-            run(kernels.forward, bounds, tile, schedule.plan, origin, replay, schedule.tape)
+            if origin or not recorded:
+                run(kernels.forward, bounds, tile, schedule.plan, origin, replay, schedule.tape)
             run(kernels.backward, bounds, tile, schedule.plan, origin, tensors, schedule.tape)
             run(kernels.scatter, owners, sources[:count], gates, 4 * width, flat(grad_inputs))
             used = (torch.from_numpy(a).view(len(sources), -1)[:count] for a in (before, gates))

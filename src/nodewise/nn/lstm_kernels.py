@@ -36,11 +36,15 @@ def _flushed(x: Any) -> Any:
 
 @inline
 def _multiply(tile: Any, a: Any, panels: Any, out: Any, rows: int, depth: int, width: int) -> None:
-    size = 1 << len(tile)
+    size, some = 1 << len(tile), rows > 1
+    for k in range(0 if some else depth):  # far back along a hub, no gradient is left
+        if a[k] != 0:
+            some = True
+            break
     for c in range(0, width, size):
         if rows == 1:  # the largest hub runs on alone
             total = zeros(tile)
-            for k in range(depth):
+            for k in range(depth if some else 0):
                 total = total + load(tile, panels, c * depth + k * size, size) * load((), a, k, 1)
             store(out, c, width - c, total)
             continue
@@ -55,7 +59,7 @@ def forward(
     _: int, start: int, stop: int, tile: Any, plan: Any, origin: int, tensors: Any, tape: Any
 ) -> None:
     indices, rows, firsts, counts, slots, groups, n = plan
-    inputs, panels, out = tensors
+    inputs, panels, out, recorded = tensors
     gates, before, cells, sources = tape
     for group in range(start, stop):
         top = groups[group]
@@ -87,6 +91,7 @@ def forward(
                         store(before, slot + live * n + c, left, h)
                     if len(out):
                         store(out, rows[top + r] * n + c, 0 if goes_on else left, h)
+                    if not recorded:
                         continue
                     store(before, slot + c, left - past, zeros(_V))
                     store(gates, at, left, i)

@@ -4,7 +4,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from nodewise.nn.base import Conv
 from nodewise.nn.call import Call, Features, Size
@@ -14,6 +13,7 @@ from nodewise.nn.lstm import lstm_aggregate
 from nodewise.nn.weights import Rule, weighted
 from nodewise.ops.aggregate import neighbor_max
 from nodewise.ops.pointwise import activate
+from nodewise.ops.unit import unit_rows
 
 
 class SAGEConv(Conv):
@@ -79,7 +79,7 @@ class SAGEConv(Conv):
         out = self._neighbors(links, self._projected(call.x) if self.project else call.x)
         if self.root_weight and call.x_target is not None:
             out = self.lin_r(call.x_target, add=out)
-        return functional.normalize(out, dim=-1) if self.normalize else out
+        return unit_rows(out) if self.normalize else out
 
     def _projected(self, x: Tensor) -> Tensor:
         h = self.lin(x)

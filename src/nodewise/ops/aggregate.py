@@ -12,7 +12,7 @@ from torch.autograd.function import Function
 from nodewise.ops import reference
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.backend import expect, kernels_for, on_device
-from nodewise.ops.wiring import differentiable_gradients, tracked
+from nodewise.ops.wiring import differentiable_gradients, tracked, typed
 
 
 def neighbor_sum(adj: Adjacency, x: Tensor, weights: Tensor | None = None) -> Tensor:
@@ -22,8 +22,8 @@ def neighbor_sum(adj: Adjacency, x: Tensor, weights: Tensor | None = None) -> Te
     if (kernels := kernels_for(x)) is None:
         return reference.neighbor_sum(adj, x, weights)
     if not tracked(x, weights):
-        return kernels.neighbor_sum(adj, x, weights).to(x.dtype)
-    return _Sum.apply(adj, x, weights)
+        return typed(kernels.neighbor_sum(adj, x, weights), x)
+    return _Sum.apply(kernels, adj, x, weights)
 
 
 def edge_dots(adj: Adjacency, targets: Tensor, sources: Tensor) -> Tensor:
@@ -51,18 +51,21 @@ def _reversed_sum(adj: Adjacency, x: Tensor, weights: Tensor | None) -> Tensor:
 
 class _Sum(Function):
     @staticmethod
-    def forward(ctx: Any, adj: Adjacency, x: Tensor, weights: Tensor | None) -> Tensor:
-        ctx.adj = adj
-        ctx.save_for_backward(x if ctx.needs_input_grad[2] else None, weights)
-        return kernels_for(x).neighbor_sum(adj, x, weights).to(x.dtype)
+    def forward(ctx: Any, kernels: Any, adj: Adjacency, x: Tensor, weights: Any) -> Tensor:
+        ctx.kernels, ctx.adj = kernels, adj
+        ctx.save_for_backward(x if ctx.needs_input_grad[3] else None, weights)
+        return typed(kernels.neighbor_sum(adj, x, weights), x)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
         x, weights = ctx.saved_tensors
+        if weights is None and not torch.is_grad_enabled():  # the usual case needs no more checks
+            return None, None, ctx.kernels.neighbor_sum(ctx.adj.transpose, grad, None), None
         return (
             None,
-            _reversed_sum(ctx.adj, grad, weights) if ctx.needs_input_grad[1] else None,
-            edge_dots(ctx.adj, grad, x) if ctx.needs_input_grad[2] else None,
+            None,
+            _reversed_sum(ctx.adj, grad, weights) if ctx.needs_input_grad[2] else None,
+            edge_dots(ctx.adj, grad, x) if ctx.needs_input_grad[3] else None,
         )
 
 

@@ -47,12 +47,12 @@ def expect(name: str, tensor: Tensor | None, shape: tuple[int | None, ...], like
     if tensor is None:
         return
     sizes = tensor.shape
-    if not _fits(sizes, shape):
+    if sizes != shape and not _fits(sizes, shape):
         wanted = ", ".join("any" if size is None else str(size) for size in shape)
         raise ValueError(f"{name} has shape {tuple(sizes)}; expected ({wanted})")
-    if not tensor.is_floating_point() or tensor.layout != torch.strided:
+    if not tensor.is_floating_point() or tensor.layout is not torch.strided:
         raise TypeError(f"{name} must be a dense floating-point tensor, not {tensor.dtype}")
-    if tensor.device != like.device:
+    if tensor is not like and tensor.device != like.device:
         raise ValueError(f"{name} is on {tensor.device}; expected {like.device}")
 
 

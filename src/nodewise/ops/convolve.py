@@ -5,27 +5,25 @@ from torch import Tensor
 
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import neighbor_sum
-from nodewise.ops.linear import linear
-from nodewise.ops.pointwise import activate
+from nodewise.ops.linear import linear, product
 from nodewise.ops.wiring import tracked
 
 
 def convolve(
     adj: Adjacency,
     x: Tensor,
-    weight: Tensor,
-    bias: Tensor | None = None,
+    matrix: Tensor,
     edge_weights: Tensor | None = None,
 ) -> Tensor:
-    """``A x Wᵀ + b``, multiplied in whichever order is less work."""
-    (rows, columns), (outputs, inputs) = adj.shape, weight.shape
+    """``A x W``, multiplied in whichever order is less work."""
+    (rows, columns), (inputs, outputs) = adj.shape, matrix.shape
     per_channel = 20 * adj.num_edges  # fetching a neighbour's float costs about 20 multiply-adds
     sum_first = per_channel * inputs + rows * inputs * outputs
     # Summed last, the gradient is summed too. Summed first, only if x has one.
-    sums = 2 if tracked(weight) and not tracked(x) else 1
+    sums = 2 if tracked(matrix) and not tracked(x) else 1
     if sum_first < sums * per_channel * outputs + columns * inputs * outputs:
-        return linear(neighbor_sum(adj, x, edge_weights), weight, bias)
-    return activate(neighbor_sum(adj, linear(x, weight), edge_weights), bias, inplace=True)
+        return product(neighbor_sum(adj, x, edge_weights), matrix)
+    return neighbor_sum(adj, product(x, matrix), edge_weights)
 
 
 def head_dots(

@@ -29,9 +29,9 @@ QUIET = Noise(0, 0, 1.0)
 def mix(value: Any) -> Any:
     """Scramble the low 32 bits of an int, or of an int64 array or tensor."""
     value = value & MASK
-    for shift, multiplier in zip(SHIFTS, MULTIPLIERS, strict=False):
-        value = ((value ^ (value >> shift)) * multiplier) & MASK
-    return value ^ (value >> SHIFTS[-1])
+    value = ((value ^ (value >> SHIFTS[0])) * MULTIPLIERS[0]) & MASK
+    value = ((value ^ (value >> SHIFTS[1])) * MULTIPLIERS[1]) & MASK
+    return value ^ (value >> SHIFTS[2])
 
 
 def derive(seed: int, *parts: int) -> int:

@@ -9,8 +9,8 @@ from torch.autograd.function import Function
 
 from nodewise.ops import reference
 from nodewise.ops.backend import expect, kernels_for
-from nodewise.ops.noise import Noise, noise
-from nodewise.ops.wiring import tracked
+from nodewise.ops.noise import noise
+from nodewise.ops.wiring import tracked, typed
 
 Activation = Literal["none", "relu", "elu"]
 ACTIVATIONS: tuple[Activation, ...] = ("none", "relu", "elu")
@@ -32,36 +32,30 @@ def activate(
         ids: the rows' whole-graph node numbers, which dropout hashes.
         inplace: allow ``x`` to be overwritten.
     """
+    if bias is None and activation == "none" and not dropout:
+        return x
     expect("x", x, (None if ids is None else len(ids), None), x)
     expect("bias", bias, (x.shape[1],), x)
     if activation not in ACTIVATIONS:
         raise ValueError(f"activation is {activation!r}; expected one of {', '.join(ACTIVATIONS)}")
-    if bias is None and activation == "none" and not dropout:
-        return x
     kind, draw = ACTIVATIONS.index(activation), noise(dropout, seed)
     if (kernels := kernels_for(x)) is None:
         return reference.activate(x, bias, activation, draw, ids)
     if not tracked(x, bias):
-        return kernels.activate(x, bias, kind, draw, ids, inplace).to(x.dtype)
-    return _Activate.apply(x, bias, kind, draw, ids, inplace)
+        return typed(kernels.activate(x, bias, kind, draw, ids, inplace), x)
+    return _Activate.apply(x, bias, kernels, (kind, draw, ids), inplace)
 
 
 class _Activate(Function):
     @staticmethod
     def forward(
-        ctx: Any,
-        x: Tensor,
-        bias: Tensor | None,
-        kind: int,
-        draw: Noise,
-        ids: np.ndarray | None,
-        inplace: bool,
+        ctx: Any, x: Tensor, bias: Any, kernels: Any, settings: Any, inplace: bool
     ) -> Tensor:
-        out = kernels_for(x).activate(x, bias, kind, draw, ids, inplace).to(x.dtype)
+        out = typed(kernels.activate(x, bias, *settings, inplace), x)
         if out is x:
             ctx.mark_dirty(x)
-        ctx.settings = kind, draw, ids
-        ctx.save_for_backward(out if kind else None)  # each activation's slope follows from it
+        ctx.kernels, ctx.settings = kernels, settings
+        ctx.save_for_backward(out if settings[0] else None)  # an activation's slope follows from it
         return out
 
     @staticmethod
@@ -74,5 +68,5 @@ class _Activate(Function):
                 slope = slope.where(out > 0, (out + slope) * (ACTIVATIONS[kind] == "elu"))
             grad_x, grad_bias = grad * slope, (grad * slope).sum(0)
         else:
-            grad_x, grad_bias = kernels_for(grad).activate_backward(grad, out, kind, draw, ids)
-        return grad_x, grad_bias if ctx.needs_input_grad[1] else None, None, None, None, None
+            grad_x, grad_bias = ctx.kernels.activate_backward(grad, out, kind, draw, ids)
+        return grad_x, grad_bias if ctx.needs_input_grad[1] else None, None, None, None

@@ -60,12 +60,12 @@ def activate(
     return out * _kept(draw, rows.to(x.device)[:, None], channels, 0, x)
 
 
-def sparse_linear(x: Adjacency, weight: Tensor, draw: Noise) -> Tensor:
-    values = on_device(x, "weights", weight.device)
+def sparse_product(x: Adjacency, matrix: Tensor, draw: Noise) -> Tensor:
+    values = on_device(x, "weights", matrix.device)
     if draw.threshold:
-        kept = _kept(draw, *_whole_graph_ends(x, weight), 0, weight)
+        kept = _kept(draw, *_whole_graph_ends(x, matrix), 0, matrix)
         values = kept if values is None else kept * values
-    return neighbor_sum(x, weight.t(), values)
+    return neighbor_sum(x, matrix, values)
 
 
 def _scores(settings: Settings, given: Operands, targets: Tensor, sources: Tensor) -> Tensor:

@@ -10,7 +10,12 @@ from torch import Tensor
 
 def tracked(*tensors: Tensor | None) -> bool:
     """Whether autograd has anything to record. If not, a kernel is called without its overhead."""
-    return torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in tensors)
+    return torch.is_grad_enabled() and torch._C._any_requires_grad(*tensors)
+
+
+def typed(out: Tensor, like: Tensor) -> Tensor:
+    """Kernels may return float32 for the half types."""
+    return out if out.dtype is like.dtype else out.to(like.dtype)
 
 
 def differentiable_gradients(

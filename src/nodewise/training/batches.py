@@ -56,7 +56,7 @@ class Batches:
     """
 
     def __init__(self, inputs: Inputs, rows: np.ndarray | None, hops: int, unit: bool) -> None:
-        self._inputs, self._unit, self._team = inputs, unit, current_team()
+        self.inputs, self._unit, self._team = inputs, unit, current_team()
         self._whole = None if inputs.sampled else exact_batch(inputs, rows, hops, unit)
         self._rows = np.arange(inputs.count) if rows is None else rows
         self._fanouts = inputs.budget.fanouts(hops)
@@ -75,7 +75,7 @@ class Batches:
         for step, part in enumerate(np.array_split(rows, self.steps)):
             own = self._own(np.sort(part))
             self.load = 0 if step < passed else len(own)
-            yield self._sample(own if self.load else part[:1], derive(seed, -2, step))
+            yield self.sample(own if self.load else part[:1], derive(seed, -2, step))
 
     def _fixed(self) -> Iterator[Batch]:
         own = self._own(self._rows)
@@ -83,11 +83,11 @@ class Batches:
         for part in (
             np.array_split(own, min(self.steps, len(own))) if len(own) else [self._rows[:1]]
         ):
-            yield self._sample(part, 0)
+            yield self.sample(part, 0)
 
     def _own(self, rows: np.ndarray) -> np.ndarray:
         return rows[self._team.rank :: self._team.size]
 
-    def _sample(self, rows: np.ndarray, seed: int) -> Batch:
-        graph = self._inputs.sampler.sample(rows, self._fanouts, seed)
-        return Batch(rows, self._inputs.signal(graph.nodes, self._unit), graph)
+    def sample(self, rows: np.ndarray, seed: int) -> Batch:
+        graph = self.inputs.sampler.sample(rows, self._fanouts, seed)
+        return Batch(rows, self.inputs.signal(graph.nodes, self._unit), graph)

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from nodewise.models.inputs import Context
 from nodewise.models.network import Network, Recipe
@@ -29,6 +31,14 @@ class Problem:
     seed: int
 
 
+class _Question(NamedTuple):
+    """What goes with a batch: the labels shown, the rows asked (None: all), and their answers."""
+
+    evidence: Tensor | None
+    picked: Tensor | None
+    truth: Tensor
+
+
 class Supervised:
     def __init__(self, network: Network, problem: Problem, recipe: Recipe, unit: bool) -> None:
         self.network, self.problem, self.recipe = network, problem, recipe
@@ -37,29 +47,43 @@ class Supervised:
         self.held_out = Batches(inputs, problem.val, hops, unit) if len(problem.val) else None
         self._trained = np.zeros(inputs.count, bool)
         self._trained[problem.train] = True
+        self._kept: dict[bool, _Question] = {}
 
     def losses(self, seed: int) -> Iterator[Tensor]:
         for step, batch in enumerate(self.batches.epoch(seed)):
             yield self._loss(batch, derive(seed, step))
 
     def _loss(self, batch: Batch, seed: int) -> Tensor:
-        recipe, task, inputs = self.recipe, self.problem.task, self.problem.inputs
-        shown, asked = inputs.evidence, self._trained[batch.rows]
-        if self.network.common.evidence:  # a node is asked for its label only while that is hidden
-            shown = shown.keep(self._revealed(shown.nodes, seed))
-            asked = asked & ~self._revealed(batch.rows, seed)
-        evidence = batch.evidence(self.network, inputs, shown)
+        recipe, task = self.recipe, self.problem.task
+        evidence, picked, truth = self._question(batch, seed)
         passes = [
             self.network.run(batch.x, batch.graph, Context(derive(seed, number)), evidence)
             for number in range(recipe.passes)
         ]
-        truth = task.tensor(self.problem.values[batch.rows[asked]], inputs.device)
-        picked = None if asked.all() else inputs.tensor(np.flatnonzero(asked))
         terms = [s if picked is None else s.index_select(0, picked) for s in passes]
         losses = [task.loss(term, truth) if len(truth) else term.sum() for term in terms]
         if recipe.consistency:
             losses.append(recipe.consistency * _disagreement(passes, task, recipe.temperature))
         return losses[0] if len(losses) == 1 else torch.stack(losses).sum() / len(passes)
+
+    def _question(self, batch: Batch, seed: int | None) -> _Question:
+        """Without a seed, for validation. One that never changes stays on the device."""
+        inputs, held_out = self.problem.inputs, seed is None
+        if held_out in self._kept:
+            return self._kept[held_out]
+        shown, asked = inputs.evidence, self._trained[batch.rows] | held_out
+        if seed is not None and self.network.common.evidence:
+            # A node is asked for its label only while that is hidden.
+            shown = shown.keep(self._revealed(shown.nodes, seed))
+            asked = asked & ~self._revealed(batch.rows, seed)
+        question = _Question(
+            batch.evidence(self.network, inputs, shown),
+            None if asked.all() else inputs.tensor(np.flatnonzero(asked)),
+            self.problem.task.tensor(self.problem.values[batch.rows[asked]], inputs.device),
+        )
+        if not inputs.sampled and shown is inputs.evidence:
+            self._kept[held_out] = question
+        return question
 
     def _revealed(self, nodes: np.ndarray, seed: int) -> np.ndarray:
         return mix(derive(seed, -1) + nodes.astype(np.int64) * ROW) < self.recipe.reveal * 2**32
@@ -67,20 +91,22 @@ class Supervised:
     def validate(self) -> dict[str, float]:
         if self.held_out is None:
             return {}
-        task, inputs = self.problem.task, self.problem.inputs
-        parts, rows = [], []
+        task, parts, truths = self.problem.task, [], []
         for batch in self.held_out.epoch(None):
-            evidence = batch.evidence(self.network, inputs, inputs.evidence)
-            parts.append(self.network.run(batch.x, batch.graph, Context(), evidence))
-            rows.append(batch.rows)
-        scores, values = torch.cat(parts), self.problem.values[np.concatenate(rows)]
-        figures = {"val_loss": float(task.loss(scores, task.tensor(values, inputs.device)))}
+            question = self._question(batch, None)
+            parts.append(self.network.run(batch.x, batch.graph, Context(), question.evidence))
+            truths.append(question.truth)
+        scores, truth = (
+            torch.cat(pieces) if pieces[1:] else pieces[0] for pieces in (parts, truths)
+        )
+        figures = {"val_loss": float(task.loss(scores, truth))}
         if task.exclusive:
-            figures["val_accuracy"] = float((scores.cpu().numpy().argmax(1) == values).mean())
+            right = scores.cpu().numpy().argmax(1) == truth.cpu().numpy()  # torch's is slower
+            figures["val_accuracy"] = int(np.count_nonzero(right)) / len(right)
         if self.recipe.criterion == "loss":
             return figures | {"criterion": figures["val_loss"]}
-        errors = task.link(scores) - inputs.tensor(task.matrix(values))
-        return figures | {"criterion": float(errors.square().mean())}
+        expected = functional.one_hot(truth, task.width) if task.exclusive else truth
+        return figures | {"criterion": float((task.link(scores) - expected).square().mean())}
 
 
 def _disagreement(passes: list[Tensor], task: Task, temperature: float) -> Tensor:

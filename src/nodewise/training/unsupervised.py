@@ -19,6 +19,7 @@ from nodewise.models.network import Network
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import edge_dots
 from nodewise.ops.noise import derive
+from nodewise.ops.unit import unit_rows
 from nodewise.training.batches import Batch, Batches
 from nodewise.training.inputs import Inputs
 
@@ -49,14 +50,14 @@ class WalkBatches(Batches):
         super().__init__(inputs, starts if inputs.sampled else None, hops, unit=True)
 
     def epoch(self, seed: int | None) -> Iterator[Batch]:
-        if not self._inputs.sampled:
+        if not self.inputs.sampled:
             self.pairs = self._draw(self.starts, seed or 0)
         yield from super().epoch(seed)
 
-    def _sample(self, rows: np.ndarray, seed: int) -> Batch:
+    def sample(self, rows: np.ndarray, seed: int) -> Batch:
         nodes, places = np.unique(self._draw(rows, seed), return_inverse=True)
         self.pairs = places.reshape(len(rows), -1)
-        return super()._sample(nodes, seed)
+        return super().sample(nodes, seed)
 
     def _draw(self, starts: np.ndarray, seed: int) -> np.ndarray:
         # Starts pick their negatives from one pool, so that those add few nodes to a batch.
@@ -81,7 +82,7 @@ class RandomWalks:
 
 def walk_loss(outputs: Tensor, pairs: np.ndarray, length: int) -> Tensor:
     """Each row of ``pairs`` is a start, ``length`` nodes near it, and then its negatives."""
-    z, others = functional.normalize(outputs), pairs[:, 1:]
+    z, others = unit_rows(outputs), pairs[:, 1:]
     widths = np.bincount(pairs[:, 0] + 1, minlength=len(z) + 1) * others.shape[1]
     # The starts ascend, so this is a square matrix in their order, and no row of z is copied.
     wanted = Adjacency(widths.cumsum(), others.ravel(), (len(z), len(z)))

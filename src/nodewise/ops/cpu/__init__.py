@@ -9,7 +9,7 @@ from nodewise.ops.cpu.aggregate import (
 )
 from nodewise.ops.cpu.attend import attention, attention_backward, reads_output
 from nodewise.ops.cpu.dense import gram, product
-from nodewise.ops.cpu.pointwise import activate, activate_backward
+from nodewise.ops.cpu.pointwise import activate, activate_backward, unit_rows
 
 __all__ = [
     "activate",
@@ -24,4 +24,5 @@ __all__ = [
     "neighbor_sum",
     "product",
     "reads_output",
+    "unit_rows",
 ]

@@ -8,14 +8,51 @@ from torch import Tensor
 
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.cpu.buffers import csr, empty, flat, numbering
-from nodewise.ops.cpu.simd import WIDE, at, fold, lanes_for, load, prefetch, store, upcoming, zeros
+from nodewise.ops.cpu.simd import (
+    AHEAD,
+    WIDE,
+    at,
+    fold,
+    lanes_for,
+    load,
+    prefetch,
+    store,
+    upcoming,
+    zeros,
+)
 from nodewise.ops.cpu.simd_math import if_equal, if_greater, scramble
 from nodewise.ops.csr import frozen
-from nodewise.ops.jit import kernel
+from nodewise.ops.jit import inline, kernel
 from nodewise.ops.noise import COLUMN, ROW, Noise
 from nodewise.ops.threads import edge_split, even_split, run
 
 _MOST = 128 if WIDE else 64
+_CACHED = 250_000  # floats; a matrix this small stays near the processor without being asked for
+_LONG = 16  # entries; a shorter row would lose more to a second loop's end than it gains
+
+
+@inline
+def _row(tile: Any, indices: Any, e: int, x: Any, width: int, c: int) -> Any:
+    """A tile of the neighbour in entry ``e``. A later entry's is requested meanwhile."""
+    prefetch(tile, x, upcoming(indices, e) * width + c)
+    return load(tile, x, at(indices, e) * width + c, width - c)
+
+
+@inline
+def _four(tile: Any, graph: Any, e: int, x: Any, width: int, c: int) -> Any:
+    """The sum of four entries, which need not wait for the sum so far."""
+    _, indices, weights = graph
+    if len(x) > _CACHED and e + AHEAD + 4 <= len(indices):
+        for k in range(4):
+            prefetch(tile, x, at(indices, e + AHEAD + k) * width + c)
+    p = load(tile, x, at(indices, e) * width + c, width - c)
+    q = load(tile, x, at(indices, e + 1) * width + c, width - c)
+    r = load(tile, x, at(indices, e + 2) * width + c, width - c)
+    s = load(tile, x, at(indices, e + 3) * width + c, width - c)
+    if not len(weights):
+        return (p + q) + (r + s)
+    total = p * at(weights, e) + q * at(weights, e + 1)
+    return total + r * at(weights, e + 2) + s * at(weights, e + 3)
 
 
 @kernel
@@ -25,11 +62,13 @@ def _sum(
     indptr, indices, weights = graph
     for i in range(start, stop):
         for c in range(0, width, 1 << len(tile)):
-            total = zeros(tile)
-            for e in range(indptr[i], indptr[i + 1]):
-                prefetch(tile, x, upcoming(indices, e) * width + c)
+            total, first, end = zeros(tile), at(indptr, i), at(indptr, i + 1)
+            if end - first >= _LONG:
+                while first + 4 <= end:
+                    total, first = total + _four(tile, graph, first, x, width, c), first + 4
+            for e in range(first, end):
                 weight = at(weights, e) if len(weights) else np.float32(1)
-                total = total + load(tile, x, at(indices, e) * width + c, width - c) * weight
+                total = total + _row(tile, indices, e, x, width, c) * weight
             store(out, i * width + c, width - c, total)
 
 
@@ -77,11 +116,10 @@ def _dots(
     indptr, indices = graph[0], graph[1]
     for i in range(start, stop):
         for e in range(indptr[i], indptr[i + 1]):
-            total, ahead = zeros(tile), upcoming(indices, e)
+            total = zeros(tile)
             for c in range(0, width, 1 << len(tile)):
-                prefetch(tile, b, ahead * width + c)
                 own = load(tile, a, i * width + c, width - c)
-                total = total + own * load(tile, b, at(indices, e) * width + c, width - c)
+                total = total + own * _row(tile, indices, e, b, width, c)
             store(out, e, 1, fold((), total))
 
 
@@ -92,25 +130,32 @@ def edge_dots(adj: Adjacency, targets: Tensor, sources: Tensor) -> Tensor:
     return out
 
 
+@inline
+def _greatest(tile: Any, graph: Any, i: int, x: Any, width: int, c: int, counted: bool) -> Any:
+    """A row's maximum, where NaN wins, and if ``counted`` how many neighbours reach it."""
+    indptr, indices = graph[0], graph[1]
+    count = zeros(tile)
+    best = count - (np.inf if indptr[i] < indptr[i + 1] else 0.0)
+    for e in range(indptr[i], indptr[i + 1]):
+        value = _row(tile, indices, e, x, width, c)
+        if counted:
+            count = if_greater(value, best, 1.0, if_equal(value, best, count + 1.0, count))
+        best = if_equal(value, value, if_greater(value, best, value, best), value)
+    return best, count
+
+
 @kernel
 def _max(
     _: int, start: int, stop: int, tile: Any, graph: Any, x: Any, width: int, out: Any, ties: Any
 ) -> None:
-    indptr, indices = graph[0], graph[1]
     for i in range(start, stop):
         for c in range(0, width, 1 << len(tile)):
-            count = zeros(tile)
-            best = count - (np.inf if indptr[i] < indptr[i + 1] else 0.0)
-            for e in range(indptr[i], indptr[i + 1]):
-                prefetch(tile, x, upcoming(indices, e) * width + c)
-                value = load(tile, x, at(indices, e) * width + c, width - c)
-                count = if_greater(value, best, 1.0, if_equal(value, best, count + 1.0, count))
-                best = if_equal(
-                    value, value, if_greater(value, best, value, best), value
-                )  # NaN wins
-            store(out, i * width + c, width - c, best)
             if len(ties):
+                best, count = _greatest(tile, graph, i, x, width, c, True)
                 store(ties, i * width + c, width - c, count)
+            else:
+                best = _greatest(tile, graph, i, x, width, c, False)[0]
+            store(out, i * width + c, width - c, best)
 
 
 def neighbor_max(adj: Adjacency, x: Tensor, count_ties: bool) -> tuple[Tensor, Tensor | None]:
@@ -132,12 +177,11 @@ def _unmax(
         for c in range(0, width, 1 << len(tile)):
             own, total = load(tile, x, j * width + c, width - c), zeros(tile)
             for e in range(indptr[j], indptr[j + 1]):
-                ahead = upcoming(indices, e) * width + c
-                prefetch(tile, out, ahead)
-                prefetch(tile, share, ahead)
-                row = at(indices, e) * width + c
-                won = total + load(tile, share, row, width - c)
-                total = if_equal(own, load(tile, out, row, width - c), won, total)
+                best, part = (
+                    _row(tile, indices, e, out, width, c),
+                    _row(tile, indices, e, share, width, c),
+                )
+                total = if_equal(own, best, total + part, total)
             store(result, j * width + c, width - c, total)
 
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.cpu import attention_kernels as kernels
-from nodewise.ops.cpu.buffers import csr, empty, flat, numbering, partial_sums, zeroed
+from nodewise.ops.cpu.buffers import csr, empty, flat, numbering, partial_sums, total, zeroed
 from nodewise.ops.cpu.simd import lanes
 from nodewise.ops.cpu.simd_attention import DELTA, OWN
 from nodewise.ops.score import SCORES, Operands, Settings
@@ -34,7 +34,7 @@ def attention(
     out = empty(rows, heads, width)
     weights = empty(adj.num_edges, heads) if settings.return_weights else None
     bounds = edge_split(adj, 2 * heads * width + 64)
-    outputs = flat(out), flat(weights), partial_sums(bounds, max(width, 64)).numpy()
+    outputs = flat(out), flat(weights), partial_sums(bounds, max(width, 64))
     call = csr(adj), *_call(adj, settings, given, memo)
     run(kernels.forward, bounds, _form(settings, heads, width), call, outputs)
     return out, weights, memo
@@ -69,12 +69,12 @@ def attention_backward(
     order = adj.transpose_order if per_edge else adj.indptr[:0]
     upstream = order, flat(out), flat(grad), flat(grad_weights)
 
-    def sweep(graph: Adjacency, own: Tensor | None, of_edges: Tensor | None) -> Tensor:
+    def sweep(graph: Adjacency, own: Tensor | None, of_edges: Tensor | None) -> np.ndarray:
         bounds = edge_split(graph, 4 * heads * width + 64)
         sums = partial_sums(bounds, heads * width)
         scratch = partial_sums(bounds, 2 * width + 128)
         own = grad_value if own is None else own
-        outputs = flat(own), flat(grad_value), flat(of_edges), sums.numpy(), scratch.numpy()
+        outputs = flat(own), flat(grad_value), flat(of_edges), sums, scratch
         inputs = (csr(graph), *call), ((0,) * (graph is reverse), *upstream)
         run(kernels.backward, bounds, _form(settings, heads, width), *inputs, outputs)
         return sums
@@ -82,7 +82,7 @@ def attention_backward(
     sums = sweep(adj, grad_query, grad_edge)
     sweep(reverse, grad_key, None)
     scale = given.scale
-    grad_scale = None if scale is None else sums[:, : scale.numel()].sum(0).view(scale.shape)
+    grad_scale = None if scale is None else total(sums, *scale.shape)
     return Operands(grad_value, grad_query, grad_key, grad_scale, grad_edge)
 
 

@@ -13,6 +13,7 @@ from nodewise.ops.pool import allocate
 NOTHING = np.empty(0, np.float32)
 _NO_WEIGHTS = frozen(NOTHING, np.float32)
 _NO_IDS = frozen(np.empty(0), np.int32)
+_FLOAT = torch.from_numpy(NOTHING)
 _SMALL = 1 << 15
 
 
@@ -20,25 +21,35 @@ def flat(tensor: Tensor | None) -> np.ndarray:
     """A view where the tensor is contiguous float32, and otherwise a copy."""
     if tensor is None:
         return NOTHING
-    if tensor.dtype != torch.float32 or not tensor.is_contiguous():
+    if tensor.dtype is not torch.float32 or not tensor.is_contiguous():
         tensor = empty(*tensor.shape).copy_(tensor.detach())
-    return tensor.numpy(force=True).reshape(-1)
+    return tensor.numpy(force=True).ravel()
 
 
 def empty(*shape: int) -> Tensor:
     size = math.prod(shape)
     if size < _SMALL:
-        return torch.empty(shape, dtype=torch.float32, device="cpu")
+        return _FLOAT.new_empty(shape)
     return torch.from_numpy(allocate(size).reshape(shape))
+
+
+def scratch(size: int) -> np.ndarray:
+    """Memory that no tensor will see."""
+    return np.empty(size, np.float32) if size < _SMALL // 16 else allocate(size)
 
 
 def zeroed(*shape: int) -> Tensor:
     return empty(*shape).zero_()
 
 
-def partial_sums(bounds: list[int], size: int) -> Tensor:
+def partial_sums(bounds: list[int], size: int) -> np.ndarray:
     """A zeroed row per part, padded so that whole vectors fit and no two share a cache line."""
-    return zeroed(len(bounds) - 1, (size + 127) // 64 * 64)
+    return np.zeros((len(bounds) - 1, (size + 127) // 64 * 64), np.float32)
+
+
+def total(sums: np.ndarray, *shape: int) -> Tensor:
+    """The parts' rows added up."""
+    return torch.from_numpy(np.add.reduce(sums[:, : math.prod(shape)]).reshape(shape))
 
 
 def csr(adj: Adjacency, weights: Tensor | None = None) -> tuple[np.ndarray, ...]:

@@ -1,4 +1,4 @@
-"""Bias, activation and dropout in one pass over the rows."""
+"""Single passes over the rows: bias, activation and dropout; scaling to length 1."""
 
 from typing import Any
 
@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nodewise.ops.cpu.buffers import empty, flat, numbering, partial_sums
-from nodewise.ops.cpu.simd import lanes, load, store
-from nodewise.ops.cpu.simd_math import exp, if_greater, kept
+from nodewise.ops.cpu.buffers import empty, flat, numbering, partial_sums, total
+from nodewise.ops.cpu.simd import fold, lanes, load, store, zeros
+from nodewise.ops.cpu.simd_math import exp, if_greater, kept, sqrt
 from nodewise.ops.jit import kernel
 from nodewise.ops.noise import COLUMN, Noise
 from nodewise.ops.pool import reusing
@@ -16,6 +16,7 @@ from nodewise.ops.threads import even_split, run
 
 _RELU, _ELU = 1, 2
 _TILE = lanes(16)
+_SHORTEST = 1e-12  # as in torch
 
 
 @kernel
@@ -39,9 +40,10 @@ def _forward(_: int, start: int, stop: int, settings: Any, x: Any, bias: Any, ou
 def activate(
     x: Tensor, bias: Tensor | None, kind: int, draw: Noise, ids: np.ndarray | None, inplace: bool
 ) -> Tensor:
-    out = x if inplace and x.dtype == torch.float32 and x.is_contiguous() else empty(*x.shape)
-    settings = x.shape[1], kind, tuple(draw), numbering(ids)
-    run(_forward, even_split(len(x), 2 * x.shape[1]), settings, flat(x), flat(bias), flat(out))
+    (rows, width), given = x.shape, flat(x)
+    out = x if inplace and x.dtype is torch.float32 and x.is_contiguous() else empty(rows, width)
+    settings, result = (width, kind, tuple(draw), numbering(ids)), given if out is x else flat(out)
+    run(_forward, even_split(rows, 2 * width), settings, given, flat(bias), result)
     return out
 
 
@@ -80,5 +82,31 @@ def activate_backward(
     bounds = even_split(rows, 3 * width)
     sums = partial_sums(bounds, width)
     settings = width, kind, tuple(draw), numbering(ids)
-    run(_backward, bounds, settings, flat(grad), flat(out), flat(result), sums.numpy())
-    return grad if result is None else result, sums[:, :width].sum(0)
+    run(_backward, bounds, settings, flat(grad), flat(out), flat(result), sums)
+    return grad if result is None else result, total(sums, width)
+
+
+@kernel
+def _unit(_: int, start: int, stop: int, width: int, x: Any, grad: Any, out: Any) -> None:
+    for i in range(start, stop):
+        squares = along = zeros(_TILE)
+        for c in range(0, width, 16):
+            value = load(_TILE, x, i * width + c, width - c)
+            squares = squares + value * value
+            if len(grad):
+                along = along + value * load(_TILE, grad, i * width + c, width - c)
+        length = sqrt(fold((), squares))
+        scale = 1.0 / if_greater(_SHORTEST, length, _SHORTEST, length)
+        radial = if_greater(_SHORTEST, length, 0.0, fold((), along) * scale * scale)
+        for c in range(0, width, 16):
+            value = load(_TILE, x, i * width + c, width - c)
+            if len(grad):
+                value = load(_TILE, grad, i * width + c, width - c) - value * radial
+            store(out, i * width + c, width - c, value * scale)
+
+
+def unit_rows(x: Tensor, grad: Tensor | None) -> Tensor:
+    """The rows at length 1 or, given their gradient, that of ``x``."""
+    (rows, width), out = x.shape, empty(*x.shape)
+    run(_unit, even_split(rows, 3 * width), width, flat(x), flat(grad), flat(out))
+    return out

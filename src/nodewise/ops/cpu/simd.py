@@ -30,7 +30,7 @@ def lanes(count: int) -> tuple[int, ...]:
 
 @cache
 def lanes_for(width: int, most: int) -> tuple[int, ...]:
-    return lanes(min(max(width, 16), most))
+    return lanes(min(max(width, 8), most))
 
 
 class Vector(types.Type):

@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from nodewise.ops.cpu.simd import F32, I32, Vector, call, elementwise, stretch
+from nodewise.ops.cpu.simd import F32, I32, I64, Vector, call, elementwise, stretch
 from nodewise.ops.noise import MULTIPLIERS, ROW, SHIFTS
 
 
@@ -92,3 +92,13 @@ def kept(typing: Any, token: Any, noise: Any, row: Any, start: Any, step: Any) -
         return builder.select(keep, gains, gains.type(None))
 
     return Vector(count)(token, noise, types.int64, types.int64, types.int64), emit
+
+
+@intrinsic
+def nonzero_lanes(typing: Any, vector: Any) -> Any:
+    """For 64 lanes, an integer with a bit set for each that is not zero, NaN included."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(builder.fcmp_unordered("!=", args[0], args[0].type(None)), I64)
+
+    return types.int64(vector), emit

@@ -62,6 +62,6 @@ class EmbedderMember(NetworkMember):
 
     def vectors(self, inputs: Inputs) -> np.ndarray:
         """The outputs at length 1, which is how the objective compares them."""
-        outputs = self._infer(inputs, None, hidden=False)
+        outputs = self.outputs(inputs)
         lengths = np.sqrt(np.einsum("ij,ij->i", outputs, outputs))[:, None]
         return np.divide(outputs, lengths, out=outputs, where=lengths > 0)

@@ -142,14 +142,16 @@ class NetworkMember(Member):
         return replace(self, recipe=recipe, fixed_epochs=True)
 
     def scores(self, inputs: Inputs, task: Task, rows: np.ndarray | None = None) -> np.ndarray:
-        return self._infer(inputs, rows, hidden=False)
+        return self.outputs(inputs, rows)
 
     def embed(self, inputs: Inputs, rows: np.ndarray | None = None) -> np.ndarray:
         """The last hidden layer."""
-        return self._infer(inputs, rows, hidden=True)
+        return self.outputs(inputs, rows, hidden=True)
 
     @torch.no_grad()
-    def _infer(self, inputs: Inputs, rows: np.ndarray | None, hidden: bool) -> np.ndarray:
+    def outputs(
+        self, inputs: Inputs, rows: np.ndarray | None = None, hidden: bool = False
+    ) -> np.ndarray:
         network = self.network.to(inputs.device)
         if inputs.sampled:
             return layer_by_layer(network, inputs, rows, self.unit, hidden)
