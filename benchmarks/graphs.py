@@ -95,6 +95,10 @@ def _planetoid(name: str) -> Dataset:
     return Dataset(data.num_nodes, edges, csr_array(data.x.numpy()), data.y.numpy(), masks)
 
 
+def both_ways(edge_index: np.ndarray, count: int) -> np.ndarray:
+    return _edge_index(*edge_index, count)
+
+
 def _edge_index(source: Any, target: Any, count: int, directed: bool = False) -> np.ndarray:
     """Without repeats or self-loops, which the libraries would not all treat alike."""
     source, target = (end[source != target].astype(np.int64) for end in (source, target))

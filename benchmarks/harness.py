@@ -107,9 +107,11 @@ class Bench:
             agree: given our first result and a peer's, raises AssertionError if they differ.
             per: how many units of work (epochs, say) a step does; times are per unit.
         """
+        gc.freeze()  # or each collection would walk the peers' modules, for half a second
         wanted = {k: v for k, v in peers.items() if re.search(self.args.peers, k, re.IGNORECASE)}
         steps = _warmed(name, ours, wanted, agree)
         measures = _measure(steps, self.args.repeats, per)
+        gc.unfreeze()
         lines = table(_HEADER, [_row(name, measures)]).splitlines()
         print("\n".join(lines[2:] if self._started else lines), flush=True)
         self._started = True

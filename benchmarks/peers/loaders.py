@@ -1,17 +1,14 @@
 """PyG's and DGL's samplers and loaders. Every core computes, so none has worker processes."""
 
-import os
-
 import numpy as np
 import torch
 from torch.nn import functional
 
+from benchmarks.peers import dgl_layers
+
 
 def _dgl_graph(data):
-    os.environ.setdefault("DGLBACKEND", "pytorch")
-    import dgl
-
-    dgl.utils.set_num_threads(torch.get_num_threads())
+    dgl = dgl_layers.imported()
     # With 32-bit ids, the fused sampler of DGL 1.1.3 loses nodes from the second batch on.
     graph = dgl.graph(tuple(torch.from_numpy(data.edge_index)), num_nodes=data.num_nodes)
     return dgl, graph.formats("csc")

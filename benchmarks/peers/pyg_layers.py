@@ -41,3 +41,31 @@ def layer_like(ours, name, args, options, edge_index, x, form):
         torch.compiler.reset()  # or it would fall back to dynamic shapes, then to eager mode
         layer.compile()
     return lambda x: layer(x, *graph), layer
+
+
+def reducer(kind, edge_index, x, form, lstm=None):
+    """A sum, mean or maximum over the neighbours, with nothing to learn."""
+    from torch_geometric import nn, utils
+    from torch_geometric.nn.conv.gcn_conv import gcn_norm
+
+    if kind == "lstm":
+        raise Unavailable("its LSTM pads every node to the largest degree, and reads the padding")
+    count, weights = len(x), None
+    if kind == "symmetric":
+        edge_index, weights = gcn_norm(edge_index, num_nodes=count)
+    elif kind == "mean with loops":
+        edge_index, _ = utils.add_self_loops(edge_index, num_nodes=count)
+    layer, graph = nn.SimpleConv(kind.replace("symmetric", "sum").split()[0]), (edge_index, weights)
+    if form == "PyG CSR":
+        graph = (utils.to_torch_csr_tensor(edge_index.flip(0), weights, size=count),)
+    else:
+        check_messages_fit(edge_index, x)
+    if form == "PyG compiled":
+        layer.compile()
+    return lambda x: layer(x, *graph)
+
+
+def pair_dots(pairs, x):
+    """Each row's first node with each of its others, as PyG's Node2Vec computes them."""
+    check_messages_fit(pairs.view(1, -1), x)
+    return lambda z: (z[pairs[:, :1]] * z[pairs[:, 1:]]).sum(-1)
