@@ -1,5 +1,7 @@
 """Each network against its equation, written out with dense matrices."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -8,7 +10,7 @@ from scipy.sparse import csr_array
 from nodewise import InputError
 from nodewise.graph.sampling import Sampler
 from nodewise.models import AGNN, GAT, GCN, GLN, NETWORKS, Diffusion, GraphSAGE
-from nodewise.models.inputs import Context
+from nodewise.models.inputs import Constant, Context
 from tests.graphs import of_edges
 
 N = 12
@@ -155,3 +157,18 @@ def test_order_and_blocks_change_nothing(name, settings, extras):
         )
     network.run(X, graph, training).square().sum().backward()
     assert all(p.grad is not None for p in network.parameters() if p.requires_grad)
+
+
+@pytest.mark.parametrize("widest", [0.0, 0.8, 1.0])
+@pytest.mark.parametrize("residual", [False, True])
+def test_gln_propagates_constant_features_once(widest, residual):
+    network, p = GLN(5, 3, input_dropout=0.0, residual=residual, seed=0), RULES["symmetric"]
+    network.stem.bias.data.normal_(generator=torch.Generator().manual_seed(0))
+    (w0, w1), p, rows = matrices(network), p + EYE * residual, np.array([7, 2])
+    graph = Sampler(GRAPH.topology).neighborhood(rows, 2, widest)
+    x = Constant(X if graph.inputs is None else X[graph.inputs.tolist()])
+    out = network.run(x, replace(graph, lasting=True), Context())
+    torch.testing.assert_close(out, (p @ p @ (X @ w0 + network.stem.bias) @ w1)[rows])
+    assert len(x.sums) == 1
+    dropped = network.run(x, replace(graph, lasting=True), Context(seed=1))
+    torch.testing.assert_close(dropped, network.run(x, graph, Context(seed=1)))

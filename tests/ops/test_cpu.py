@@ -112,3 +112,14 @@ def test_products_skip_the_zeros_of_a_bag_of_words(rows, inputs, outputs):
     agree(lambda x, w, b, add: linear(x, w, b, add=add), [x, *rest], "cpu")
     x[7, 64] = torch.nan
     assert linear(x, rest[0]).isnan().any(1).nonzero().tolist() == [[7]]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_crowded_graph_sums_as_a_sparse_one(weighted):
+    rng = np.random.default_rng(0)
+    ends, weights = rng.integers(200, size=(2, 21_000)), rng.random(21_000) if weighted else None
+    adj, x = Adjacency.from_edges(*ends, (205, 200), weights), random(0, 200, 9)
+    agree(lambda x: neighbor_sum(adj, x), [x], "cpu")
+    x[3, 0] = torch.inf
+    reached = (~neighbor_sum(adj, x).isfinite()).any(1).nonzero()[:, 0].tolist()
+    assert reached == sorted(set(ends[1][ends[0] == 3]))

@@ -26,6 +26,7 @@ class Neighborhood:
     blocks: tuple[Topology, ...]
     nodes: np.ndarray | None = None  # None: every node throughout
     whole: int = 0
+    lasting: bool = False  # it serves every epoch, so what follows from it is worth keeping
 
     @property
     def inputs(self) -> np.ndarray | None:

@@ -1,15 +1,20 @@
 """Graph linear network (Thekumparampil et al., 2018): ``softmax(P² X W0 W1)``."""
 
+from dataclasses import replace
 from typing import Any
 
+import torch
 from torch import Tensor
+from torch.nn import functional
 
+from nodewise.graph.sampling import Neighborhood
 from nodewise.graph.topology import RULES, Topology
 from nodewise.models.gcn import GraphConv
-from nodewise.models.inputs import Context, Signal, dense
+from nodewise.models.inputs import Constant, Context, Signal, dense
 from nodewise.models.network import Network
 from nodewise.models.parts import Conv, Layer
 from nodewise.ops.aggregate import neighbor_sum
+from nodewise.ops.linear import product
 
 
 class Propagate(Conv):
@@ -50,3 +55,19 @@ class GLN(Network):
 
         hops = [self.hop(conv(), hidden, "none", 0.0, bias=False) for _ in range(layers)]
         self.assemble(Layer(inputs, hidden), hops, Layer(hidden, outputs))
+        self._commutes = not (
+            self.input_dropout or self.common.evidence or [*self.hops.parameters()]
+        )
+
+    def _through(
+        self, x: Signal, graph: Neighborhood, context: Context, evidence: Tensor | None
+    ) -> tuple[Tensor, Context]:
+        """With nothing learned or dropped on the way, training propagates ``[X 1]`` just once."""
+        if not (self._commutes and graph.lasting and isinstance(x, Constant) and self.stem):
+            return super()._through(x, graph, context, evidence)
+        if graph not in x.sums:
+            x.sums[graph] = self._spread(functional.pad(x.matrix, (0, 1), value=1), graph, context)[
+                0
+            ]
+        stem = torch.cat([self.stem.weight.matrix, self.stem.bias[None]])
+        return product(x.sums[graph], stem), replace(context, ids=graph.nodes)

@@ -27,15 +27,15 @@ class Constant:
     """Dense features that nobody will write to, so that their neighbour sums can be kept."""
 
     matrix: Tensor
-    _sums: dict[Adjacency, Tensor] = field(default_factory=dict, init=False)
+    sums: dict[Any, Tensor] = field(default_factory=dict, init=False)  # by the graph summed over
 
     def first_rows(self, count: int) -> Tensor:
         return first_rows(self.matrix, count)
 
     def summed(self, adj: Adjacency) -> Tensor:
-        if adj not in self._sums:
-            self._sums[adj] = neighbor_sum(adj, self.matrix)
-        return self._sums[adj]
+        if adj not in self.sums:
+            self.sums[adj] = neighbor_sum(adj, self.matrix)
+        return self.sums[adj]
 
 
 Signal = Tensor | Sparse | Constant

@@ -192,15 +192,22 @@ class Network(nn.Module):
             graph = Neighborhood((topology,) * hops, None, hops)
         if len(graph.blocks) != hops:
             raise ValueError(f"the network needs {hops} blocks, not {len(graph.blocks)}")
-        context = replace(context, ids=graph.inputs)
-        h = self.start(as_signal(x), context, evidence)
+        return self._through(as_signal(x), graph, replace(context, ids=graph.inputs), evidence)
+
+    def _through(
+        self, x: Signal, graph: Neighborhood, context: Context, evidence: Tensor | None
+    ) -> tuple[Tensor, Context]:
+        h = self.start(x, context, evidence)
         if self.needs_origin:
             context = replace(context, origin=dense(h))
+        return self._spread(h, graph, context)
+
+    def _spread(self, h: Signal, graph: Neighborhood, context: Context) -> tuple[Tensor, Context]:
         for hop, block in enumerate(graph.blocks):
             h = self.step(hop, h, block, context)
             if hop + 1 == graph.whole and graph.nodes is not None:
                 h, origin = neighbor_sum(graph.picker, h), context.origin
-                if origin is not None and hop + 1 < hops:
+                if origin is not None and hop + 1 < len(graph.blocks):
                     origin = neighbor_sum(graph.picker, origin)
                 context = replace(context, ids=graph.nodes, origin=origin)
         return dense(h), context

@@ -9,7 +9,7 @@ from nodewise.ops.pointwise import activate
 
 
 def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
-    """As :func:`torch.nn.functional.dropout`. Torch's generator seeds a hash, so no mask is kept."""
+    """As :func:`torch.nn.functional.dropout`. Torch's generator seeds a hash; no mask is kept."""
     traced = torch.compiler.is_compiling() or torch.jit.is_tracing()
     plain = input.is_cpu and input.layout == torch.strided and input.dim() and input.numel()
     if traced or inplace or not (training and 0 < p < 1 and plain and kernels_for(input)):

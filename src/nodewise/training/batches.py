@@ -1,6 +1,7 @@
 """The pieces of a graph that a network is given, one step at a time."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +58,10 @@ class Batches:
 
     def __init__(self, inputs: Inputs, rows: np.ndarray | None, hops: int, unit: bool) -> None:
         self.inputs, self._unit, self._team = inputs, unit, current_team()
-        self._whole = None if inputs.sampled else exact_batch(inputs, rows, hops, unit)
+        self._whole = None
+        if not inputs.sampled:
+            batch = exact_batch(inputs, rows, hops, unit)
+            self._whole = batch._replace(graph=replace(batch.graph, lasting=True))
         self._rows = np.arange(inputs.count) if rows is None else rows
         self._fanouts = inputs.budget.fanouts(hops)
         self.steps, self.load, self.passed = step_count(inputs, len(self._rows), hops), 1, 0

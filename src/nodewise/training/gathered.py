@@ -39,7 +39,7 @@ class Gathered(Constant):
     def __init__(self, whole: np.ndarray, rows: np.ndarray) -> None:
         check_range(rows, len(whole), "rows")
         whole = np.require(whole, np.float32, ["C", "W"])
-        vars(self).update(_whole=torch.from_numpy(whole), _rows=frozen(rows, np.int32), _sums={})
+        vars(self).update(_whole=torch.from_numpy(whole), _rows=frozen(rows, np.int32), sums={})
 
     @cached_property
     def matrix(self) -> Tensor:

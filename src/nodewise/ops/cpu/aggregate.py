@@ -8,6 +8,7 @@ from torch import Tensor
 
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.cpu.buffers import csr, empty, flat, numbering
+from nodewise.ops.cpu.dense import product
 from nodewise.ops.cpu.simd import (
     AHEAD,
     WIDE,
@@ -72,8 +73,17 @@ def _sum(
             store(out, i * width + c, width - c, total)
 
 
+def _full(adj: Adjacency) -> Tensor:
+    cells = adj.targets() * np.int64(adj.shape[1]) + adj.indices
+    sums = np.bincount(cells, adj.weights, adj.shape[0] * adj.shape[1])
+    return torch.from_numpy(sums.astype(np.float32).reshape(adj.shape))
+
+
 def neighbor_sum(adj: Adjacency, x: Tensor, weights: Tensor | None) -> Tensor:
-    width = x.shape[1]
+    """Where a third of all pairs are linked, a dense product is faster than any gather."""
+    width, crowded = x.shape[1], adj.num_edges > max(adj.shape[0] * adj.shape[1] // 3, 20_000)
+    if crowded and weights is None and x.sum().isfinite():  # or zeros would spread a NaN
+        return product(adj.derived("full", lambda: _full(adj)), x, None, None)
     out = empty(adj.shape[0], width)
     tile, bounds = lanes_for(width, _MOST), edge_split(adj, width + 8)
     run(_sum, bounds, tile, csr(adj, weights), flat(x), width, flat(out))
