@@ -1,119 +1,127 @@
-"""Two CSV files with text ids to a Graph, against pandas and a dict.
+"""Files and other libraries' graphs to a ``Graph``, against the usual way to a SciPy adjacency.
 
-    python benchmarks/reading.py [--edges 1000000 10000000] [--rounds 3] [--only nodewise]
-
-Each reading runs in a fresh process, the readers taking turns; imports are not timed. The peer
-stops at two arrays of node numbers. nodewise also merges repeats, adds the reverse edges and
-builds the CSR adjacency. Both must arrive at the same set of edges.
+For tables that is pandas: read both, number the endpoints with an index of the ids, and let SciPy
+merge repeats and add the reverse edges. Both sides must arrive at the same links.
 """
 
-import argparse
-import json
-import resource
-import statistics
-import subprocess
-import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
 
-EDGES_PER_NODE = 10
-
-
-def generate(folder, edges):
-    """Ids of 16 characters, and endpoints drawn uniformly, which no cache helps with."""
-    rng, nodes = np.random.default_rng(0), edges // EDGES_PER_NODE
-    ids = np.array([f"user_{n:011x}" for n in rng.choice(16**11, nodes, replace=False)], "S16")
-    (folder / "nodes.csv").write_bytes(b"id\n" + b"\n".join(ids.tolist()) + b"\n")
-    with (folder / "edges.csv").open("wb") as file:
-        file.write(b"source,target\n")
-        for start in range(0, edges, 100_000):
-            rows = np.empty(min(100_000, edges - start), "S16,S1,S16,S1")
-            rows["f0"], rows["f2"] = ids[rng.integers(nodes, size=(2, len(rows)))]
-            rows["f1"], rows["f3"] = b",", b"\n"
-            file.write(rows.tobytes())
+import nodewise as nw
 
 
-def with_nodewise():
-    from nodewise.io.read import read_graph
-
-    read_graph(nodes={"id": ["a"]}, edges=[("a", "a")])  # loads DuckDB and the cached kernels
-
-    def read(folder):
-        arcs = read_graph(nodes=folder / "nodes.csv", edges=folder / "edges.csv").arcs
-        return arcs.indices, arcs.targets()
-
-    return read
-
-
-def with_pandas():
-    import pandas as pd
-
-    def read(folder):
-        nodes, edges = (
-            pd.read_csv(folder / f"{name}.csv", dtype=str) for name in ("nodes", "edges")
-        )
-        number = {id_: k for k, id_ in enumerate(nodes["id"])}
-        return edges["source"].map(number).to_numpy(), edges["target"].map(number).to_numpy()
-
-    return read
+def tables(edges, ids="user_{:011x}", columns=0, star=False):
+    """Ten edges a node, with endpoints drawn uniformly, which no cache helps with."""
+    rng, count = np.random.default_rng(0), edges // (1 if star else 10)
+    numbers = rng.choice(16**11, count, replace=False) if ids else rng.permutation(count)
+    names = np.array([ids.format(n) for n in numbers.tolist()], object) if ids else numbers
+    src, dst = (np.zeros(count, int), np.arange(count)) if star else rng.choice(count, (2, edges))
+    values = {f"word_{k}": (rng.random(count) < 0.02).astype(int) for k in range(columns)}
+    nodes = pd.DataFrame({"id": names} | values)
+    return nodes, pd.DataFrame({"source": names[src], "target": names[dst]})
 
 
-READERS = {"nodewise": with_nodewise, "pandas": with_pandas}
+def undirected(src, dst, count):
+    src, dst = src[src != dst], dst[src != dst]
+    links = coo_array((np.ones(len(src), bool), (dst, src)), (count, count)).tocsr()
+    return links + links.T
 
 
-def peak_megabytes():
-    unit = 1e6 if sys.platform == "darwin" else 1e6 / 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
+def numbered(nodes, edges):
+    ids = pd.Index(nodes["id"])
+    return ids.get_indexer(edges["source"]), ids.get_indexer(edges["target"]), len(ids)
 
 
-def measure(reader, folder):
-    read = READERS[reader]()
-    before, start = peak_megabytes(), time.perf_counter()
-    src, dst = read(folder)
-    seconds, megabytes = time.perf_counter() - start, peak_megabytes() - before
-    keys = np.sort(src.astype(np.int64) << 32 | dst)
-    digest = int(np.bitwise_xor.reduce(keys[np.diff(keys, prepend=-1) != 0] * 1_000_003))
-    return {"seconds": seconds, "megabytes": megabytes, "digest": digest}
+def frames(_, nodes, edges):
+    return {"nodes": nodes, "edges": edges}, lambda: undirected(*numbered(nodes, edges))
 
 
-def compare(edges, rounds, readers):
-    runs = {reader: [] for reader in readers}
-    with tempfile.TemporaryDirectory() as folder:
-        # A child inherits its parent's peak memory, so the parent stays small.
-        subprocess.run([sys.executable, __file__, "--child", str(edges), folder], check=True)
-        for _ in range(rounds):
-            for reader in readers:
-                command = [sys.executable, __file__, "--child", reader, folder]
-                runs[reader].append(json.loads(subprocess.check_output(command)))
-    if len({run["digest"] for results in runs.values() for run in results}) != 1:
-        raise SystemExit("the readers disagree about the edges")
-    seconds = {name: statistics.median(r["seconds"] for r in runs[name]) for name in readers}
-    for name in readers:
-        megabytes = max(run["megabytes"] for run in runs[name])
-        ratio = seconds[name] / seconds[readers[0]]
-        print(
-            f"{edges:>11,} edges  {name:9}{seconds[name]:6.2f} s {ratio:5.1f}x {megabytes:6.0f} MB"
-        )
+def files(form, folder, *both):
+    paths = {role: folder / f"{role}.{form}" for role in ("nodes", "edges")}
+    for frame, path in zip(both, paths.values(), strict=True):
+        getattr(frame, f"to_{form}")(path, index=False)
+    return paths, lambda: undirected(*numbered(*map(getattr(pd, f"read_{form}"), paths.values())))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--edges", type=int, nargs="+", default=[1_000_000, 10_000_000])
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--only", choices=READERS)
-    parser.add_argument("--child", nargs=2, help=argparse.SUPPRESS)
-    args = parser.parse_args()
-    if args.child is None:
-        for edges in args.edges:
-            compare(edges, args.rounds, [args.only] if args.only else list(READERS))
-    elif args.child[0] in READERS:
-        print(json.dumps(measure(args.child[0], Path(args.child[1]))))
-    else:
-        generate(Path(args.child[1]), int(args.child[0]))
+def workbook(folder, nodes, edges):
+    with pd.ExcelWriter(path := folder / "graph.xlsx") as book:
+        nodes.to_excel(book, sheet_name="nodes", index=False)
+        edges.to_excel(book, sheet_name="edges", index=False)
+    read = partial(pd.read_excel, path, sheet_name=None)
+    return {"graph": path}, lambda: undirected(*numbered(**read()))
 
 
-if __name__ == "__main__":
-    main()
+def _arrays(*both):
+    *ends, count = numbered(*both)
+    return {"edge_index": np.stack(ends), "x": np.ones((count, 100), np.float32)}
+
+
+def _from_arrays(arrays):
+    return undirected(*np.asarray(arrays["edge_index"]), len(arrays["x"]))
+
+
+def npz(folder, *both):
+    np.savez(path := folder / "graph.npz", **_arrays(*both))
+    return {"graph": path}, lambda: _from_arrays(np.load(path))
+
+
+def pyg(_, *both):
+    import torch
+    from torch_geometric.data import Data
+
+    data = Data(**{name: torch.from_numpy(array) for name, array in _arrays(*both).items()})
+    return {"graph": data}, partial(_from_arrays, data)
+
+
+def networkx(_, nodes, edges):
+    network = nx.Graph()
+    network.add_nodes_from(nodes["id"], size=1.5)
+    network.add_edges_from(edges.query("source != target").itertuples(index=False))
+
+    def usual():
+        pd.DataFrame([values for _, values in network.nodes(data=True)])
+        return nx.to_scipy_sparse_array(network)
+
+    return {"graph": network}, usual
+
+
+CSV, PARQUET = partial(files, "csv"), partial(files, "parquet")
+# How it is given, its shape, and its numbers of edges.
+CASES = {
+    "CSV": (CSV, {}, (5_000, 1_000_000, 10_000_000)),
+    "CSV, whole-number ids": (CSV, {"ids": None}, (5_000, 1_000_000, 10_000_000)),
+    "CSV, ids of 100 characters": (CSV, {"ids": "{:011x}".rjust(96, "x")}, (500_000,)),
+    "CSV, a star": (CSV, {"star": True}, (500_000,)),
+    "CSV, 1,500 columns": (CSV, {"columns": 1_500}, (30_000,)),
+    "Parquet": (PARQUET, {}, (5_000, 1_000_000)),
+    "Parquet, whole-number ids": (PARQUET, {"ids": None}, (5_000, 1_000_000)),
+    "data frames": (frames, {}, (5_000, 1_000_000)),
+    "data frames, whole-number ids": (frames, {"ids": None}, (5_000, 1_000_000)),
+    "workbook": (workbook, {}, (5_000,)),
+    ".npz": (npz, {"ids": None}, (5_000, 1_000_000)),
+    "PyG": (pyg, {"ids": None}, (5_000, 1_000_000)),
+    "NetworkX": (networkx, {}, (5_000, 200_000)),
+}
+
+
+def same(graph, links):
+    (ours,) = graph.topology.sides
+    links.sort_indices()
+    assert np.array_equal(ours.indptr, links.indptr), "the degrees differ"
+    assert np.array_equal(ours.indices, links.indices), "the neighbours differ"
+
+
+def main(bench):
+    for kind, (give, shape, sizes) in CASES.items():
+        for edges in (max(100, round(size * bench.args.scale)) for size in sizes):
+            if bench.wants(name := f"{kind}, {edges:,} edges"):
+                with tempfile.TemporaryDirectory() as folder:
+                    given, usual = give(Path(folder), *tables(edges, **shape))
+                    ours = partial(partial, nw.read_graph, **given)
+                    bench.compare(name, ours, {"usual": lambda step=usual: step}, agree=same)

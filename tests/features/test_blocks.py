@@ -9,10 +9,12 @@ from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
 
 from nodewise.errors import InputError
-from nodewise.features.blocks.dates import seconds
-from nodewise.features.blocks.text import split_words, terms
 from nodewise.features.encoder import Encoder
+from nodewise.features.moments import Moments
 from nodewise.features.scaling import fit_scale, scaled
+from nodewise.features.terms import count_terms, count_words, split_words
+from nodewise.io.index import IdIndex
+from nodewise.io.texts import Texts
 from tests.features.tables import dense, encoded, fit, roles, table
 
 rng = np.random.default_rng(0)
@@ -71,7 +73,19 @@ def test_tags():
     ],
 )
 def test_date_formats(text):
-    assert seconds(text, False) == datetime(2021, 3, 4, 15, 30, tzinfo=UTC).timestamp()
+    expected = datetime(2021, 3, 4, 15, 30, tzinfo=UTC).timestamp()
+    assert Moments.of(Texts.of([text])).seconds(False).tolist() == [expected]
+
+
+def test_dates_of_many_shapes_in_one_column():
+    times = 60 * rng.integers(0, 50_000_000, 300)
+    forms = ["%Y-%m-%dT%H:%M:%S+00:00", "%d/%m/%y %I:%M %p", "%d %B %Y, %H:%M", "%d.%m.%Y %H:%M"]
+    texts = [datetime.fromtimestamp(t, UTC).strftime(rng.choice(forms)) for t in times.tolist()]
+    wrong = ["2023-02-29", "2024-13-01", "2024-04-00", "1 Foo 2024", "soon", "NA", ""]
+    moments = Moments.of(Texts.of([*(text.lstrip("0") for text in texts), "٢٠٢٤-٠٢-٢٩", *wrong]))
+    leap = datetime(2024, 2, 29, tzinfo=UTC).timestamp()
+    np.testing.assert_array_equal(moments.seconds(True), [*times, leap, *[np.nan] * 7])
+    assert moments.day_first and moments.stated[-3:].tolist() == [True, False, False]
 
 
 def test_day_and_month_order():
@@ -112,8 +126,12 @@ def test_words_in_any_script():
         ["한국어", "뉴스"],
     ]
     assert list(split_words(texts)) == words
-    assert terms("中国好", [4]) == ["中", "国", "好", "中国", "国好"]
-    assert terms("cafe", [4]) == ["<cafe>", "<caf", "cafe", "afe>"]
+    counts, found = count_words([*texts, "N/A", "It's 5 o'clock!"])
+    rows = [[found[k] for k in row] for row in np.split(counts.indices, counts.indptr[1:-1])]
+    assert rows == [*words, [], ["it", "s", "5", "o", "clock"]]
+    for word, expected in [("中国好", "中 国 好 中国 国好"), ("кафе", "<кафе> <каф кафе афе>")]:
+        count_terms([word], [4], index := IdIndex(), grow=True)
+        assert index.texts == expected.split()
 
 
 def test_text_equals_scikit_learns_tf_idf():
@@ -123,7 +141,8 @@ def test_text_equals_scikit_learns_tf_idf():
     texts = [" ".join(rng.choice(words, 4)) + f" z{at}" for at in range(50)] + ["node node"] * 2
 
     def analyse(text):
-        return [term for word in text.split() for term in terms(word, [4])]
+        words = [f"<{word}>" for word in text.split()]
+        return words + [w[at : at + 4] for w in words if len(w) > 4 for at in range(len(w) - 3)]
 
     expected = TfidfVectorizer(analyzer=analyse, min_df=2, sublinear_tf=True).fit_transform(texts)
     np.testing.assert_allclose(encoded(texts), expected.toarray(), atol=1e-6)

@@ -97,5 +97,4 @@ def test_ids_are_numbered_as_a_dict_numbers_them():
         codes = [expected.setdefault(text, len(expected)) for text in texts]
         assert index.add(texts).tolist() == codes
     assert index.texts == list(expected)
-    with pytest.raises(IndexError):
-        index.add_bytes(np.zeros(3, np.uint8), np.array([0, 9]))
+    assert index.find(["b", texts[0]]).tolist() == [-1, codes[0]]

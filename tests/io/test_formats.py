@@ -258,4 +258,4 @@ nodewise.read_graph(sys.argv[1]); print(sorted(heavy & set(sys.modules)))
 nodewise.read_graph(sys.argv[2]); print(sorted(heavy & set(sys.modules)))
 """
     command = [sys.executable, "-c", script, npz(), file("1,2\n")]
-    assert subprocess.check_output(command, text=True).split() == ["[]", "['duckdb']"]
+    assert subprocess.check_output(command, text=True).split() == ["[]", "[]"]

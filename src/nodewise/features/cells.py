@@ -1,18 +1,23 @@
-"""Some rows of one column, and the ways to read them. Text is parsed once per distinct value."""
+"""Some rows of one column, and the ways to read them. Text stays encoded where it can."""
 
 import re
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from nodewise.errors import InputError
+from nodewise.features.moments import Moments
 from nodewise.features.words import NO_VALUE, fold, is_missing, quote
 from nodewise.graph.graph import Column, Source
+from nodewise.io.index import IdIndex
 from nodewise.io.numbers import decimal_mark, parse_numbers
+from nodewise.io.texts import Texts
+from nodewise.ops.csr import frozen
 
 Rows = slice | np.ndarray
+GLANCE = 200  # distinct values that are enough to rule a reading out
 
 
 @dataclass(eq=False)
@@ -27,6 +32,15 @@ class Cells:
         whole = isinstance(self.rows, slice) and self.rows.indices(self.total) == (0, self.total, 1)
         return self.column if whole else self.column[self.rows]
 
+    @cached_property
+    def encoded(self) -> Texts:
+        """The cells of a flat column, as text."""
+        if self.form not in ("text", "lists"):
+            return Texts.of(self.spread(self.distinct, None, object))
+        if isinstance(self.column, Texts):
+            return self.column.take(self.rows)
+        return Texts.of(self.data).stripped()
+
     @property
     def total(self) -> int:
         """The length of the whole column."""
@@ -36,14 +50,16 @@ class Cells:
         rows = self.rows
         return len(range(*rows.indices(self.total)) if isinstance(rows, slice) else rows)
 
-    @property
+    @cached_property
     def form(self) -> str:
         """How the column is stored: text, lists, numbers or vectors."""
         if self.column.ndim == 2:
             return "vectors"
         if self.column.dtype != object:
             return "numbers"
-        return "lists" if self.distinct and isinstance(self.distinct[0], tuple) else "text"
+        if isinstance(self.column, Texts) and not self.column.lists:
+            return "text"
+        return "lists" if isinstance(next(filter(None, self.data), None), tuple) else "text"
 
     @cached_property
     def _factors(self) -> tuple[list[Any], np.ndarray]:
@@ -56,15 +72,12 @@ class Cells:
             values, codes = np.unique(self.data, return_inverse=True)
             count = int(np.count_nonzero(values == values))  # NaN sorts last
             return [str(value) for value in values[:count]], np.where(codes < count, codes, -1)
-        cells = self.data.tolist()
-        distinct: list[Any] = []
-        index: dict[Any, int] = dict.fromkeys(cells, -1)
-        for cell in index:
-            value = (cell.strip() or None) if isinstance(cell, str) else cell
-            if value is not None:
-                index[cell] = len(distinct)
-                distinct.append(value)
-        return distinct, np.fromiter(map(index.__getitem__, cells), np.int64, len(cells))
+        (index := IdIndex()).add([""])  # so that blanks come first
+        codes = np.subtract(index.add(self.encoded), 1, dtype=np.int64)
+        distinct = index.texts[1:]
+        return replace(
+            Texts.of(distinct), lists=True
+        ).tolist() if self.form == "lists" else distinct, codes
 
     @property
     def distinct(self) -> list[Any]:
@@ -77,6 +90,15 @@ class Cells:
         return self._factors[1]
 
     @cached_property
+    def _top(self) -> "Cells":
+        return self.take(slice(2 * GLANCE))
+
+    @property
+    def head(self) -> "Cells":
+        """The first rows if they have ``GLANCE`` distinct values, and otherwise all."""
+        return self._top if len(self) > 2 * GLANCE and len(self._top.distinct) >= GLANCE else self
+
+    @cached_property
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.distinct) + 1)[1:]
 
@@ -87,9 +109,11 @@ class Cells:
     @cached_property
     def keys(self) -> list[str]:
         """``distinct``, folded."""
-        if self.source.decimal != ",":
-            return [fold(text) for text in self.texts]
-        return [fold(re.sub(r"^([+-]?\d+),(\d+)$", r"\1.\2", text)) for text in self.texts]
+        return list(map(self.key, self.texts))
+
+    def key(self, text: str) -> str:
+        commas = self.source.decimal == ","
+        return fold(re.sub(r"^([+-]?\d+),(\d+)$", r"\1.\2", text) if commas else text)
 
     def spread(self, values: Any, blank: Any, dtype: Any = None) -> np.ndarray:
         """One value per distinct cell, to one per row."""
@@ -99,25 +123,46 @@ class Cells:
     def _parsed(self) -> tuple[np.ndarray, np.ndarray]:
         if self.form == "numbers":
             values = np.asarray(self.data, np.float64)
-            return np.where(np.isfinite(values), values, np.nan), np.zeros(len(values), bool)
-        values, stray = parse_numbers(self.texts, self.source.decimal, self.where)
-        stray[stray] = [self.texts[at].casefold() not in NO_VALUE for at in np.flatnonzero(stray)]
-        return self.spread(values, np.nan), self.spread(stray, False)
+            if (infinite := np.isinf(values)).any():
+                values = np.where(infinite, np.nan, values)
+            return values, np.zeros(len(values), bool)
+        texts = self.encoded if self.form == "text" else self.spread(self.texts, None, object)
+        values, strays = parse_numbers(texts, self.source.decimal, self.where)
+        if strays.any():
+            words = self.take(strays)
+            strays[strays] = words.spread(
+                [t.casefold() not in NO_VALUE for t in words.texts], False
+            )
+        return values, strays
 
     @property
     def numbers(self) -> np.ndarray:
         """Float64, with NaN for blanks, for words such as ``NA``, and for strays."""
         return self._parsed[0]
 
+    @cached_property
+    def ascending(self) -> np.ndarray:
+        """``numbers`` in order, without NaN."""
+        values = np.sort(self.numbers)
+        return values[: np.searchsorted(values, np.nan)]
+
+    @cached_property
+    def moments(self) -> Moments:
+        return Moments.of(self.encoded)
+
     @property
     def decimal(self) -> str | None:
         """The decimal mark that these cells, or else their file, show."""
-        mark = decimal_mark(self.texts[:500]) if self.form == "text" else None
-        return mark or self.source.decimal
+        if self.form != "text":
+            return self.source.decimal
+        mark = decimal_mark(self.encoded.take(slice(20)).strings())
+        return mark or decimal_mark(self.head.texts[:GLANCE]) or self.source.decimal
 
     def with_decimal(self, mark: str | None) -> "Cells":
         """The same cells, read with ``mark`` where neither they nor their file settle it."""
-        return replace(self, source=replace(self.source, decimal=self.source.decimal or mark))
+        if self.source.decimal or self.form == "numbers":
+            return self
+        return replace(self, source=replace(self.source, decimal=mark))
 
     @property
     def strays(self) -> np.ndarray:
@@ -129,9 +174,9 @@ class Cells:
         if self.form == "numbers":
             return ~np.isnan(self.numbers)
         if self.form != "vectors":
-            return self.codes >= 0
+            return self.encoded.lengths() > 0
         if isinstance(self.data, np.ndarray):
-            return np.asarray(~np.isnan(self.data).all(axis=1))
+            return filled_rows(self.data)
         return np.diff(self.data.indptr) > 0
 
     @property
@@ -157,7 +202,10 @@ class Cells:
         return np.arange(*rows.indices(self.total)) if isinstance(rows, slice) else rows
 
     def take(self, rows: Rows) -> "Cells":
-        return Cells(self.name, self.column, self.source, self.nodes()[rows])
+        if isinstance(self.rows, slice) and isinstance(rows, slice):
+            span = range(self.total)[self.rows][rows]
+            return replace(self, rows=slice(span.start, span.stop, span.step))
+        return replace(self, rows=self.nodes()[rows])
 
     @property
     def where(self) -> str:
@@ -180,13 +228,21 @@ class Cells:
             )
 
 
+@lru_cache(maxsize=8)  # a wide table asks for the same rows of each column
 def evenly(count: int, most: int) -> Rows:
     """All of ``count`` rows, or ``most`` of them, one from each of as many equal stretches."""
     if count <= most:
         return slice(0, count)
     starts = np.arange(most + 1) * count // most
     # A fixed stride would see only one phase of a table that repeats a pattern.
-    return starts[:-1] + np.random.default_rng(0).integers(np.diff(starts))
+    return frozen(starts[:-1] + np.random.default_rng(0).integers(np.diff(starts)), np.int64)
+
+
+def filled_rows(matrix: np.ndarray) -> np.ndarray:
+    """Which rows are not all NaN."""
+    blank = np.isnan(matrix[:, :1]).all(axis=1)
+    blank[blank] = np.isnan(matrix[blank]).all(axis=1)
+    return np.asarray(~blank)
 
 
 def table_rows(source: Source, count: int) -> int:

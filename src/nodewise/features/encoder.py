@@ -76,23 +76,19 @@ class Encoder:
             encoder.structure = Structure.fit(graph.topology)
             encoder.remarks.append("No column is a feature, so the links' local structure is used.")
             return encoder
-        count = min(graph.num_nodes, 500)
-        rows = evenly(graph.num_nodes, count)
-        stored = sum(
-            len(block.probe) * count
-            if isinstance(block, Sentences)
-            else _stored(_encode(block, graph.columns, graph.source, rows)[0])
+        rows = evenly(graph.num_nodes, 500)
+        stored = (
+            block.stored or _stored(_encode(block, graph.columns, graph.source, rows)[0])
             for block in encoder.blocks
         )
-        size = count * encoder.width
-        encoder.sparse = encoder.width >= 32 and stored < _SPARSE * size
+        encoder.sparse = encoder.width >= 32 and sum(stored) < _SPARSE * encoder.width
         return encoder
 
     @cached_property
     def groups(self) -> tuple[tuple[str, str, slice], ...]:
         if self.structure:
             return (("structure", "structure", slice(0, len(self.structure.names()))),)
-        ends = np.cumsum([0, *(len(block.names()) for block in self.blocks)]).tolist()
+        ends = np.cumsum([0, *(block.width for block in self.blocks)]).tolist()
         return tuple((b.name, b.role, slice(*ends[i : i + 2])) for i, b in enumerate(self.blocks))
 
     @property
@@ -199,8 +195,9 @@ def _encode(
     return block.encode(*(Cells(name, columns[name], source, rows) for name in block.columns))
 
 
-def _stored(matrix: Matrix) -> int:
-    return int(np.count_nonzero(matrix) if isinstance(matrix, np.ndarray) else matrix.nnz)
+def _stored(matrix: Matrix) -> float:
+    count = np.count_nonzero(matrix) if isinstance(matrix, np.ndarray) else matrix.nnz
+    return float(count / matrix.shape[0])
 
 
 def _joined(pieces: Sequence[csr_array]) -> csr_array:

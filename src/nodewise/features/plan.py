@@ -91,9 +91,8 @@ def _repeats_ids(cells: Cells, graph: Graph) -> bool:
     """The column is a copy of the ids, however much like prose or measurements they look."""
     if cells.form not in ("text", "numbers") or len(cells) < 20:
         return False
-    part = cells.take(evenly(len(cells), 20))
-    pairs = zip(part.spread(part.keys, "", object), graph.ids[part.nodes()], strict=True)
-    return all(key == fold(node) for key, node in pairs)
+    nodes = cells.nodes()[evenly(len(cells), 20)].tolist()
+    return all(cells.key(str(cells.column[node])) == fold(graph.ids[node]) for node in nodes)
 
 
 def _reserved(graph: Graph, target: Target | None) -> dict[str, Guess]:
@@ -156,11 +155,12 @@ def _bag_columns(
     free = [n for n, g in guesses.items() if g.role in ("number", "boolean") and n not in chosen]
     shares = {}
     for name in free if len(free) >= BAG_COLUMNS else ():
-        values = np.nan_to_num(cells[name].numbers)
-        share, top = np.mean(values > 0), values.max()
-        counts = top <= 1 or (top <= 1_000 and (values == np.round(values)).all())
-        wordlike = guesses[name].role == "boolean" or (counts and share <= 0.5)
-        if wordlike and values.min() >= 0 and not cells[name].strays.any():
+        values = cells[name].ascending
+        if not len(values) or values[0] < 0 or values[-1] > 1_000 or cells[name].strays.any():
+            continue
+        share = np.count_nonzero(values) / len(cells[name])
+        counts = share <= 0.5 and (values[-1] <= 1 or (values == np.round(values)).all())
+        if counts or guesses[name].role == "boolean":
             shares[name] = share
     many = len(shares) >= BAG_COLUMNS and np.mean(list(shares.values())) < 0.5
     members = {*asked, *(shares if many else ())}
@@ -184,7 +184,7 @@ def _fit_blocks(
             decisions.append(Decision(name, "bag", f"one of {len(bag):,} count columns", 1))
         elif role in _UNUSED:
             decisions.append(Decision(name, role, reason))
-        elif width := len((block := _fit(cells[name], role, options.text_model)).names()):
+        elif width := (block := _fit(cells[name], role, options.text_model)).width:
             blocks.append(block)
             decisions.append(Decision(name, block.role, reason, width))
         else:

@@ -2,19 +2,22 @@
 
 import re
 from collections import Counter
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from nodewise.features.blocks import dates, vectors
+from nodewise.features.blocks import vectors
 from nodewise.features.blocks.numbers import truth
-from nodewise.features.blocks.text import UNSPACED
-from nodewise.features.cells import Cells
+from nodewise.features.cells import GLANCE, Cells, filled_rows
+from nodewise.features.moments import Moments
+from nodewise.features.terms import UNSPACED
 from nodewise.features.words import DELIMITERS, NO_VALUE, is_bracketed, items
 from nodewise.io.names import bare
+from nodewise.io.numbers import is_number
+from nodewise.io.texts import Texts
 
 _MOSTLY = 0.9  # the share of cells that must be numbers or dates for the column to be
-_GLANCE = 200  # distinct values that are enough to rule a role out
 _KEY_NAME = re.compile(
     r"(?i:(^|[^a-z])(id|key|uid|pk|idx|code|zip|zipcode|postcode|phone)$)"
     r"|[a-z](Id|ID|Key|Code)$|(?i:^id[^a-z]|^(user|node|item|account|customer)id$)"
@@ -32,7 +35,7 @@ def guess_role(cells: Cells) -> Guess:
     if cells.form == "vectors":
         return _vector(cells)
     filled = int(cells.filled.sum())
-    if not filled or (cells.form == "text" and _only_blanks(cells)):
+    if not filled or (filled == 1 and _only_blanks(cells)):
         return Guess("empty", "no values")
     if filled == 1:
         return Guess("constant", "a single value")
@@ -41,13 +44,16 @@ def guess_role(cells: Cells) -> Guess:
     if cells.form == "lists":
         return _vector(cells) if _are_vectors(cells) else Guess("tags", "lists of words")
     if _may_be_numbers(cells):
-        numbers = ~np.isnan(cells.numbers)
-        many = len(np.unique(cells.numbers[numbers])) > 10
-        if numbers.any() and cells.strays.sum() <= many * (1 - _MOSTLY) * filled:
+        count = len(_unique(cells))
+        if count and cells.strays.sum() <= (count > 10) * (1 - _MOSTLY) * filled:
             return _numbers(cells)
-    if len({*cells.keys[:_GLANCE]}) == 1 and len({*cells.keys}) == 1 and filled == len(cells):
+    if _only_blanks(cells):
+        return Guess("empty", "no values")
+    if filled == len(cells) and len({*map(cells.key, cells.head.texts[:9])}) == 1 == len(
+        {*cells.keys}
+    ):
         return Guess("constant", "a single value")
-    if len(cells.distinct) < 30 and {*np.unique(np.nan_to_num(truth(cells), nan=1))} == {0, 1}:
+    if len(cells.head.distinct) < 30 and {*np.unique(np.nan_to_num(truth(cells), nan=1))} == {0, 1}:
         return Guess("boolean", "yes or no")
     if guess := _dates(cells, filled):
         return guess
@@ -55,27 +61,34 @@ def guess_role(cells: Cells) -> Guess:
 
 
 def _only_blanks(cells: Cells) -> bool:
-    return all(text.casefold() in NO_VALUE for text in cells.texts)
+    return cells.form == "text" and all(text.casefold() in NO_VALUE for text in cells.head.texts)
 
 
 def _may_be_numbers(cells: Cells) -> bool:
     """Spares parsing every cell of a long column of words."""
-    if len(cells.distinct) <= _GLANCE:
+    filled = np.flatnonzero(cells.filled)
+    if is_number(cells.encoded[filled[0]]) or cells.head is cells:
         return True
-    part = cells.take(np.flatnonzero(cells.filled)[:: max(1, len(cells.distinct) // _GLANCE)])
-    return bool(part.strays.mean() < 0.5)
+    part = cells.take(filled[:: max(1, len(filled) // GLANCE)])
+    return bool(part.with_decimal(".").strays.mean() < 0.5)
+
+
+def _unique(cells: Cells) -> np.ndarray:
+    values = cells.ascending
+    return values[np.append(True, values[1:] != values[:-1])] if len(values) else values
 
 
 def _numbers(cells: Cells) -> Guess:
-    numbers = cells.numbers[~np.isnan(cells.numbers)]
-    values, blanks = np.unique(numbers), len(cells) - len(numbers)
+    numbers = cells.ascending
+    values, blanks = _unique(cells), len(cells) - len(numbers)
     if len(values) == 1:
         if blanks:
             return Guess("category", "one value, or blank")
         return Guess("constant", "a single value")
-    if values.tolist() == [0, 1]:
+    if values[:3].tolist() == [0, 1]:
         return Guess("boolean", "0 or 1")
-    if (values == np.round(values)).all() and (sign := _key_sign(cells, values, len(numbers))):
+    whole = values[0].is_integer() and (values == np.round(values)).all()
+    if whole and (sign := _key_sign(cells, values, len(numbers))):
         if len(values) >= 0.95 * len(numbers):
             return Guess("id-like", f"whole-number keys: unique, and {sign}")
         return Guess("category", f"{len(values):,} whole-number codes: {sign}")
@@ -89,7 +102,7 @@ def _key_sign(cells: Cells, values: np.ndarray, count: int) -> str | None:
     """Why whole numbers name things rather than measure them. Being unique is not enough."""
     if _KEY_NAME.search(bare(cells.name)):
         return "named like a key"
-    if cells.form == "text" and any(re.fullmatch(r"0\d{2,}", t) for t in cells.texts[:_GLANCE]):
+    if cells.form == "text" and any(re.fullmatch(r"0\d{2,}", t) for t in cells.head.texts[:GLANCE]):
         return "written with leading zeros"
     if len(values) == count and _COUNTER_NAME.fullmatch(cells.name):
         return "named like a row number"
@@ -115,15 +128,18 @@ def _strays(cells: Cells, strays: np.ndarray, what: str = "number") -> str | Non
 
 
 def _dates(cells: Cells, filled: int) -> Guess | None:
-    glance = [text for text in cells.texts[:_GLANCE] if text.casefold() not in NO_VALUE]
-    dated = [not np.isnan([dates.seconds(t, False), dates.seconds(t, True)]).all() for t in glance]
-    if not dated or np.mean(dated) < 0.5:
+    if not any(map(str.isdigit, "".join(texts := cells.head.texts[:GLANCE]))):
         return None
-    _, strays = dates.moments(cells, bool(dates.settled_order(cells.texts)))
+    glance = Moments.of(Texts.of(texts))
+    dated = ~np.isnan(np.fmax(glance.seconds(False), glance.seconds(True)))
+    if not dated.any() or dated.sum() < glance.stated.sum() / 2:
+        return None
+    moments = cells.moments
+    strays = moments.stated & np.isnan(moments.seconds(bool(moments.day_first)))
     if strays.sum() > (1 - _MOSTLY) * filled:
         return None
     remark = _strays(cells, strays, "date")
-    if dates.is_ambiguous(cells.texts):
+    if moments.ambiguous:
         remark = (
             f"No date in {cells.name!r} shows whether the day or the month comes first; they are "
             "read as month/day/year. Write them as year-month-day if that is wrong."
@@ -132,8 +148,11 @@ def _dates(cells: Cells, filled: int) -> Guess | None:
 
 
 def _are_vectors(cells: Cells) -> bool:
-    glance = [cell for cell in cells.distinct[:_GLANCE] if cell not in NO_VALUE]
-    rows = [vectors.parse_vector(cell, cells.source.decimal) for cell in glance]
+    glance = [cell for cell in cells.head.distinct[:GLANCE] if cell not in NO_VALUE]
+    parse = partial(vectors.parse_vector, decimal=cells.source.decimal)
+    if all(parse(cell) is None for cell in glance[: GLANCE // 10 + 1]):
+        return False
+    rows = list(map(parse, glance))
     lengths = Counter(-1 if row is None else len(row) for row in rows if row is None or len(row))
     if not lengths:
         return False
@@ -153,9 +172,13 @@ def _vector(cells: Cells) -> Guess:
     matrix = vectors.sample(cells)
     dense = isinstance(matrix, np.ndarray)
     values = matrix if dense else matrix.data
-    if not values.size or np.isnan(values).all():
+    if not (filled_rows(values) if dense else ~np.isnan(values)).any():
         return Guess("empty", "no values")
-    varies = not (matrix == matrix[0]).all() if dense else (matrix[1:] != matrix[:-1]).nnz
+    varies = (
+        any((row != matrix[0]).any() for row in matrix)
+        if dense
+        else (matrix[1:] != matrix[:-1]).nnz
+    )
     if not varies:
         return Guess("constant", "a single value")
     if vectors.is_bag(matrix):
@@ -170,7 +193,12 @@ def _words(cells: Cells, filled: int) -> Guess:
     glance = cells.texts[::step]
     if _are_tags(glance):
         return Guess("tags", "delimited lists of words")
-    words = np.array([len(t.split()) + len("".join(UNSPACED.findall(t))) // 2 for t in glance])
+    words = np.array(
+        [
+            len(t.split()) + (0 if t.isascii() else len("".join(UNSPACED.findall(t))) // 2)
+            for t in glance
+        ]
+    )
     if np.mean(words > 1) < 0.05:
         if count >= 0.95 * filled:
             return Guess("id-like", "unique single tokens")

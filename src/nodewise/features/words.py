@@ -24,7 +24,9 @@ _NUMBER = re.compile(r"[+-]?([0-9]{1,40}(\.[0-9]{0,40})?|\.[0-9]{1,40})(e[+-][0-
 
 def fold(text: str) -> str:
     """One key for ``Spam`` and ``spam ``, and one for ``1``, ``1.0`` and ``1.0e+00``."""
-    key = " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    key = unicodedata.normalize("NFC", text).casefold().strip()
+    if "  " in key or not key.isprintable():
+        key = " ".join(key.split())
     if not _NUMBER.fullmatch(key):
         return key
     plain = format(Decimal(key), "f")

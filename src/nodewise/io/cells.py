@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from nodewise.errors import InputError
 from nodewise.graph.graph import Column
 
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
-_EXACT = 2**53
+EXACT = 2**53  # a float holds every whole number below this
 
 
 def objects(values: Sequence[Any]) -> np.ndarray:
@@ -32,7 +31,7 @@ def text(value: Any) -> str | None:
     if isinstance(value, float | np.floating):
         if math.isnan(value):
             return None
-        return str(int(value)) if value.is_integer() and abs(float(value)) < _EXACT else str(value)
+        return str(int(value)) if value.is_integer() and abs(float(value)) < EXACT else str(value)
     if isinstance(value, datetime.date):
         return str(value).removesuffix(" 00:00:00")
     if isinstance(value, bytes):
@@ -62,38 +61,11 @@ def as_column(values: np.ndarray | Sequence[Any]) -> Column:
         whole = [abs(int(v)) for v in values if isinstance(v, int | np.integer)]
         if len(whole) == len(values) and max(whole) < 2**63:
             return np.array(values, np.int64)
-        if max(whole, default=0) < _EXACT:
+        if max(whole, default=0) < EXACT:
             return np.array(
                 [math.nan if v is None else v for v in values] if blanks else values, float
             )
     return objects([text(value) for value in values])
-
-
-def as_text(column: Column, where: str) -> np.ndarray:
-    """A column that holds ids, as text."""
-    if column.ndim != 1:
-        raise InputError(f"{where} holds lists, so it cannot hold ids. Name another column.")
-    if column.dtype.kind == "f" and (np.spacing(np.abs(column)) > 1).any():
-        raise rounded_ids(where)
-    if column.dtype.kind == "O" and tuple not in set(map(type, column)):
-        return column
-    return objects([text(value) for value in column.tolist()])
-
-
-def rounded_ids(where: str) -> InputError:
-    return InputError(
-        f"{where} holds ids as floating-point numbers too large to be exact, so different ids may "
-        "have become one. Load or export that column as text or as integers."
-    )
-
-
-def blank_like(column: Column, count: int) -> Column:
-    """``column`` in a form that can hold blanks, with ``count`` of them appended."""
-    if column.dtype.kind == "i":
-        exact = np.abs(column).max(initial=0) < _EXACT
-        column = column.astype(float) if exact else as_text(column, "")
-    blank = None if column.dtype.kind == "O" else np.nan
-    return np.concatenate([column, np.full((count, *column.shape[1:]), blank, column.dtype)])
 
 
 def _numeric(kind: type) -> bool:

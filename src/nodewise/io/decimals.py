@@ -15,15 +15,16 @@ def column_mark(table: Table, columns: Mapping[int, Column]) -> str | None:
     A file whose separator is a comma writes a decimal point unless it shows otherwise. One with
     semicolons may write either, so there an open case is refused.
     """
-    samples = {}
+    samples, marks = {}, set()
     for position, column in columns.items():
         if column.dtype.kind == "O":
             spread = dict.fromkeys(column[:: 1 + len(column) // _SAMPLE].tolist())
-            cells = [cell for cell in spread if isinstance(cell, str)]
-            marked = [cell for cell in cells if "," in cell or "." in cell]
+            marked = [c for c in spread if isinstance(c, str) and ("," in c or "." in c)]
             if marked and 2 * sum(map(is_number, marked[:20])) > len(marked[:20]):
                 samples[position] = marked
-    marks = {decimal_mark(cells) for cells in samples.values()} - {None}
+                marks |= {decimal_mark(marked)} - {None}
+        if table.decimal in marks:
+            return table.decimal
     if len(marks) == 1:
         return marks.pop()
     for position, cells in samples.items() if table.commas_likely else ():

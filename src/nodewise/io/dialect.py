@@ -3,8 +3,9 @@
 import csv
 import importlib.util
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -79,25 +80,34 @@ def first_lines(path: Path, name: str) -> list[str]:
     return lines
 
 
-def find_dialect(lines: list[str]) -> Dialect:
-    """The separator under which most rows have the same number of cells, two or more."""
+def find_dialect(lines: list[str]) -> tuple[Dialect, list[Row]]:
+    """The dialect, and the non-blank rows that ``lines`` hold under it."""
+    heads = cache(lambda separator: Dialect(separator).head(lines))
+    separator = _separator(lines, heads)
+    return Dialect(separator), heads(separator)
+
+
+def _separator(lines: list[str], heads: Callable[[str], list[Row]]) -> str:
+    """The one under which most rows have the same number of cells, two or more."""
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)):
         lines[0] = "\n"
-        return Dialect(declared[1])
+        return declared[1]
     if any(re.match(r"[^\s,;]+ [^\s,;]+ \{('.*)?\}\s*$", line) for line in lines[:5]):
-        return Dialect(" ")
-    shares = {}
-    for separator in "\t;,| ":
-        rows = Dialect(separator).head(lines)
+        return " "
+    shares, text = dict.fromkeys("\t;,| ", 0.0), "".join(lines)
+    for separator in (mark for mark in shares if mark in text or (mark == " " and "\t" in text)):
+        rows = heads(separator)
         rows = [row for row in rows if not row[1][0].startswith(MARKS)] or rows
         width = usual_width(rows)
         shares[separator] = (width > 1) * sum(len(c) == width for _, c in rows) / max(len(rows), 1)
+        if shares[separator] == 1 and separator != " ":
+            break
         if separator == " " and rows:
             prose = len(rows[0][1]) != width and not rows[-1][1][0].isdigit()
             shares[" "] *= not prose and max(shares[other] for other in ";,|") < 0.5
     best = max(shares, key=lambda separator: shares[separator])
     first = next((line for line in lines if line.strip() and not line.startswith(MARKS)), "")
-    return Dialect(best if shares[best] else max(",;\t", key=first.count))
+    return best if shares[best] else max(",;\t", key=first.count)
 
 
 def bad_quotes(place: str, error: object) -> InputError:

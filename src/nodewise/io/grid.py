@@ -2,20 +2,41 @@
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
-from itertools import chain, compress, islice
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 
 from nodewise.errors import InputError
 from nodewise.graph.graph import Column
-from nodewise.io.cells import objects
+from nodewise.io.columns import text_columns
 from nodewise.io.layout import MARKS, Layout, Row, usual_width
 from nodewise.io.names import listing
 from nodewise.io.session import Session
 from nodewise.io.table import Table
+from nodewise.io.texts import Texts
+from nodewise.ops.csr import offsets
 
-_BLOCK_ROWS = 256  # so few lists are alive at once that the garbage collector stays idle
+_BATCH_CELLS = 1 << 12  # so few lists are alive at once that the garbage collector stays idle
+_ODD_START = np.isin(np.arange(256), [mark.encode()[0] for mark in (*MARKS, "\ufeff")])
+
+
+class Rows(NamedTuple):
+    """Row ``k`` starts on ``lines[k]``, and has the stripped ``cells[bounds[k]:bounds[k + 1]]``."""
+
+    cells: Texts
+    bounds: np.ndarray
+    lines: np.ndarray
+
+
+def batched(rows: Iterable[Row], width: int) -> Iterator[Rows]:
+    rows = iter(rows)
+    while batch := list(islice(rows, 1 + _BATCH_CELLS // width)):
+        lists = [cells or [""] for _, cells in batch]
+        cells = Texts.of(list(chain.from_iterable(lists))).stripped()
+        bounds = offsets(np.fromiter(map(len, lists), np.int64))
+        yield Rows(cells, bounds, np.array([line for line, _ in batch]))
 
 
 class GridTable(Table):
@@ -31,12 +52,12 @@ class GridTable(Table):
             )
 
     @abstractmethod
-    def rows(self) -> Iterator[Row]:
-        """Every row from the table's first on. Cells need not be stripped."""
+    def rows(self) -> Iterator[Rows]:
+        """Every row from the table's first on, with at least one cell each."""
 
+    @abstractmethod
     def is_comment(self, cells: list[str]) -> bool:
         """Asked of rows that start with a comment's mark."""
-        return len(cells) != self.width
 
     @property
     def top(self) -> list[str]:
@@ -61,44 +82,59 @@ class GridTable(Table):
     def sample(self, position: int) -> list[str]:
         return [cells[position] for cells in self.layout.body if position < len(cells)]
 
-    def blocks(self) -> Iterator[np.ndarray]:
-        """The data, a few rows at a time, stripped. Sets ``lines`` at the end."""
-        lines: list[np.ndarray] = [np.empty(0, np.int64)]
+    def read(self, positions: Sequence[int]) -> list[Column]:
+        def blocks() -> Iterator[Texts]:
+            lines = [np.empty(0, np.int64)]
+            for cells, numbers in self._data():
+                lines.append(numbers.copy())
+                if len(positions) < self.width:
+                    firsts = np.arange(0, len(cells), self.width)
+                    cells = cells.take(np.add.outer(firsts, np.array(positions, int)).ravel())
+                yield cells
+            self.lines = np.concatenate(lines)
+
+        return self.attempt(lambda: text_columns(blocks(), len(positions), self.session))
+
+    def batches(self, positions: Sequence[int]) -> Iterator[list[Column]]:
+        for cells, _ in self._data():
+            yield [cells.take(slice(position, None, self.width)) for position in positions]
+
+    def place(self, row: int, position: int) -> str:
+        if self.lines is None:  # batches do not keep them
+            self.read([])
+        return super().place(row, position)
+
+    def _data(self) -> Iterator[tuple[Texts, np.ndarray]]:
+        """The cells of the rows of data, row by row, and those rows' lines."""
         passed: Counter[str] = Counter()
-        rows = islice(self.rows(), int(self.headed), None)
-        while block := list(islice(rows, _BLOCK_ROWS)):
-            numbers, cells = zip(*block, strict=True)
-            if not self._all_data(cells):
-                data = [self._is_data(*row, passed) for row in block]
-                numbers, cells = tuple(compress(numbers, data)), tuple(compress(cells, data))
-            lines.append(np.array(numbers, np.int64))
-            stripped = [cell.strip() or None for cell in chain.from_iterable(cells)]
-            yield objects(stripped).reshape(-1, self.width)
-        self.lines = np.concatenate(lines)
+        for number, (cells, bounds, lines) in enumerate(self.rows()):
+            widths, kept = np.diff(bounds), np.ones(len(lines), bool)
+            kept[0] = number or not self.headed
+            if (doubtful := kept & ((widths != self.width) | self._odd(cells, bounds[:-1]))).any():
+                texts = iter(cells.take(np.repeat(doubtful, widths)).strings())
+                rows = zip(lines[doubtful].tolist(), widths[doubtful].tolist(), strict=True)
+                kept[doubtful] = [self._is_data(at, [*islice(texts, n)], passed) for at, n in rows]
+            yield (cells, lines) if kept.all() else (cells.take(kept.repeat(widths)), lines[kept])
         remarks = [f"{self.name}: {what} passed over: {count:,}." for what, count in passed.items()]
         self.remarks += [remark for remark in remarks if remark not in self.remarks]
 
-    def read(self, positions: Sequence[int]) -> list[Column]:
-        parts = [block[:, positions].T for block in self.blocks()]
-        columns = np.empty((len(positions), sum(part.shape[1] for part in parts)), object)
-        return list(np.concatenate(parts, axis=1, out=columns) if parts else columns)
-
-    def _all_data(self, rows: Sequence[list[str]]) -> bool:
-        """A quick look at many rows, which may err only towards no."""
-        if set(map(len, rows)) != {self.width}:
-            return False
-        firsts = [row[0].strip() for row in rows]
-        joined = "".join(firsts)
-        marked = any(mark in joined for mark in (*MARKS, "\ufeff"))
-        return all(firsts) and not marked and self.names[0] not in firsts
+    def _odd(self, cells: Texts, firsts: np.ndarray) -> np.ndarray:
+        """Which rows may be blank, a comment or the header, by a look at one or two bytes."""
+        starts = cells.starts[firsts]
+        odd = (starts == cells.ends[firsts]) | _ODD_START[cells.data[starts]]
+        if self.headed:
+            key, name = next((k, n.encode()) for k, n in enumerate(self.layout.first) if n)
+            starts, ends = (at.take(firsts + key, mode="clip") for at in (cells.starts, cells.ends))
+            odd |= (ends - starts == len(name)) & (cells.data[starts] == name[0])
+        return odd
 
     def _is_data(self, line: int, cells: list[str], passed: Counter[str]) -> bool:
-        if not "".join(cells).strip():
+        if not any(cells):
             return False
-        if self.headed and [cell.strip().lstrip("\ufeff") for cell in cells] == self.layout.first:
+        if self.headed and [cell.lstrip("\ufeff") for cell in cells] == self.layout.first:
             passed["repeats of the header"] += 1
             return False
-        if cells[0].lstrip().startswith(MARKS) and self.is_comment(cells):
+        if cells[0].startswith(MARKS) and self.is_comment(cells):
             passed["comment lines"] += 1
             return False
         if len(cells) == self.width:

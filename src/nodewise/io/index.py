@@ -1,7 +1,7 @@
 """Numbering ids: an exact hash table over their bytes, which no Python object passes through.
 
 A look-up in a large table is two trips to main memory. The kernel starts each trip many
-look-ups ahead, which is several times quicker than a dict or a join in DuckDB.
+look-ups ahead, which is several times quicker than a dict or a join in a database.
 """
 
 from collections.abc import Sequence
@@ -13,11 +13,13 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
 
-from nodewise.ops.csr import frozen, offsets
+from nodewise.io.scratch import slices
+from nodewise.io.texts import Texts
+from nodewise.ops.csr import frozen
 from nodewise.ops.jit import inline, kernel
 
 _AHEAD, _RING = 16, 63
-_BATCH = 1 << 17
+_BATCH = 1 << 15
 _LOW = np.uint64(0xFFFFFFFF)
 _HALF = np.uint64(32)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -39,8 +41,8 @@ _prefetch: Any = intrinsic(_fetch_early)
 @inline
 def _word(words: np.ndarray, start: int, end: int) -> np.uint64:
     """Up to eight bytes as one number."""
-    spare = np.uint64(8 * max(0, start + 8 - end))
-    return (words[np.uint64(start)] << spare) >> spare
+    at, spare = min(start, len(words) - 1), np.uint64(8 * max(0, start + 8 - end))
+    return (words[np.uint64(at)] >> np.uint64(8 * (start - at)) << spare) >> spare
 
 
 @inline
@@ -64,19 +66,23 @@ def _holds(store: np.ndarray, at: int, words: np.ndarray, start: int, end: int) 
 @kernel
 def _number(
     words: np.ndarray,
+    starts: np.ndarray,
     ends: np.ndarray,
     slots: np.ndarray,
     store: np.ndarray,
     state: np.ndarray,
+    grow: bool,
     codes: np.ndarray,
+    firsts: np.ndarray,
     tags: np.ndarray,
-) -> None:
+) -> int:
+    """Returns how many texts are new; ``firsts`` gets the place where each first appears."""
     # A slot is a 32-bit hash above a place in the store, or 0. The store holds, for each id, its
     # length above its number, then its bytes.
     mask, count, used = np.uint64(len(slots) - 1), state[0], state[1]
     for step in range(len(codes) + 2 * _AHEAD):
         if step < len(codes):
-            tag = _hash(words, ends[step], ends[step + 1])
+            tag = _hash(words, starts[step], ends[step])
             tags[step & _RING] = tag
             _prefetch(slots, tag & mask)
         if _AHEAD <= step < len(codes) + _AHEAD:
@@ -87,22 +93,24 @@ def _number(
             _prefetch(store, (entry & _LOW) + np.uint64(2))
         k = step - 2 * _AHEAD
         if k >= 0:
-            start, end, tag = ends[k], ends[k + 1], tags[k & _RING]
+            start, end, tag = starts[k], ends[k], tags[k & _RING]
             slot = tag & mask
             while slots[slot]:
                 at = np.int64(slots[slot] & _LOW)
                 if slots[slot] >> _HALF == tag and _holds(store, at, words, start, end):
                     break
                 slot = (slot + np.uint64(1)) & mask
-            if not slots[slot]:
+            if grow and not slots[slot]:
+                firsts[count - state[0]] = k
                 slots[slot] = tag << _HALF | np.uint64(used)
                 store[used] = np.uint64(end - start) << _HALF | np.uint64(count)
                 for position in range(start, end, 8):
                     used += 1
                     store[used] = _word(words, position, end)
                 count, used = count + 1, used + 1
-            codes[k] = store[slots[slot] & _LOW] & _LOW
-    state[0], state[1] = count, used
+            codes[k] = np.int64(store[slots[slot] & _LOW] & _LOW) if slots[slot] else -1
+    new, state[0], state[1] = count - state[0], count, used
+    return new
 
 
 @kernel
@@ -116,10 +124,6 @@ def _move(old: np.ndarray, new: np.ndarray) -> None:
             new[slot] = entry
 
 
-def _encode(text: str) -> bytes:
-    return text.encode(errors="surrogatepass")
-
-
 class IdIndex:
     """Gives each distinct text a number, in order of first appearance; ``texts`` lists them."""
 
@@ -127,44 +131,38 @@ class IdIndex:
         self.texts: list[str] = []
         self._slots, self._store = np.zeros(0, np.uint64), np.zeros(0, np.uint64)
         self._state = np.array([0, 1], np.int64)
+        self._by_value = np.empty(0, np.int32)  # the numbers of small whole numbers seen, or -1
 
-    def add(self, texts: Sequence[str] | np.ndarray) -> np.ndarray:
-        parts = [np.empty(0, np.int32)]
-        for start in range(0, len(texts), _BATCH):
-            batch = texts[start : start + _BATCH]
-            data = _encode("".join(batch))
-            sizes = map(len, batch if data.isascii() else map(_encode, batch))
-            ends = offsets(np.fromiter(sizes, np.int64, len(batch)))
-            codes, new = self._look_up(np.frombuffer(data, np.uint8), ends)
-            self.texts.extend(batch if len(new) == len(batch) else [batch[k] for k in new])
-            parts.append(codes)
-        return np.concatenate(parts)
-
-    def add_bytes(self, data: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """Text ``k`` is the UTF-8 in ``data[ends[k]:ends[k + 1]]``."""
-        codes, new = self._look_up(data, ends)
-        if len(new):
-            raw, spans = (
-                data.tobytes(),
-                zip(ends[new].tolist(), ends[new + 1].tolist(), strict=True),
-            )
-            self.texts.extend([raw[start:end].decode() for start, end in spans])
+    def add(self, ids: Sequence[str] | np.ndarray | Texts) -> np.ndarray:
+        """Each one's number. A whole number stands for its digits."""
+        if not (isinstance(ids, np.ndarray) and ids.dtype.kind == "i" and len(ids)):
+            return self._look_up(Texts.of(ids), True)
+        top, size = int(ids.max()), len(self._by_value)
+        if ids.min() < 0 or top >= max(size, 8 * (len(self.texts) + len(ids))):
+            return self._look_up(Texts.of(ids), True)
+        if top >= size:
+            self._by_value = np.append(self._by_value, np.full(top + 1, -1, np.int32))
+        codes = self._by_value.take(ids)
+        if len(new := np.flatnonzero(codes < 0)):
+            codes[new] = self._by_value[ids[new]] = self._look_up(Texts.of(ids[new]), True)
         return codes
 
-    def _look_up(self, data: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each text's number, and the positions at which new texts first appear."""
-        if ends[0] < 0 or ends[-1] > len(data) or (ends[1:] < ends[:-1]).any():
-            raise IndexError("offsets must rise, within the bytes")
-        codes, before = np.empty(len(ends) - 1, np.int32), len(self.texts)
-        self._reserve(len(codes), len(data))
-        padded = np.concatenate([data, np.zeros(8, np.uint8)])
-        words = np.ndarray(len(data) + 1, "<u8", padded, strides=(1,))  # one at every byte
-        tables = (self._slots, self._store, self._state)
-        _number(words, frozen(ends, np.int64), *tables, codes, np.empty(_RING + 1, np.uint64))
-        if self._state[0] == before:
-            return codes, np.empty(0, np.int64)
-        highest = np.maximum.accumulate(np.maximum(codes, before - 1))
-        return codes, np.flatnonzero(np.diff(highest, prepend=before - 1))
+    def find(self, ids: Sequence[str] | np.ndarray | Texts) -> np.ndarray:
+        """Each one's number, or -1 if it was never added."""
+        return self._look_up(Texts.of(ids), False)
+
+    def _look_up(self, texts: Texts, grow: bool) -> np.ndarray:
+        codes = np.empty(len(texts), np.int32)
+        for span in slices(len(texts), _BATCH):
+            data, starts, ends = (batch := texts.take(span)).arrays()
+            data = data if len(data) >= 8 else frozen(np.append(data, [0] * 8), np.uint8)
+            words = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))  # one at every byte
+            self._reserve(grow * len(batch), grow * int((ends - starts).sum()))
+            tables, firsts = (self._slots, self._store, self._state), np.empty(len(batch), np.int64)
+            tags = np.empty(_RING + 1, np.uint64)
+            if new := _number(words, starts, ends, *tables, grow, codes[span], firsts, tags):
+                self.texts += batch.take(firsts[:new]).strings()
+        return codes
 
     def _reserve(self, texts: int, size: int) -> None:
         if (slots := 2 * (len(self.texts) + texts) + 1) > len(self._slots):

@@ -10,11 +10,11 @@ from nodewise.graph.graph import Graph
 from nodewise.io import limits
 from nodewise.io.arrays import DIRECTED
 from nodewise.io.cells import text
-from nodewise.io.encoding import document
 from nodewise.io.files import File, damaged
 from nodewise.io.session import Session
 from nodewise.io.table import MemoryTable
 from nodewise.io.tables import graph_of_tables
+from nodewise.io.utf8 import document
 from nodewise.options.reading import ReadOptions
 
 _DRAWING = {"viz", "graphics", "pid", "parents", "spells"}

@@ -9,10 +9,13 @@ import numpy as np
 
 from nodewise.errors import InputError
 from nodewise.graph.graph import Column
-from nodewise.io import limits, names, roles
+from nodewise.io import keys, limits, names
+from nodewise.io.cells import objects
+from nodewise.io.decimals import column_mark
 from nodewise.io.index import IdIndex
 from nodewise.io.numbers import parse_numbers
 from nodewise.io.table import Table
+from nodewise.io.texts import Texts
 
 _TOTAL = re.compile(r"(?i)((grand )?totals?|totale?|totaal|sum|summe|gesamt|итого|合计|合計)\W*")
 
@@ -29,6 +32,11 @@ class Nodes:
     def _known(self) -> frozenset[str]:
         return frozenset(self.ids.tolist())
 
+    @property
+    def decimal(self) -> str | None:
+        positions = {name: k for k, name in enumerate(keys.column_names(self.table))}
+        return column_mark(self.table, {positions[name]: c for name, c in self.columns.items()})
+
     def __contains__(self, cell: object) -> bool:
         return cell in self._known
 
@@ -36,14 +44,14 @@ class Nodes:
 def read_nodes(table: Table, wanted: str | None, ends: set[str]) -> Nodes:
     """``wanted`` names the id column. ``ends`` holds some ids from elsewhere, to find it by."""
     columns = table.read(range(len(table.names))) if table.names else []
-    position = roles.id_column(table, columns, wanted, ends)
-    ids = table.ids(position, columns[position])
-    limits.check_count(len(ids), limits.NODES, "nodes", table.name)
-    index = number_ids(table, position, ids)
+    position = keys.id_column(table, columns, wanted, ends)
+    limits.check_count(len(columns[position]), limits.NODES, "nodes", table.name)
+    index = _number_ids(table, position, table.ids(position, columns[position]))
+    ids = objects(index.texts)
     _refuse_totals(table, position, ids, columns)
     kept = [
         (name, column)
-        for k, (name, column) in enumerate(zip(roles.column_names(table), columns, strict=True))
+        for k, (name, column) in enumerate(zip(keys.column_names(table), columns, strict=True))
         if k != position and not _padding(table, k, column)
     ]
     for name, count in Counter(name for name, _ in kept).items():
@@ -52,15 +60,14 @@ def read_nodes(table: Table, wanted: str | None, ends: set[str]) -> Nodes:
     return Nodes(table, position, ids, dict(kept), index)
 
 
-def number_ids(table: Table, position: int, ids: np.ndarray) -> IdIndex:
+def _number_ids(table: Table, position: int, ids: Column) -> IdIndex:
     """Refuses a blank id and a repeated one."""
-    listed, index = ids.tolist(), IdIndex()
-    if not all(listed):
+    codes = (index := IdIndex()).add(ids)
+    if (blank := index.find([""])[0]) >= 0:
         raise InputError(
-            f"{table.place(listed.index(None), position)}: the id is blank. Fill it in, delete "
-            "the row, or name the right column with --id."
+            f"{table.place(int(np.argmax(codes == blank)), position)}: the id is blank. "
+            "Fill it in, delete the row, or name the right column with --id."
         )
-    codes = index.add(listed)
     if len(index.texts) < len(ids):
         row = int(np.argmax(codes != np.arange(len(ids))))
         earlier = codes[row] + 1 if table.lines is None else table.lines[codes[row]]
@@ -96,6 +103,8 @@ def _refuse_totals(table: Table, position: int, ids: np.ndarray, columns: list[C
 
 def _padding(table: Table, position: int, column: Column) -> bool:
     """A column without a name that is empty, or is a data frame's row numbers."""
-    if roles.is_index(table, position):
+    if keys.is_index(table, position):
         return True
-    return not table.names[position] and column.dtype.kind == "O" and not any(column)
+    if table.names[position] or column.dtype != object:
+        return False
+    return not Texts.of(column).lengths().any()

@@ -3,12 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from math import isnan
 
 import numpy as np
 
 from nodewise.errors import InputError
+from nodewise.io.digits import bare_numbers
+from nodewise.io.index import IdIndex
+from nodewise.io.texts import Texts
 
 _MONEY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₫฿₴₦₱]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|kr\.?|zł|Kč)"
 _DRESSED = re.compile(
@@ -25,11 +27,12 @@ _BODIES = {
     for mark, other in (".,", ",.")
 }
 _LOOKALIKES = str.maketrans("−–’", "--'")
+_FRACTION = re.compile(r"-?[0-9]{1,20}([.,])([0-9]{1,2}|[0-9]{4,30})")  # no thousands
 _DIGIT = re.compile(r"\d")
 
 
 def parse_numbers(
-    cells: np.ndarray | Sequence[str | None], decimal: str | None = None, where: str = ""
+    cells: Texts | np.ndarray | Sequence[str | None], decimal: str | None = None, where: str = ""
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's value (NaN if it has none), and which non-blank cells are not numbers.
 
@@ -37,13 +40,11 @@ def parse_numbers(
     decimal mark; where they cannot (``1,234``), ``decimal`` does, or else it is an error, which
     starts with ``where``.
     """
-    cells = np.asarray(cells, None if isinstance(cells, np.ndarray) else object)
-    if cells.dtype.kind in "biuf":
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
         values = cells.astype(np.float64)
-        wrong = np.isinf(values)
     else:
-        values, wrong = _from_text(cells.astype(object, copy=False), decimal, where)
-    values[wrong] = np.nan
+        values = _from_text(Texts.of(cells), decimal, where)
+    values[wrong := np.isinf(values)] = np.nan
     return values, wrong
 
 
@@ -51,7 +52,9 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark under which more of these cells are numbers, if there is one."""
     balance = 0
     for cell in cells:
-        if "," in cell or "." in cell:
+        if fraction := _FRACTION.fullmatch(cell):
+            balance += 1 if fraction[1] == "." else -1
+        elif "," in cell or "." in cell:
             balance += isnan(_value(cell, ",")) - isnan(_value(cell, "."))
     return None if balance == 0 else "." if balance > 0 else ","
 
@@ -71,40 +74,37 @@ def ambiguous(cell: str, where: str) -> InputError:
 
 
 def is_number(cell: str) -> bool:
-    return not (isnan(_value(cell, ".")) and isnan(_value(cell, ",")))
+    return bool(_FRACTION.fullmatch(cell)) or not (
+        isnan(_value(cell, ".")) and isnan(_value(cell, ","))
+    )
 
 
-def _from_text(cells: np.ndarray, decimal: str | None, where: str) -> tuple[np.ndarray, np.ndarray]:
-    listed = cells.tolist()
-    distinct = dict.fromkeys(listed)
-    distinct.pop(None, None)
-    distinct.pop("", None)
-    texts = [str(cell) for cell in distinct]
-    parsed = _plain(texts, decimal)
-    if parsed is None:
-        mark = decimal_mark(texts) or decimal
-        if mark is None and (cell := two_readings(t for t in texts if "," in t)):
+def _from_text(cells: Texts, decimal: str | None, where: str) -> np.ndarray:
+    """Infinity stands for "not a number", as NaN stands for blank."""
+    mark = decimal or "."
+    values, rest, dressed, codes = _bare_and_dressed(cells, mark)
+    # Bare numbers never speak against the mark they were read with; the others may.
+    if decimal_mark(dressed) not in (None, mark) or (decimal is None and two_readings(dressed)):
+        (index := IdIndex()).add(cells)
+        settled = decimal_mark(index.texts) or decimal
+        if settled is None and (cell := two_readings(text for text in dressed if "," in text)):
             raise ambiguous(cell, where)
-        parsed = np.array([_value(text, mark or ".") for text in texts], np.float64)
-    parsed[~np.isfinite(parsed)] = np.inf  # stands for "not a number", as NaN stands for blank
-    if len(parsed) < len(listed):
-        lookup = {None: np.nan, "": np.nan} | dict(zip(distinct, parsed.tolist(), strict=True))
-        parsed = np.fromiter(map(lookup.__getitem__, listed), np.float64, len(listed))
-    return parsed, np.isinf(parsed)
+        if settled not in (None, mark):
+            values, rest, dressed, codes = _bare_and_dressed(cells, mark := settled)
+    parsed = np.array([_value(text, mark) for text in dressed], np.float64)
+    values[rest] = np.where(np.isnan(parsed), np.inf, parsed)[codes]
+    return values
 
 
-def _plain(texts: list[str], decimal: str | None) -> np.ndarray | None:
-    """The quick way, for a column of bare numbers with one mark, which is surely the decimal."""
-    joined = " ".join(texts)
-    if "_" in joined or ("." in joined and (decimal == "," or "," in joined)):
-        return None  # Python would read 1_2 as twelve
-    if "," in joined:
-        if decimal != "," and not re.search(r",(?!\d{3}\b)", joined):
-            return None
-        texts = [text.replace(",", ".") for text in texts]
-    with suppress(ValueError):
-        return np.fromiter(map(float, texts), np.float64, len(texts))
-    return None
+def _bare_and_dressed(
+    cells: Texts, mark: str
+) -> tuple[np.ndarray, np.ndarray, list[str], np.ndarray]:
+    """The bare numbers; the other filled rows, their distinct texts, and which row has which."""
+    values = bare_numbers(cells, mark)
+    rest, index = np.flatnonzero(np.isnan(values)), IdIndex()
+    rest = rest[cells.take(rest).lengths() > 0]
+    codes = index.add(cells.take(rest)) if len(rest) else rest
+    return values, rest, index.texts, codes
 
 
 def _value(text: str, mark: str) -> float:

@@ -1,7 +1,6 @@
 """The one way in: files, frames and other libraries' graphs to a Graph."""
 
 import os
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
@@ -16,9 +15,9 @@ from nodewise.io import arrays
 from nodewise.io.files import GRAPH_FORMATS, File, open_file
 from nodewise.io.labels import own_id, with_labels
 from nodewise.io.networks import from_networkx, read_network
+from nodewise.io.records import holds_both
 from nodewise.io.session import Session
 from nodewise.io.tables import graph_of_tables, open_table, some_endpoints
-from nodewise.io.typed import holds_both
 from nodewise.io.workbook import has_several_sheets
 from nodewise.options.field import check
 from nodewise.options.reading import ReadOptions
@@ -43,19 +42,18 @@ def read_graph(
 
     What was decided on the way is in ``graph.source.remarks``.
     """
-    return read_with(Session(), graph_of_tables, graph, nodes, edges, labels, options)
+    return read_with(Session(), graph, nodes, edges, labels, options)
 
 
 def read_with(
     session: Session,
-    join: Callable[..., Graph],
     graph: Any,
     nodes: Any,
     edges: Any,
     labels: Any,
     options: dict[str, Any],
 ) -> Graph:
-    """:func:`read_graph`, where ``join`` makes a graph of a node table and an edge table."""
+    """:func:`read_graph`, within the memory that ``session`` allows."""
     settings = _settings(options)
     for table in filter(_is_store, (nodes, edges, labels)):
         raise InputError(f"{table} is a store or a model, not a table. Give a store as --graph.")
@@ -84,11 +82,11 @@ def read_with(
         elif nodes is None and edges is None:
             raise InputError("There is no graph to read. Give --nodes and --edges, or --graph.")
         elif nodes is None and labels is not None:
-            result, labels = _labelled_edges(edges, labels, settings, session, join), None
+            result, labels = _labelled_edges(edges, labels, settings, session), None
         else:
             node_table = None if nodes is None else open_table(nodes, "nodes", settings, session)
             edge_table = None if edges is None else open_table(edges, "edges", settings, session)
-            result = join(node_table, edge_table, settings)
+            result = graph_of_tables(node_table, edge_table, settings)
         if labels is not None:
             result = with_labels(result, open_table(labels, "labels", settings, session), settings)
     paths = tuple(dict.fromkeys([*result.source.paths, *session.paths]))
@@ -162,12 +160,10 @@ def _whole(source: Any, options: ReadOptions, session: Session) -> Graph:
     return arrays.from_matrix(source, "the matrix", options)
 
 
-def _labelled_edges(
-    edges: Any, labels: Any, options: ReadOptions, session: Session, join: Callable[..., Graph]
-) -> Graph:
+def _labelled_edges(edges: Any, labels: Any, options: ReadOptions, session: Session) -> Graph:
     """Without a node table the labels are one, so a labelled node without edges is kept."""
     edge_table = open_table(edges, "edges", options, session)
     table = open_table(labels, "labels", options, session)
     table.settle(some_endpoints(edge_table) or None)
     options = replace(options, id=own_id(table, options.id))
-    return join(table, edge_table, options, partial=True)
+    return graph_of_tables(table, edge_table, options, partial=True)

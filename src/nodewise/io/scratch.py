@@ -70,6 +70,20 @@ class Spool:
             ) from error
 
 
+class Pile:
+    """A :class:`Spool` in memory."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype, self.size, self._bytes = np.dtype(dtype), 0, bytearray()
+
+    def add(self, piece: np.ndarray) -> None:
+        self._bytes += np.ascontiguousarray(piece, self.dtype).reshape(-1).data
+        self.size += piece.size
+
+    def array(self) -> np.ndarray:
+        return np.frombuffer(self._bytes, self.dtype)
+
+
 def spooled(pieces: Iterable[np.ndarray], dtype: Any, folder: Path | None = None) -> np.ndarray:
     """The pieces end to end, flat."""
     spool = Spool(dtype, folder)

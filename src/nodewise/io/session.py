@@ -1,4 +1,4 @@
-"""What one reading or writing borrows: a DuckDB connection and a scratch folder."""
+"""What one reading or writing borrows: a DuckDB connection and scratch space."""
 
 import glob
 import tempfile
@@ -7,6 +7,8 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any
+
+from nodewise.io.scratch import Pile, Spool
 
 
 def literal(text: str) -> str:
@@ -22,17 +24,18 @@ class Session(ExitStack):
 
     Args:
         scratch: where the scratch folder goes; the system's temporary folder by default.
+        piece: how many edges may be in memory at a time. If given, long arrays go to ``scratch``.
     """
 
-    def __init__(self, scratch: Path | None = None) -> None:
+    def __init__(self, scratch: Path | None = None, piece: int | None = None) -> None:
         super().__init__()
         self.paths: list[str] = []  # the user's files that were read
-        self._scratch, self._serial = scratch, count()
+        self.scratch, self.piece, self._serial = scratch, piece, count()
 
     @cached_property
     def folder(self) -> Path:
         folder = tempfile.TemporaryDirectory(
-            prefix="nodewise-", dir=self._scratch, ignore_cleanup_errors=True
+            prefix="nodewise-", dir=self.scratch, ignore_cleanup_errors=True
         )
         return Path(self.enter_context(folder))
 
@@ -45,13 +48,16 @@ class Session(ExitStack):
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
             "temp_directory": str(self.folder / "spill"),
-            "arrow_large_buffer_size": True,  # one layout of text for batches.py to read
+            "arrow_large_buffer_size": True,  # one layout of text for arrow.py to read
             "produce_arrow_string_view": False,
         }
         connection = self.enter_context(duckdb.connect(config=config))
         connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
         connection.execute("SET streaming_buffer_size = '32MB'")  # parse on while we number ids
         return connection
+
+    def spool(self, dtype: Any) -> Pile | Spool:
+        return Spool(dtype, self.scratch) if self.piece else Pile(dtype)
 
     def new_file(self) -> Path:
         return self.folder / f"copy{next(self._serial)}"

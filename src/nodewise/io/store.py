@@ -19,10 +19,10 @@ from nodewise import __version__
 from nodewise.errors import InputError
 from nodewise.graph.graph import Column, Graph, Source
 from nodewise.graph.topology import Topology
+from nodewise.io.keys import no_weight
 from nodewise.io.ours import MARK
-from nodewise.io.roles import no_weight
 from nodewise.io.store_file import map_arrays
-from nodewise.io.store_texts import Texts
+from nodewise.io.store_texts import stored_texts
 from nodewise.ops.adjacency import Adjacency
 from nodewise.options.field import flag
 from nodewise.options.reading import ReadOptions
@@ -115,8 +115,8 @@ def _column(arrays: Arrays, key: str, about: Mapping[str, Any], count: int) -> C
         checked = Adjacency(parts[2], parts[1], (count, about["width"]))
         narrow = np.int32 if checked.num_edges < 2**31 else np.int64  # or SciPy copies the indices
         return csr_array((*parts[:2], parts[2].astype(narrow)), checked.shape)
-    bounds, lists = arrays[f"{key}.offsets"], {"text": False, "lists": True}[about["kind"]]
-    return Texts(arrays[f"{key}.bytes"], bounds[:-1], _per_node(bounds[1:], count), count, lists)
+    lists = {"text": False, "lists": True}[about["kind"]]
+    return _per_node(stored_texts(key, arrays, lists), count)
 
 
 def _links(arrays: Arrays, key: str, count: int) -> Adjacency:

@@ -15,12 +15,13 @@ import numpy as np
 from nodewise.graph import build, symmetry
 from nodewise.graph.graph import Graph, Source
 from nodewise.graph.topology import Topology
-from nodewise.io.edges import Batch, Edges
+from nodewise.io.edges import Edges
 from nodewise.io.scratch import Spool, slices, zeros
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.csr import group, offsets
 
 PIECE = 1 << 22  # edges in memory at a time; a bucket may exceed it by its last few rows
+Batch = tuple[np.ndarray, np.ndarray, np.ndarray | None]
 Pieces = Callable[[], Iterator[Batch]]
 
 

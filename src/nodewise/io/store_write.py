@@ -2,7 +2,6 @@
 
 import json
 import zlib
-from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -15,10 +14,10 @@ from nodewise.io import scratch
 from nodewise.io.atomic import PathLike, whole_file
 from nodewise.io.ours import MARK
 from nodewise.io.store import FORMAT, SOURCE_FIELDS, Arrays
-from nodewise.io.store_file import Stream, write_arrays
-from nodewise.io.store_texts import Texts
+from nodewise.io.store_file import write_arrays
+from nodewise.io.store_texts import text_arrays
+from nodewise.io.texts import Texts
 from nodewise.ops.adjacency import Adjacency
-from nodewise.ops.csr import offsets
 
 
 def write_store(graph: Graph, path: PathLike, overwrite: bool = False) -> None:
@@ -62,13 +61,7 @@ def _put_column(arrays: Arrays, key: str, column: Column) -> dict[str, Any]:
         arrays[f"{key}.values"] = column
         return {"kind": "numbers"}
     texts = Texts.of(column)
-
-    def bounds() -> Iterator[np.ndarray]:
-        yield offsets(texts.lengths())
-
-    size = int(texts.lengths().sum())
-    arrays[f"{key}.offsets"] = Stream(np.dtype(np.int64), (len(texts) + 1,), bounds())
-    arrays[f"{key}.bytes"] = Stream(np.dtype(np.uint8), (size,), texts.pieces())
+    arrays |= text_arrays(key, texts)
     return {"kind": "lists" if texts.lists else "text"}
 
 

@@ -1,17 +1,19 @@
 """What every source of rows looks like to the reader, and the one that is already in memory."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Container, Sequence
-from typing import Any
+from collections.abc import Callable, Container, Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 from nodewise.graph.graph import Column
 from nodewise.io import limits
-from nodewise.io.cells import as_column, as_text, text
+from nodewise.io.cells import as_column, text
+from nodewise.io.columns import as_ids
 from nodewise.io.session import Session
 
 SAMPLE_ROWS = 200
+T = TypeVar("T")
 
 
 class Table(ABC):
@@ -44,20 +46,16 @@ class Table(ABC):
 
     @abstractmethod
     def read(self, positions: Sequence[int]) -> list[Column]:
-        """Whole columns, in memory."""
+        """Whole columns. The positions ascend."""
 
-    @abstractmethod
-    def relation(self, positions: Sequence[int]) -> str:
-        """SQL that yields those columns as text, named ``c0``, ``c1``..., in the rows' order.
+    def batches(self, positions: Sequence[int]) -> Iterator[list[Column]]:
+        """The same columns in bounded memory, where the table is on disk: some rows at a time,
+        each batch good until the next. Go through them inside :meth:`attempt`."""
+        yield self.read(positions)
 
-        The first two are taken for ids, and refused if they are floats too large to be exact.
-        Cells may still have spaces around them. If the query fails, or yields a blank where none
-        may be, call :meth:`tidy`; if that returns true, ask for the relation again.
-        """
-
-    def tidy(self) -> bool:
-        """Go through the rows one by one, refusing a bad one. Returns whether that was new."""
-        return False
+    def attempt(self, go_through: Callable[[], T]) -> T:
+        """Call a function that goes through the rows: again, if they need another reading."""
+        return go_through()
 
     @property
     def top(self) -> list[str]:
@@ -74,8 +72,8 @@ class Table(ABC):
     def label(self, position: int) -> str:
         return repr(self.names[position]) if self.names[position] else str(position + 1)
 
-    def ids(self, position: int, column: Column) -> np.ndarray:
-        return as_text(column, f"{self.name}, column {self.label(position)}")
+    def ids(self, position: int, column: Column) -> Column:
+        return as_ids(column, f"{self.name}, column {self.label(position)}")
 
 
 class MemoryTable(Table):
@@ -105,10 +103,3 @@ class MemoryTable(Table):
 
     def read(self, positions: Sequence[int]) -> list[Column]:
         return [as_column(self._fetch(position, None)) for position in positions]
-
-    def relation(self, positions: Sequence[int]) -> str:
-        arrays = {}
-        for k, (position, column) in enumerate(zip(positions, self.read(positions), strict=True)):
-            as_it_is = column.ndim == 1 and column.dtype.kind in ("i" if k < 2 else "if")
-            arrays[f"c{k}"] = column if as_it_is else self.ids(position, column)
-        return f"SELECT COLUMNS(*)::VARCHAR FROM {self.session.register(arrays)}"

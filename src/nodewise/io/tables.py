@@ -8,23 +8,27 @@ import numpy as np
 from nodewise.errors import InputError
 from nodewise.graph.build import build_graph
 from nodewise.graph.graph import Graph, Source
-from nodewise.io import odds, roles
-from nodewise.io.cells import blank_like, objects
-from nodewise.io.decimals import column_mark
+from nodewise.io import keys, mismatch
+from nodewise.io.cells import objects
+from nodewise.io.columns import set_aside, with_blanks
 from nodewise.io.delimited import TextTable
 from nodewise.io.edges import Edges, read_edges
-from nodewise.io.encoding import document
 from nodewise.io.files import File
+from nodewise.io.frames import frame_table
 from nodewise.io.index import IdIndex
 from nodewise.io.names import listing, paired_ends, usual_ends
 from nodewise.io.nodes import Nodes, display_column, read_nodes
+from nodewise.io.records import json_table
 from nodewise.io.session import Session
+from nodewise.io.sql import SqlTable, parquet_scan
+from nodewise.io.store_columns import SpooledTable
+from nodewise.io.store_links import build_on_disk
 from nodewise.io.table import Table
-from nodewise.io.typed import frame_table, json_table, parquet_table
+from nodewise.io.utf8 import document
 from nodewise.io.workbook import sheet_table
 from nodewise.options.reading import ReadOptions
 
-MARKS = {"point": ".", "comma": ",", None: None}
+_MARKS = {"point": ".", "comma": ",", None: None}
 
 
 def open_table(source: Any, role: str, options: ReadOptions, session: Session) -> Table:
@@ -37,7 +41,8 @@ def open_table(source: Any, role: str, options: ReadOptions, session: Session) -
     if source.format == "text":
         return TextTable(source, role, options, session)
     if source.format == "parquet":
-        return parquet_table(source, session)
+        kind = SpooledTable if session.piece else SqlTable
+        return kind(source.name, parquet_scan(source), session)
     if source.format == "workbook":
         return sheet_table(source, role, options, session)
     if source.format == "json":
@@ -67,50 +72,41 @@ def graph_of_tables(
     symmetric: bool = False,
 ) -> Graph:
     """``partial`` says that the node table need not list most nodes, as one of labels does not."""
-    nodes, ends = None, some_endpoints(edge_table)
+    named, nodes, ends = node_table or edge_table, None, some_endpoints(edge_table)
+    assert named is not None
+    session, decimal = named.session, _MARKS[options.decimal]
     if node_table is not None:
         node_table.settle(ends or None)
         nodes = read_nodes(node_table, options.id, ends)
     ids, columns = (nodes.ids, nodes.columns) if nodes else (objects([]), {})
-    edges, remarks = Edges(np.empty(0, int), np.empty(0, int), None, []), []
+    edges, remarks = Edges(np.empty(0, np.int32), np.empty(0, np.int32), None, []), []
     if edge_table is not None and edge_table.names:
         edge_table.settle(nodes)
-        chosen = roles.edge_columns(edge_table, options, nodes)
-        index = nodes.index if nodes else IdIndex()
-        edges = read_edges(edge_table, chosen, index, MARKS[options.decimal])
-        remarks = edge_table.remarks + roles.edge_remarks(edge_table, chosen)
-        odds.check_floats(edges.unknown, edge_table.name)
+        chosen = keys.edge_columns(edge_table, options, nodes)
+        edges = read_edges(edge_table, chosen, nodes.index if nodes else IdIndex(), decimal)
+        remarks = edge_table.remarks + keys.edge_remarks(edge_table, chosen)
+        mismatch.check_floats(edges.unknown, edge_table.name)
         if nodes and edges.unknown:
             remarks.append(_unknown_endpoints(nodes, edges, edge_table.name, partial))
-            columns = {name: blank_like(c, len(edges.unknown)) for name, c in columns.items()}
-    ids = np.concatenate([ids, objects(edges.unknown)])
-    named = node_table or edge_table
-    assert named is not None
-    if not len(ids):
+            longer = (with_blanks(c, len(edges.unknown), session) for c in columns.values())
+            columns = dict(zip(columns, set_aside(longer, session), strict=True))
+    counts = {"node_rows": len(ids), "unknown_endpoints": len(edges.unknown) if nodes else 0}
+    if not len(ids := np.append(ids, objects(edges.unknown)) if edges.unknown else ids):
         raise InputError(f"{named.name} has no rows, so the graph has no nodes. Export it again.")
-    counts = {
-        "node_rows": len(nodes.ids) if nodes else 0,
-        "unknown_endpoints": len(edges.unknown) if nodes else 0,
-    }
     source = Source(name=named.name, counts=counts, remarks=tuple(remarks))
     if nodes:
         source = replace(
             source,
             lines=nodes.table.lines,
-            decimal=MARKS[options.decimal] or table_mark(nodes),
+            decimal=decimal or nodes.decimal,
             id_column=nodes.table.names[nodes.position] or None,
             display=display_column(nodes.columns),
             remarks=(*nodes.table.remarks, *remarks),
         )
-    links = (edges.src, edges.dst, edges.weights)
-    return build_graph(
-        ids, columns, *links, directed=bool(options.directed), source=source, symmetric=symmetric
-    )
-
-
-def table_mark(nodes: Nodes) -> str | None:
-    positions = {name: k for k, name in enumerate(roles.column_names(nodes.table))}
-    return column_mark(nodes.table, {positions[name]: c for name, c in nodes.columns.items()})
+    links, directed = (edges.src, edges.dst, edges.weights), bool(options.directed)
+    if session.piece and not symmetric:
+        return build_on_disk(ids, columns, edges, directed, source, session.scratch)
+    return build_graph(ids, columns, *links, directed=directed, source=source, symmetric=symmetric)
 
 
 def _unknown_endpoints(nodes: Nodes, edges: Edges, here: str, partial: bool) -> str:
@@ -121,7 +117,7 @@ def _unknown_endpoints(nodes: Nodes, edges: Edges, here: str, partial: bool) -> 
             f"{there} starts with {top!r}, which looks like a column's name but is an endpoint in "
             f"{here}. Say which tables have a header: --header both, nodes, edges or none."
         )
-    odds.check_spelling(edges.unknown, nodes.ids, here, there)
+    mismatch.check_spelling(edges.unknown, nodes.ids, here, there)
     if partial:
         linked = np.zeros(known + len(edges.unknown), bool)
         linked[edges.src] = linked[edges.dst] = True
@@ -134,7 +130,7 @@ def _unknown_endpoints(nodes: Nodes, edges: Edges, here: str, partial: bool) -> 
             "Check that the files belong together, or name the columns with --id, --src and --dst."
         )
         fix += "" if partial else " A table of only some of the nodes can be given as --labels."
-        raise odds.mostly_unknown(edges.unknown, nodes.ids, here, there, nodes.columns, fix)
+        raise mismatch.mostly_unknown(edges.unknown, nodes.ids, here, there, nodes.columns, fix)
     return (
         f"Endpoints with no row in {there} became nodes without features: "
         f"{len(edges.unknown):,} ({listing(edges.unknown, 3)})."

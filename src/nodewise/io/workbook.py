@@ -2,16 +2,16 @@
 
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from nodewise.errors import InputError
 from nodewise.io.cells import text
 from nodewise.io.files import File, damaged
-from nodewise.io.grid import GridTable
+from nodewise.io.grid import GridTable, Rows, batched
 from nodewise.io.layout import Layout, Row
 from nodewise.io.names import folded, listing
 from nodewise.io.session import Session
-from nodewise.io.table import SAMPLE_ROWS, MemoryTable
+from nodewise.io.table import SAMPLE_ROWS
 from nodewise.options.reading import ReadOptions
 
 _SHEET_NAMES = {
@@ -26,16 +26,11 @@ class SheetTable(GridTable):
         super().__init__(layout, session)
         self._rows = [row for row in rows if row[0] >= layout.first_line]
 
-    def rows(self) -> Iterator[Row]:
-        return iter(self._rows)
+    def rows(self) -> Iterator[Rows]:
+        return batched(self._rows, self.width)
 
     def is_comment(self, cells: list[str]) -> bool:
         return cells[0].startswith("# ") and not any(cells[1:])
-
-    def relation(self, positions: Sequence[int]) -> str:
-        columns = self.read(positions)
-        copy = MemoryTable(self.name, [""] * len(columns), lambda k, _: columns[k], self.session)
-        return copy.relation(range(len(columns)))
 
 
 def has_several_sheets(file: File) -> bool:

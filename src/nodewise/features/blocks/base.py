@@ -32,6 +32,15 @@ class Block:
     def name(self) -> str:
         return self.columns[0] + (f" … {self.columns[-1]}" if len(self.columns) > 1 else "")
 
+    @property
+    def width(self) -> int:
+        return len(self.names())
+
+    @property
+    def stored(self) -> int | None:
+        """How many values of a row are not zero, if that is known without a look at the rows."""
+        return None
+
     def state(self) -> dict[str, Any]:
         return {"kind": self.kind} | {f.name: getattr(self, f.name) for f in fields(self)}
 
@@ -59,7 +68,9 @@ def normalized(matrix: csr_array, power: int) -> csr_array:
     return csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
 
 
-def commonest(counts: Mapping[str, int], least: int, most: int) -> list[str]:
+def commonest(keys: Sequence[str], counts: np.ndarray, least: int, most: int) -> list[str]:
     """A vocabulary that does not depend on the order of the rows."""
-    frequent = [key for key, count in counts.items() if count >= least]
-    return sorted(sorted(frequent, key=lambda key: (-counts[key], key))[:most])
+    cut = max(least - 1, np.partition(counts, -most - 1)[-most - 1] if len(keys) > most else 0)
+    sure = [keys[k] for k in np.flatnonzero(counts > cut).tolist()]
+    tied = [keys[k] for k in np.flatnonzero(counts == cut).tolist()] if cut >= least else []
+    return sorted(sure + sorted(tied)[: most - len(sure)])

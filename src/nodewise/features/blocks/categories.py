@@ -36,7 +36,7 @@ def _vocabulary(lists: Sequence[Sequence[str]], cells: Cells, most: int) -> list
     for keys, count in zip(lists, cells.counts.tolist(), strict=True):
         for key in keys:
             counts[key] += count
-    return commonest(counts, 1 if len(counts) <= FEW else 2, most)
+    return commonest([*counts], np.array([*counts.values()]), 1 if len(counts) <= FEW else 2, most)
 
 
 def _indicators(lists: Sequence[Sequence[str]], values: list[str]) -> Matrix:

@@ -6,13 +6,13 @@ import numpy as np
 
 from nodewise.features.blocks.base import Block, Matrix
 from nodewise.features.cells import Cells
-from nodewise.features.scaling import Scale, fit_scale, scaled
+from nodewise.features.scaling import Scale, scale_of, scaled
 from nodewise.features.words import NO, NO_VALUE, YES
 
 
 def with_flag(values: np.ndarray, filled: np.ndarray, flag: bool) -> tuple[Matrix, np.ndarray]:
     """Append the column that marks blanks, if blanks were seen at fit."""
-    matrix = np.column_stack([values, ~filled]) if flag else values
+    matrix = np.concatenate([values, ~filled[:, None]], axis=1) if flag else values
     return matrix.astype(np.float32, copy=False), filled
 
 
@@ -26,12 +26,14 @@ class Number(Block):
 
     @classmethod
     def fit(cls, cells: Cells) -> "Number":
-        values = cells.numbers
-        if np.isnan(values).all():
+        if not len(values := cells.ascending):
             cells.refuse(cells.strays, "numbers")
-        blanks = bool(np.isnan(values).any())
-        scale, lenient = fit_scale(values[:, None]), bool(cells.strays.any())
-        return cls([cells.name], scale, blanks, lenient, cells.decimal)
+        blanks, lenient = len(values) < len(cells), bool(cells.strays.any())
+        return cls([cells.name], scale_of([values]), blanks, lenient, cells.decimal)
+
+    @property
+    def stored(self) -> int:
+        return 1
 
     def encode(self, *columns: Cells) -> tuple[Matrix, np.ndarray]:
         cells = columns[0].with_decimal(self.decimal)

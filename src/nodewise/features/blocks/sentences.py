@@ -90,5 +90,9 @@ class Sentences(Block):
         table[-1] = 0
         return table[np.where(cells.stated, cells.codes, -1)], cells.stated
 
+    @property
+    def stored(self) -> int:
+        return len(self.probe)
+
     def names(self) -> list[str]:
         return [f"{self.name}[{at}]" for at in range(len(self.probe))]

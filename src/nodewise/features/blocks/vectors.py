@@ -9,7 +9,7 @@ from scipy.sparse import csc_array, csr_array
 from nodewise.errors import InputError
 from nodewise.features.blocks.base import Block, Matrix, normalized
 from nodewise.features.blocks.numbers import truth, with_flag
-from nodewise.features.cells import Cells, evenly
+from nodewise.features.cells import Cells, evenly, filled_rows
 from nodewise.features.scaling import Scale, fit_scale, scaled
 from nodewise.features.words import NO_VALUE
 
@@ -58,7 +58,7 @@ def vectors(cells: Cells, width: int | None = None) -> Matrix:
 def sample(cells: Cells) -> Matrix:
     """Enough rows to take statistics from, without reading all of a large column."""
     if cells.form != "vectors":
-        width = 1 + max(map(len, cells.distinct[:100]), default=0) // 4
+        width = 1 + max(map(len, cells.head.distinct[:100]), default=0) // 4
     else:
         width = cells.column.shape[1] if isinstance(cells.column, np.ndarray) else 1
     most = max(1_000, _SAMPLE // max(1, width))
@@ -68,9 +68,11 @@ def sample(cells: Cells) -> Matrix:
 def is_bag(matrix: Matrix) -> bool:
     """Wide, never negative and mostly zeros."""
     dense = isinstance(matrix, np.ndarray)
-    values = matrix[~np.isnan(matrix).all(axis=1)] if dense else matrix.data
-    size = values.size if dense else matrix.shape[0] * matrix.shape[1]
-    return matrix.shape[1] >= BAG_WIDTH and not (values < 0).any() and (values > 0).sum() < size / 2
+    values = matrix if dense else matrix.data
+    if matrix.shape[1] < BAG_WIDTH or (values < 0).any():
+        return False
+    rows = int(filled_rows(matrix).sum()) if dense else matrix.shape[0]
+    return bool(np.count_nonzero(values > 0) < rows * matrix.shape[1] / 2)
 
 
 def _sparse(matrix: Matrix) -> csr_array:
@@ -98,8 +100,11 @@ class Vector(Block):
         matrix = vectors(columns[0], len(self.scale["center"]))
         if not isinstance(matrix, np.ndarray):
             return with_flag(scaled(matrix.toarray(), self.scale), columns[0].filled, self.flag)
-        filled = np.asarray(~np.isnan(matrix).all(axis=1))
-        return with_flag(scaled(matrix, self.scale), filled, self.flag)
+        return with_flag(scaled(matrix, self.scale), filled_rows(matrix), self.flag)
+
+    @property
+    def stored(self) -> int:
+        return len(self.scale["center"])
 
     def names(self) -> list[str]:
         return _positions(self, len(self.scale["center"])) + [f"{self.name} is blank"] * self.flag
@@ -129,7 +134,7 @@ def fit_vector(name: str, matrix: Matrix) -> Block:
             counts = np.bincount(matrix.indices, minlength=width)
             return SparseVector([name], np.where(counts > 0, totals / np.maximum(counts, 1), 1.0))
         matrix = matrix.toarray()
-    return Vector([name], fit_scale(matrix), bool(np.isnan(matrix).all(axis=1).any()))
+    return Vector([name], fit_scale(matrix), not filled_rows(matrix).all())
 
 
 @dataclass(eq=False)

@@ -22,9 +22,7 @@ from typing import Any
 
 import numpy as np
 
-
-class ScanError(Exception):
-    """DuckDB could not read the rows."""
+from nodewise.io.texts import Texts
 
 
 class _Array(Structure):
@@ -55,45 +53,39 @@ class _Stream(Structure):
 _pointer = PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_GetPointer", pythonapi))
 
 
-def batches(
-    db: Any, relation: str, texts: Sequence[str], numbers: Sequence[str]
-) -> Iterator[list[Any]]:
-    """For each batch of rows: ``(bytes, offsets)`` of each text, then an array of each number.
+def arrow_batches(result: Any, kinds: Sequence[type]) -> Iterator[list[Any]]:
+    """For each batch of rows, a column of each kind: ``str`` or a NumPy type.
 
-    ``texts`` and ``numbers`` are SQL expressions. A null is an empty text or NaN. The arrays are
-    DuckDB's own memory, good only until the next batch is asked for.
+    Texts are stripped, and numbers are masked if any is null. The arrays are DuckDB's own memory,
+    good only until the next batch is asked for.
     """
-    import duckdb
-
-    columns = [f"coalesce(({text})::VARCHAR, '')" for text in texts]
-    columns += [f"coalesce(try_cast({number} AS DOUBLE), 'nan'::DOUBLE)" for number in numbers]
-    try:
-        result = db.sql(f"SELECT {', '.join(columns)} FROM ({relation})")
-        capsule = result.__arrow_c_stream__()
-    except duckdb.Error as error:
-        raise ScanError(str(error)) from error
+    capsule = result.__arrow_c_stream__()
     address = _pointer(capsule, b"arrow_array_stream")  # the capsule releases the stream
     stream = _Stream.from_address(address)
     while True:
         batch = _Array()
         if stream.get_next(address, byref(batch)):
-            raise ScanError(stream.get_last_error(address).decode(errors="replace"))
+            raise OSError(stream.get_last_error(address).decode(errors="replace"))
         if not batch.release:
             return
         try:
-            children = [_Array.from_address(batch.children[k]) for k in range(len(columns))]
-            yield [_column(child, k < len(texts)) for k, child in enumerate(children)]
+            children = [_Array.from_address(batch.children[k]) for k in range(len(kinds))]
+            yield list(map(_column, children, kinds))
         finally:
             batch.release(byref(batch))
 
 
-def _column(array: _Array, is_text: bool) -> Any:
-    if array.offset or array.n_buffers != 2 + is_text:
+def _column(array: _Array, kind: type) -> Any:
+    if array.offset or array.n_buffers != 2 + (kind is str):
         raise RuntimeError("this version of DuckDB lays out its Arrow results in an unknown way")
-    if not is_text:
-        return _view(array.buffers[1], array.length, np.float64)
-    ends = _view(array.buffers[1], array.length + 1, np.int64)
-    return _view(array.buffers[2], int(ends[-1]), np.uint8), ends
+    if kind is str:
+        bounds = _view(array.buffers[1], array.length + 1, np.int64)  # a null has no bytes
+        return Texts.between(_view(array.buffers[2], int(bounds[-1]), np.uint8), bounds).stripped()
+    values = _view(array.buffers[1], array.length, kind)
+    if not array.null_count:
+        return values
+    valid = _view(array.buffers[0], (array.length + 7) // 8, np.uint8)
+    return np.ma.array(values, mask=np.unpackbits(~valid, count=array.length, bitorder="little"))
 
 
 def _view(address: int, count: int, dtype: type) -> np.ndarray:

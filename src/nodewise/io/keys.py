@@ -58,6 +58,8 @@ def id_column(table: Table, columns: Sequence[Column], wanted: str | None, ends:
 
     def merit(position: int) -> tuple[bool, int, bool]:
         column = columns[position]
+        if 2 * len(set(first := column[:100].tolist())) < len(first):
+            return False, 0, False
         values = set(column.tolist())
         if 4 * len(values) <= 3 * len(column) or (column.dtype.kind == "f" and not ends):
             return False, 0, False
