@@ -7,10 +7,11 @@ import numpy as np
 
 from nodewise.explain.changes import Row
 from nodewise.features.blocks.categories import Tags
-from nodewise.features.blocks.text import Text, split_words
+from nodewise.features.blocks.text import Text
 from nodewise.features.cells import Cells
 from nodewise.features.encoder import Encoder
 from nodewise.features.split import lookup
+from nodewise.features.terms import split_words
 from nodewise.graph.graph import Graph
 
 _ONE_BY_ONE = ("vector", "structure")  # their entries are columns in their own right
