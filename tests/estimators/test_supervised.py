@@ -195,3 +195,25 @@ def test_classes_with_one_label_lower_the_expected_accuracy():
 def test_the_other_direction_is_refused_at_predict(model):
     with pytest.raises(nw.InputError, match="without --directed"):
         model.read_graph(nodes=NODES, edges=EDGES, directed=True)
+
+
+def test_labels_in_place_of_a_column_name_are_refused():
+    nodes, edges, truth = communities()
+    with pytest.raises(nw.InputError, match="not the labels themselves"):
+        nw.NodeClassifier().fit(read(nodes, edges), truth)
+
+
+@pytest.mark.parametrize("name", ["directed", "residual"])
+def test_a_word_is_not_taken_for_true(name):
+    with pytest.raises(nw.InputError, match=f"{name} is 'no'; use True or False"):
+        nw.NodeClassifier(**{name: "no"}).fit(read(*communities()[:2]), "label")
+
+
+def test_a_set_of_classes_can_be_split_again_and_a_loaded_model_has_its_parameters(tmp_path):
+    nodes, edges, _ = communities()
+    graph = read(nodes.assign(label="all; " + nodes.label), edges)
+    model = nw.NodeClassifier(model="gcn", epochs=1, coverage=0.99, task="multiclass")
+    sets = model.fit(graph, "label").predict_table(graph)["prediction_set"]
+    assert sets[0].split("|") == ["all; a", "all; b", "all; c"]
+    model.save(tmp_path / "model")
+    assert nw.load(tmp_path / "model").get_params() == model.get_params()

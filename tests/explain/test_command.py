@@ -38,6 +38,7 @@ def test_json_and_text_give_the_librarys_answer(model, capsys):
     row = text.split("Neighbours")[1].splitlines()[2].split()
     assert row[:3] == [f"{100 * first.effect:+.2f}", f"{first.attention:.0%}", first.id]
     assert "\x1b" not in text
+    assert text == f"{expected}\n"
 
 
 def test_the_attention_table_is_written(model):
@@ -47,8 +48,16 @@ def test_the_attention_table_is_written(model):
 
 
 @pytest.mark.parametrize(
-    "args", [[], ["--node", "nobody"], ["--attention", "edges.csv", "--overwrite"]]
+    ("args", "message"),
+    [
+        ([], "--node"),
+        (["--node", "nobody"], "nobody"),
+        (["--attention", "edges.csv", "--overwrite"], "change --attention"),
+        (["--attention", "weights.npy"], ".parquet. Change --attention"),
+    ],
 )
-def test_mistakes_end_with_status_two(model, args, capsys):
+def test_mistakes_end_with_status_two(model, args, message, capsys):
     assert run(*args) == 2
-    assert not capsys.readouterr().out
+    out, err = capsys.readouterr()
+    assert not out
+    assert message in err

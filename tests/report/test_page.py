@@ -33,6 +33,18 @@ def test_the_same_input_gives_the_same_bytes_and_test_labels_change_scores_only(
     assert scores.sub("", first) == scores.sub("", other)
 
 
+@pytest.mark.parametrize("named", [False, True])
+def test_a_target_that_looks_like_names_shows_no_test_label(named):
+    nodes, edges = split_tables()
+    nodes = nodes.assign(label=[f"{value:.6f}" for value in nodes.x * 3 + nodes.y])
+    graph = read(nodes.assign(name="Dr " + nodes.id) if named else nodes, edges)
+    model = nw.NodeRegressor(model="gcn", epochs=2, split="part", column="x=keep")
+    shown = render_report(model.fit(graph, "label").fitted_) + str(model.explain(graph, nodes.id))
+    assert nodes.label[0] in shown
+    assert not [label for label in nodes.label[nodes.part == "test"] if label in shown]
+    assert model.explain(graph, "n1").name == ("Dr n1" if named else None)
+
+
 def test_class_results_equal_scikit_learns_and_a_wrong_label_is_disputed():
     nodes, edges = split_tables()
     nodes.loc[3, "label"] = "b"

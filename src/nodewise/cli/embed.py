@@ -1,18 +1,16 @@
 """``nodewise embed``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from nodewise.cli.console import remark
-from nodewise.cli.flags import GraphOptions, NoLabels, Out, Overwrite, with_options
+from nodewise.cli.flags import GraphOptions, NoLabels, Out, Overwrite, about, with_options
+from nodewise.cli.predict import remark_on
 from nodewise.errors import InputError
 from nodewise.options.embedding import EmbedOptions
 from nodewise.options.field import flag
-
-if TYPE_CHECKING:
-    from nodewise.graph.graph import Graph
 
 MaybeRun = Annotated[
     Path | None,
@@ -61,7 +59,7 @@ def embed(
         if run is None:
             model.fit(graph, target)
         elif options.verbose:
-            _remark_on(model, graph)
+            remark_on(model, graph)
         labels = {} if model.kind == "embedder" else {"use_labels": not no_labels}
         vectors = model.embed(graph, **labels)
     if team.rank:
@@ -87,14 +85,6 @@ def _saved(run: Path, options: EmbedOptions, target: list[str] | None) -> Any:
     return load(run).set_params(**{name: getattr(options, name) for name in _AT_ANY_TIME})
 
 
-def _remark_on(model: Any, graph: "Graph") -> None:
-    from nodewise.features.unlabelled import HASHED
-
-    remark(*graph.source.remarks)
-    if model.kind == "embedder" and model.embedding_.hashed:
-        remark(HASHED)
-
-
 def _check_outputs(out: Path, save: Path | None, inputs: tuple[str, ...], overwrite: bool) -> None:
     from nodewise.io import atomic, write
 
@@ -103,7 +93,5 @@ def _check_outputs(out: Path, save: Path | None, inputs: tuple[str, ...], overwr
         return
     if save.suffix.lower() != ".safetensors":
         raise InputError(f"--save is {save}, but a model file ends in .safetensors. Rename it.")
-    try:
+    with about("--save"):
         atomic.check_output(save, inputs, overwrite)
-    except InputError as error:
-        raise InputError(str(error).replace("--out", "--save")) from None

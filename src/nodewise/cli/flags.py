@@ -1,7 +1,8 @@
 """Option classes as command-line flags."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import Field, dataclass, fields
 from functools import wraps
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Annotated, Any, get_args
 
 import typer
 
+from nodewise.errors import InputError
 from nodewise.options.field import check, flag, option
 from nodewise.options.reading import ReadOptions
 
@@ -37,6 +39,15 @@ class GraphFiles:
 @dataclass(kw_only=True)
 class GraphOptions(ReadOptions, GraphFiles):
     """``read_graph(**vars(options))`` reads it."""
+
+
+@contextmanager
+def about(name: str) -> Iterator[None]:
+    """Checks of an output speak of ``--out``; within this block, of another flag."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error).replace(" --out", f" {name}")) from None
 
 
 def with_options(command: Callable[..., None]) -> Callable[..., None]:

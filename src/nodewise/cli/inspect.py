@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from nodewise.cli.console import remark, say, say_json, say_table
+from nodewise.cli.console import remark, say, say_json
 from nodewise.cli.flags import GraphOptions, Json, Targets, with_options
+from nodewise.explain.text import aligned
 from nodewise.options.columns import FeatureOptions, TargetOptions
 
 _MOST_ROWS = 60
@@ -59,4 +60,4 @@ def _say_some(rows: list[Any]) -> None:
     if len(rows) > _MOST_ROWS:
         gap = ["...", f"{len(rows) - _MOST_ROWS:,} more", "--json lists all"][: len(rows[0])]
         rows = [*rows[: _MOST_ROWS - 10], gap, *rows[-10:]]
-    say_table(rows)
+    say(aligned(rows))

@@ -32,18 +32,21 @@ def predict(
     overwrite: Overwrite = False,
 ) -> None:
     """Apply a saved model to a graph, new nodes included."""
-    from nodewise.io.write import check_output, write_table
+    from nodewise.io.write import write_table
     from nodewise.pipeline.predictions import predicted
     from nodewise.training.team import joined
 
     memory_bytes(memory)
     with joined(device) as team:
-        team.from_first(lambda: check_output(out, (), overwrite))
+        team.from_first(lambda: check_table(out, (), overwrite))
         model = load_predictor(run)
         graph = model.read_graph(**vars(source))
-        remark(*graph.source.remarks * (team.rank == 0))
-        team.from_first(lambda: check_output(out, graph.source.paths, overwrite))
-        ids = [name for given in only for name in _ids(given)] if only else None
+        if not team.rank:
+            remark_on(model, graph)
+        team.from_first(lambda: check_table(out, graph.source.paths, overwrite))
+        ids = [name for given in only for name in _ids(given) if name.strip()] if only else None
+        if ids == []:
+            raise InputError("--only names no node. Give ids, or drop it to predict every node.")
         table = predicted(model.predictor_, graph, ids, not no_labels, device, memory)
     if team.rank:
         return
@@ -61,9 +64,27 @@ def load_predictor(run: Path) -> Any:
     return model
 
 
+def remark_on(model: Any, graph: Any) -> None:
+    """What to know about a graph that is given to a saved model."""
+    from nodewise.features.unlabelled import HASHED
+
+    remark(*graph.source.remarks)
+    if not graph.num_edges:
+        remark("The graph has no links, so each node stands alone. --edges gives them.")
+    if model.kind == "embedder" and model.embedding_.hashed:
+        remark(HASHED)
+
+
+def check_table(path: Path, inputs: tuple[str, ...], overwrite: bool) -> None:
+    """For a table that has text beside its ids, which an .npy file cannot hold."""
+    from nodewise.io.write import check_output
+
+    if path.suffix.lower() not in (".csv", ".tsv", ".parquet"):
+        raise InputError(f"{path} must end in .csv, .tsv or .parquet. Change --out.")
+    check_output(path, inputs, overwrite)
+
+
 def _ids(given: str) -> list[str]:
     if not os.path.isfile(given):  # noqa: PTH113 - unlike Path's, it accepts any length
         return given.split(",")
-    return [
-        line for line in Path(given).read_text("utf-8-sig", "replace").splitlines() if line.strip()
-    ]
+    return Path(given).read_text("utf-8-sig", "replace").splitlines()

@@ -3,16 +3,17 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import asdict, fields
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 from nodewise.errors import InputError, printable
 from nodewise.graph.graph import Graph
 from nodewise.io.atomic import PathLike
 from nodewise.io.read import read_graph
-from nodewise.options.field import plain
+from nodewise.options.field import check, pick, plain
 from nodewise.pipeline.file import write_model
-from nodewise.pipeline.reader import Reader
+from nodewise.pipeline.reader import Reader, checked_device
 
+T = TypeVar("T")
 # They describe one run on one machine, so a loaded model starts from their defaults.
 _NOT_SAVED = ("device", "verbose", "memory", "checkpoint", "checkpoint_every")
 
@@ -26,6 +27,7 @@ class Estimator:
 
     kind: ClassVar[str]  # its key in a model file
     verbose: bool
+    device: str
     directed: bool | None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -55,6 +57,11 @@ class Estimator:
                 "Drop the option, or fit again."
             )
         return reader.orient(read_graph(graph, **(asdict(reader.options) | chosen)))
+
+    def _options(self, group: type[T]) -> T:
+        check(options := pick(group, self))
+        checked_device(self.device)
+        return options
 
     def _training_graph(self, graph: Any) -> Graph:
         return read_graph(graph, directed=self.directed)

@@ -9,9 +9,8 @@ import numpy as np
 from nodewise.errors import InputError
 from nodewise.estimators.base import Estimator
 from nodewise.options.embedding import EmbedOptions
-from nodewise.options.field import check, pick
 from nodewise.pipeline.embedding import Embedding
-from nodewise.pipeline.reader import Reader, checked_device
+from nodewise.pipeline.reader import Reader
 from nodewise.training.progress import progress_bar
 
 Columns = str | Sequence[str] | None
@@ -34,9 +33,7 @@ class NodeEmbedder(EmbedOptions, Estimator):
 
     def fit(self, graph: Any, target: Columns = None) -> Self:
         """``target`` names columns of labels, to leave out. An .npz file's own always are."""
-        options = pick(EmbedOptions, self)
-        check(options)
-        checked_device(self.device)
+        options = self._options(EmbedOptions)
         names = [] if target is None else [target] if isinstance(target, str) else target
         if not (isinstance(names, list | tuple) and all(isinstance(n, str) for n in names)):
             raise InputError("NodeEmbedder takes no labels: target names columns to leave out.")

@@ -18,7 +18,8 @@ def load(path: PathLike) -> Any:
     path = model_path(path)
     state = read_model(path)
     try:
-        estimator = getattr(nodewise, _CLASSES[state["estimator"]])(**state["params"])
+        params = {name: () if value == [] else value for name, value in state["params"].items()}
+        estimator = getattr(nodewise, _CLASSES[state["estimator"]])(**params)
         estimator._restore(state)
     except DAMAGE as error:
         raise damaged(path, error) from error

@@ -8,7 +8,6 @@ from nodewise.io.atomic import PathLike, whole_folder
 from nodewise.io.write import write_table
 from nodewise.pipeline.file import NAME
 from nodewise.pipeline.predictions import prediction_table
-from nodewise.report.page import render_report
 
 
 def checkpoint_folder(run: PathLike) -> Path:
@@ -20,13 +19,11 @@ def checkpoint_folder(run: PathLike) -> Path:
 def write_run(model: NodePredictor, folder: PathLike, overwrite: bool = False) -> list[str]:
     """Returns remarks for the user."""
     fitted = model.fitted_
-    parts = fitted.predictor, fitted.graph, fitted.inputs, fitted.labels
+    parts = fitted.predictor, fitted.graph, fitted.inputs, fitted.labels, fitted.outputs
     with whole_folder(folder, fitted.graph.source.paths, overwrite) as draft:
-        remarks = write_table(
-            draft / "predictions.csv", prediction_table(*parts, None, fitted.outputs)
-        )
+        remarks = write_table(draft / "predictions.csv", prediction_table(*parts))
         metrics = json.dumps(fitted.metrics | {"data": fitted.data}, indent=2)
         (draft / "metrics.json").write_text(metrics + "\n", "utf-8")
-        (draft / "report.html").write_text(render_report(fitted), "utf-8", "backslashreplace")
+        model.save_report(draft / "report.html")
         model.save(draft / NAME)
     return remarks

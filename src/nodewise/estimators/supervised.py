@@ -8,15 +8,17 @@ import numpy as np
 
 from nodewise.errors import InputError
 from nodewise.estimators.base import Estimator
+from nodewise.features.target import Labels
 from nodewise.graph.graph import Graph
 from nodewise.graph.lookup import rows_of
 from nodewise.io.atomic import PathLike, whole_file
-from nodewise.options.field import check, pick
+from nodewise.options.columns import several
 from nodewise.options.supervised import FitOptions
 from nodewise.pipeline.metrics import headline, measure
 from nodewise.pipeline.predictions import Table, class_names, joined, predicted
 from nodewise.pipeline.predictor import Predictor
-from nodewise.pipeline.reader import Reader, checked_device
+from nodewise.pipeline.reader import Reader
+from nodewise.training.inputs import Inputs
 from nodewise.training.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -45,19 +47,20 @@ class NodePredictor(FitOptions, Estimator):
         """``target`` names the column of labels; an .npz file or a PyG object brings its own."""
         from nodewise.selection.fit import fit
 
-        options = pick(FitOptions, self)
-        check(options)
-        checked_device(self.device)
-        wanted = self._default_task
+        options, wanted = self._options(FitOptions), self._default_task
         if wanted and self.task and (self.task == "regression") != (wanted == "regression"):
             raise InputError(
                 f"{type(self).__name__} cannot take task={self.task!r}; use the other estimator."
             )
         options = replace(options, task=self.task or wanted)
-        with progress_bar(self.verbose) as progress:
-            self.fitted_: Fitted = fit(
-                self._training_graph(graph), target, options, self._remark, progress
+        graph = self._training_graph(graph)
+        if len(several(target)) > max(len(graph.columns), 1):
+            raise InputError(
+                "target names a column of the node table, or several; it is not the labels "
+                "themselves. Add them to that table, or give read_graph a table of labels=."
             )
+        with progress_bar(self.verbose) as progress:
+            self.fitted_: Fitted = fit(graph, target, options, self._remark, progress)
         self.predictor_, self.metrics_ = self.fitted_.predictor, self.fitted_.metrics
         return self
 
@@ -90,8 +93,7 @@ class NodePredictor(FitOptions, Estimator):
         graph, predictor = self.read_graph(graph), self._predictor()
         labels = predictor.target.read(graph)
         rows = np.flatnonzero(labels.test if labels.has_split else labels.known)
-        inputs, _ = predictor.read(graph, labels.has_split, self.device, self.memory)
-        outputs, task = predictor.outputs(inputs)[rows], predictor.task
+        outputs, task = self._outputs(graph, labels.has_split)[rows], predictor.task
         value = measure(task, predictor.decision, outputs, labels.values[rows]).get(headline(task))
         if value is None:
             raise InputError(f"{graph.source.name} has too few labelled test rows to score.")
@@ -99,8 +101,7 @@ class NodePredictor(FitOptions, Estimator):
 
     def embed(self, graph: Any, *, use_labels: bool = True) -> np.ndarray:
         """The last hidden layer of the weightiest network; with no network, the outputs."""
-        predictor = self._predictor()
-        inputs, _ = predictor.read(self.read_graph(graph), use_labels, self.device, self.memory)
+        predictor, (inputs, _) = self._predictor(), self._read(graph, use_labels)
         # A network that is shown a node's label would embed that label.
         networks = sorted(predictor.networks(), key=lambda member: member.uses_labels)
         return networks[0].embed(inputs) if networks else predictor.outputs(inputs)
@@ -115,7 +116,7 @@ class NodePredictor(FitOptions, Estimator):
         features: bool = True,
         use_labels: bool = True,
     ) -> Any:
-        """An :class:`~nodewise.explain.results.Explanation` for one id, or a list for several.
+        """An :class:`~nodewise.explain.results.Explanation` for one id, or for each of several.
 
         Each effect is measured by making the removal and predicting again. A node's own known
         label is never evidence in its explanation.
@@ -126,10 +127,14 @@ class NodePredictor(FitOptions, Estimator):
                 and fewer where a prediction is costly.
             features: False measures the links only, which is quicker.
         """
+        from nodewise.explain.results import Explanations
+
+        many = isinstance(nodes, Iterable) and not isinstance(nodes, str)
+        ids = [str(name).strip() for name in (nodes if many else [nodes])]
         explainer = self._explainer(graph, use_labels)
-        several = isinstance(nodes, Iterable) and not isinstance(nodes, str)
-        found = explainer.explain(rows_of(explainer.view.graph, nodes), label, limit, features)
-        return found if several else found[0]
+        distinct = explainer.explain(rows_of(explainer.view.graph, ids), label, limit, features)
+        found = dict(zip(dict.fromkeys(ids), distinct, strict=True))
+        return Explanations(found[name] for name in ids) if many else distinct[0]
 
     def attention(self, graph: Any, *, use_labels: bool = True) -> "Attention":
         """The attention weights of an AGNN or a GAT; for a blend, of the weightiest one in it."""
@@ -163,18 +168,16 @@ class NodePredictor(FitOptions, Estimator):
         predictor, (kept, explainer) = self._predictor(), vars(self).get("_last", (None, None))
         key = graph if isinstance(graph, Graph) else object(), predictor, use_labels, self.device
         if key != kept:
-            read = self.read_graph(graph)
-            view = View(
-                predictor, read, *predictor.read(read, use_labels, self.device, self.memory)
-            )
+            graph = self.read_graph(graph)
+            view = View(predictor, graph, *self._read(graph, use_labels))
             self._last = key, (explainer := Explainer(view))
         return explainer
 
     def _outputs(self, graph: Any, use_labels: bool) -> np.ndarray:
-        predictor = self._predictor()
-        return predictor.outputs(
-            predictor.read(self.read_graph(graph), use_labels, self.device, self.memory)[0]
-        )
+        return self._predictor().outputs(self._read(graph, use_labels)[0])
+
+    def _read(self, graph: Any, use_labels: bool) -> tuple[Inputs, Labels]:
+        return self._predictor().read(self.read_graph(graph), use_labels, self.device, self.memory)
 
     def _predictor(self) -> Predictor:
         return self._fitted("predictor_")

@@ -10,7 +10,7 @@ from nodewise.explain.attention import DIRECTIONS, Attention, attending
 from nodewise.explain.changes import BLANK, EVERY_LINK, Change, Links, Row
 from nodewise.explain.measure import drops, measure, unlabelled
 from nodewise.explain.parts import Parts
-from nodewise.explain.results import ColumnEffect, Explanation, Explanations, Neighbor, WordEffect
+from nodewise.explain.results import ColumnEffect, Explanation, Neighbor, WordEffect
 from nodewise.explain.shortlist import Chooser, Limits, Shortlist
 from nodewise.explain.view import View
 
@@ -36,14 +36,14 @@ class Explainer:
 
     def explain(
         self, nodes: np.ndarray, label: Any = None, limit: int | None = None, features: bool = True
-    ) -> Explanations:
+    ) -> list[Explanation]:
         """Explain the distinct ``nodes``: see :meth:`nodewise.NodeClassifier.explain`."""
         if limit is not None and not (isinstance(limit, int | np.integer) and limit >= 1):
             raise InputError(f"--limit is {limit!r}; use a whole number from 1.")
         output = None if label is None else self.view.output_named(label)
         limits = Limits.of(self.view, limit)
         limits = limits if features else Limits(limits.links, 0, 0)
-        found, view = Explanations(), self.view
+        found, view = list[Explanation](), self.view
         for start in range(0, len(nodes), _CHUNK):
             questions = self._questions(nodes[start : start + _CHUNK], output, limits)
             cases = [(asked.node, self._changes(asked, features)) for asked in questions]

@@ -5,6 +5,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from nodewise.explain.text import effect, number
+
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -17,20 +19,6 @@ def source(name: str) -> str:
     folder, file = name.split("/")
     path = _PACKAGE / folder / "templates" / (file if "." in file else f"{file}.html")
     return path.read_text("utf-8")
-
-
-def number(value: Any, sign: str = "") -> str:
-    """A number to about four digits; text as it is."""
-    if isinstance(value, str):
-        return value
-    return f"{value:{sign},.0f}" if 1000 <= abs(value) < 1e12 else f"{value:{sign}.4g}"
-
-
-def effect(value: float, probability: Any) -> str:
-    """A change of probability, in points; or of a number, in its own units."""
-    if not probability:
-        return number(value, "+z")
-    return format(100 * value, "+.1g" if 0 < abs(value) < 1e-4 else "+z.2f")
 
 
 def _percent(value: float | None, digits: int = 0) -> str:

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from nodewise.explain.html import render
+from nodewise.explain.text import described
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,16 @@ class Explanation:
         """What ``nodewise explain --json`` prints."""
         return asdict(self)
 
+    def __str__(self) -> str:
+        return described(self)
+
     def _repr_html_(self) -> str:
         return Explanations([self])._repr_html_()
 
 
 class Explanations(list[Explanation]):
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self))
+
     def _repr_html_(self) -> str:
         return render("explain/explanations", explanations=self)

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from nodewise.errors import InputError
-from nodewise.explain.copies import is_local
 from nodewise.explain.measure import pass_work
+from nodewise.features.split import lookup
 from nodewise.features.target import Labels
 from nodewise.features.words import fold, quote
 from nodewise.graph.graph import Graph
+from nodewise.io.names import usual_display
 from nodewise.pipeline.predictions import class_names
 from nodewise.pipeline.predictor import Predictor
 from nodewise.training.inputs import Inputs
@@ -29,7 +30,7 @@ class View:
 
     def outputs(self, nodes: np.ndarray | None = None) -> np.ndarray:
         """What ``predict`` gives these nodes, which may repeat."""
-        large = pass_work(self.predictor, self.inputs) > _SMALL and is_local(self.predictor)
+        large = pass_work(self.predictor, self.inputs) > _SMALL
         if self.everything is None and nodes is not None and large:
             distinct, where = np.unique(nodes, return_inverse=True)
             return self.predictor.outputs(self.inputs, distinct)[where]
@@ -46,8 +47,16 @@ class View:
         pairs = zip(self.known[nodes].tolist(), self.labels.text[nodes].tolist(), strict=True)
         return [text if known else None for known, text in pairs]
 
+    @cached_property
+    def _targets(self) -> set[str | None]:
+        return {lookup(self.graph.columns, name) for name in self.predictor.target.columns}
+
     def names(self, nodes: np.ndarray) -> list[str | None]:
-        column = self.graph.columns.get(self.graph.source.display or "")
+        columns, name = self.graph.columns, self.graph.source.display
+        # A column called "label" passes for names. If it is the target, it holds test labels.
+        if name and name in self._targets:
+            name = next((n for n in usual_display(list(columns)) if n not in self._targets), None)
+        column = columns.get(name or "")
         cells = [None] * len(nodes) if column is None else column[nodes].tolist()
         return [None if cell is None or cell != cell else str(cell) for cell in cells]
 

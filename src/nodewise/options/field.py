@@ -61,6 +61,8 @@ def check(options: Any) -> None:
         choices, least, below = rules["choices"], rules["least"], rules["below"]
         if choices and value not in choices:
             raise InputError(f"{flag(spec.name)} is {value!r}; use one of {', '.join(choices)}.")
+        if spec.type in (bool, bool | None) and value not in (True, False):
+            raise InputError(f"{spec.name} is {value!r}; use True or False.")
         if least is None:
             continue
         whole = isinstance(least, int)

@@ -17,11 +17,12 @@ _CHUNK = 50_000
 
 
 def class_names(predictor: Predictor, answers: np.ndarray) -> np.ndarray:
-    """Class numbers as their names, and 0/1 rows as names joined by the target's delimiter."""
+    """Class numbers as their names, and 0/1 rows as names joined by a mark that is in none."""
     names = np.array(predictor.target.classes, object)
     if answers.ndim == 1:
         return names[answers]
-    mark = predictor.target.delimiters[:1] or ";"
+    marks = predictor.target.delimiters + ";|,"
+    mark = next((mark for mark in marks if mark not in "".join(names)), ";")
     return np.array([mark.join(names[row]) for row in answers], object)
 
 
@@ -42,7 +43,7 @@ def predicted(
         for parameter in member.network.parameters()
     )
     current_team().agree("data or weights", lambda: inputs.checksum(rows, *weights))
-    return prediction_table(predictor, graph, inputs, labels, rows, predictor.outputs(inputs, rows))
+    return prediction_table(predictor, graph, inputs, labels, predictor.outputs(inputs, rows), rows)
 
 
 def prediction_table(
@@ -50,11 +51,10 @@ def prediction_table(
     graph: Graph,
     inputs: Inputs,
     labels: Labels,
+    outputs: np.ndarray,
     rows: np.ndarray | None = None,
-    outputs: np.ndarray | None = None,
 ) -> Iterator[Table]:
-    """The table for ``rows`` (by default all), in pieces. ``outputs`` are theirs, if at hand."""
-    outputs = predictor.outputs(inputs, rows) if outputs is None else outputs
+    """The table for the ``outputs`` of ``rows`` (by default all), in pieces."""
     nodes = np.arange(inputs.count) if rows is None else rows
     # A test label is for scoring only, so its node is shown as any other that was predicted.
     known, informed = labels.known & ~labels.test, predictor.informed(inputs)

@@ -13,7 +13,7 @@ from nodewise.graph.build import oriented
 from nodewise.graph.graph import Graph
 from nodewise.options.reading import ReadOptions
 from nodewise.pipeline.encoding import encoded
-from nodewise.pipeline.planning import Plan, prediction_plan
+from nodewise.pipeline.planning import Plan
 from nodewise.training.inputs import Evidence, Inputs
 
 
@@ -51,14 +51,13 @@ class Reader:
         graph: Graph,
         evidence: Evidence,
         device: str,
-        plan: Plan | None = None,
+        plan: Plan,
         nodes: np.ndarray | None = None,
     ) -> Inputs:
-        """Without a ``plan``, one for prediction is made. If the ascending ``nodes`` are given,
-        only they are encoded."""
+        """If the ascending ``nodes`` are given, only they are encoded."""
         graph, where = self.orient(graph), checked_device(device)
         topology = graph.topology.with_loop_weight(self.loop_weight)
-        sampled, budget, _ = plan or prediction_plan(topology, self.encoder, (), where)
+        sampled, budget, _ = plan
         if sampled or nodes is not None:
             features = encoded(self.encoder, graph, budget.piece, nodes)
         else:

@@ -8,8 +8,8 @@ from nodewise.explain.attention import Attention
 from nodewise.explain.changes import Change, Links
 from nodewise.explain.copies import is_local
 from nodewise.explain.estimates import votes
-from nodewise.explain.html import number
 from nodewise.explain.measure import drops, measure, pass_work
+from nodewise.explain.text import number
 from nodewise.explain.view import View
 from nodewise.report.legend import Legend
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodewise.explain.html import number
+from nodewise.explain.text import number
 from nodewise.explain.view import View
 
 # From the palettes of Okabe and Ito and of Tol, which colour-blind readers can tell apart.
