@@ -18,6 +18,12 @@ def run(*args):
     return ended.value.code
 
 
+def imports_of(*args):
+    command = [sys.executable, "-X", "importtime", "-m", "nodewise", *args]
+    log = subprocess.run(command, capture_output=True, text=True, check=True)
+    return {line.split("|")[-1].strip() for line in log.stderr.splitlines()}
+
+
 @pytest.fixture(autouse=True)
 def tables(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -28,31 +34,28 @@ def tables(tmp_path, monkeypatch):
 
 
 def test_fit_then_predict_in_a_new_process_that_imports_little(tables, tmp_path):
-    assert run(*FIT, "--coverage", "0.8") == 0
+    tables.assign(z=tables.index % 3 + tables.y / 3).to_csv("nodes.csv", index=False)
+    log = imports_of(*FIT[:-4], "--effort", "fast", "--epochs", "0", "--coverage", "0.8")
+    assert "lightgbm" in log
+    assert not log & {"sklearn.base", "pandas.core"}
+    tried = json.loads((tmp_path / "run/metrics.json").read_text())["candidates"]
+    assert any(one["weight"] and one["name"].startswith("trees") for one in tried)
     table = pd.read_csv("run/predictions.csv")
     head = ["id", "prediction", "confidence", "p_a", "p_b", "p_c", "known_label", "status"]
     assert list(table) == [*head, "prediction_set"]
     assert list(table.id) == list(tables.id)
     assert list(table.status == "known") == list(tables.label.notna())
 
-    command = [sys.executable, "-X", "importtime", "-m", "nodewise", "predict", "run", *GRAPH]
-    log = subprocess.run(
-        [*command, "--out", "again.csv"], capture_output=True, text=True, check=True
-    )
+    imported = imports_of("predict", "run", *GRAPH, "--out", "again.csv")
     assert (tmp_path / "again.csv").read_bytes() == (tmp_path / "run/predictions.csv").read_bytes()
-    imported = {line.split("|")[-1].strip() for line in log.stderr.splitlines()}
     assert "torch" in imported
     assert not imported & {"sklearn", "lightgbm", "matplotlib", "jinja2", "torch._dynamo"}
 
 
-def test_help_imports_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "nodewise", "fit", "--help"]
-    log = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "--first-beta" in log.stdout
-    assert not {line.split("|")[-1].strip() for line in log.stderr.splitlines()} & {
-        "numpy",
-        "torch",
-    }
+def test_help_imports_nothing_heavy(capsys):
+    assert run("fit", "--help") == 0
+    assert "--first-beta" in capsys.readouterr().out
+    assert not imports_of("fit", "--help") & {"numpy", "torch"}
 
 
 def test_inspect(tables, capsys):
@@ -71,6 +74,9 @@ def test_faults_end_with_status_2_and_harm_nothing(tmp_path, capsys):
         "nodes.csv": ["predict", "run", *GRAPH, "--out", "nodes.csv", "--overwrite"],
         "no model": ["predict", "elsewhere", *GRAPH, "--out", "p.csv"],
         "n999": ["predict", "run", *GRAPH, "--out", "p.csv", "--only", "n1,n999"],
+        "names no node": ["predict", "run", *GRAPH, "--out", "p.csv", "--only", ","],
+        "must end in": ["predict", "elsewhere", *GRAPH, "--out", "p.npy"],
+        "run/predictions.csv exists": ["demo", "--out", "run"],
     }
     for word, args in faults.items():
         capsys.readouterr()
@@ -79,6 +85,15 @@ def test_faults_end_with_status_2_and_harm_nothing(tmp_path, capsys):
     assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
     assert run(*FIT, "--overwrite") == 0
     assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
+
+
+def test_forgotten_links_are_remarked_on(capsys):
+    assert run(*FIT) == 0
+    assert run("predict", "run", *GRAPH, "--out", "p.csv", "--only", "n2, n1,") == 0
+    assert list(pd.read_csv("p.csv").id) == ["n2", "n1"]
+    assert "no links" not in capsys.readouterr().err
+    assert run("predict", "run", *GRAPH[:2], "--out", "q.csv") == 0
+    assert "no links" in capsys.readouterr().err
 
 
 def test_a_numeric_target_is_regression(capsys):

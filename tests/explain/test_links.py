@@ -8,6 +8,7 @@ import nodewise as nw
 from nodewise.explain import copies
 from nodewise.features.encoder import Encoder
 from nodewise.pipeline.blend import Blend
+from nodewise.pipeline.predictor import Predictor
 from tests.explain.cases import blended, fitted, tables, value_of, with_titles, without_link
 from tests.graphs import read
 
@@ -183,3 +184,26 @@ def test_bad_questions_are_refused(node, options, message):
     nodes, edges, _ = tables()
     with pytest.raises(nw.InputError, match=message):
         fitted(nodes, edges, epochs=1).explain(read(nodes, edges), node, **options)
+
+
+def test_an_id_that_is_asked_twice_is_answered_twice():
+    nodes, edges, _ = tables()
+    found = fitted(nodes, edges, epochs=1).explain(read(nodes, edges), ["n2", "n1", " n2"])
+    assert [one.id for one in found] == ["n2", "n1", "n2"]
+
+
+@pytest.mark.parametrize(("directed", "columns"), [(False, ["x", "y"]), (True, [])])
+def test_on_a_long_graph_only_the_part_within_reach_is_used(directed, columns, monkeypatch):
+    nodes = tables(120)[0][["id", "label", *columns]]
+    edges = pd.DataFrame({"source": nodes.id[:-1].values, "target": nodes.id[1:].values})
+    edges = edges.assign(weight=1.0 + np.arange(119) % 5)
+    model = blended(nodes, edges, ("labels", "spread", "trees"), directed=directed, epochs=3)
+    sizes, outputs = [], Predictor.outputs
+    with monkeypatch.context() as patch:
+        patch.setattr(Predictor, "outputs", lambda *a: sizes.append(a[1].count) or outputs(*a))
+        one = model.explain(model.read_graph(nodes=nodes, edges=edges), "n60")
+    assert sizes[-1] < 50
+    assert one.value == pytest.approx(value_of(model, nodes, edges, one), abs=1e-6)
+    for link in one.neighbors:
+        without = value_of(model, nodes, without_link(edges, "n60", link), one)
+        assert link.effect == pytest.approx(one.value - without, abs=1e-6)

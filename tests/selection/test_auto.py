@@ -7,12 +7,13 @@ import torch
 
 import nodewise as nw
 from nodewise.features.encoder import Features
-from nodewise.pipeline.members.hop_table import label_columns
+from nodewise.pipeline.members.hop_table import hop_table, label_columns
 from nodewise.pipeline.members.propagation import Propagation
 from nodewise.selection import race
 from nodewise.selection.folds import deal
 from nodewise.training.inputs import Evidence, Inputs
 from nodewise.training.tasks import Task
+from tests.explain.cases import blended, tables
 from tests.graphs import communities, of_edges, read
 
 TASK = Task("binary", (0.5, 0.5))
@@ -39,10 +40,26 @@ def test_the_trees_never_see_a_nodes_own_label(directed):
     rng = np.random.default_rng(0)
     graph = of_edges(20, rng.integers(20, size=(50, 2)), rng.random(50) + 0.1, directed)
     nodes, values = np.arange(12), rng.integers(2, size=12)
-    table = label_columns(inputs_of(graph, nodes, values))
+    table = label_columns(inputs_of(graph, nodes, values), np.arange(20))
     for node in nodes:
-        without = label_columns(inputs_of(graph, np.delete(nodes, node), np.delete(values, node)))
-        np.testing.assert_array_equal(table[node], without[node])
+        without = inputs_of(graph, np.delete(nodes, node), np.delete(values, node))
+        np.testing.assert_array_equal(table[[node]], label_columns(without, np.array([node])))
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_one_node_alone_gets_the_scores_that_it_has_among_all(directed):
+    nodes, edges, _ = tables(300, weighted=directed)
+    model = blended(nodes, edges, ("spread",), directed=directed, epochs=1)
+    inputs, task, (spread,) = model.fitted_.inputs, model.predictor_.task, model.predictor_.members
+    everyone, columns = np.arange(300), np.arange(2)
+    table, scores = hop_table(inputs, everyone, columns, True, True), spread.scores(inputs, task)
+    for rows in everyone[:20, None]:
+        np.testing.assert_array_equal(hop_table(inputs, rows, columns, True, True), table[rows])
+        np.testing.assert_allclose(spread.scores(inputs, task, rows), scores[rows], atol=1e-5)
+    fewer = inputs.with_evidence(inputs.evidence.keep(inputs.evidence.nodes < 100))
+    expected = label_columns(fewer, everyone)
+    found = hop_table(fewer, everyone, columns, False, True)
+    np.testing.assert_array_equal(found[:, : expected.shape[1]], expected)
 
 
 def test_folds_are_stratified():

@@ -86,6 +86,10 @@ def sever(sides: Sequence[Adjacency], kept: Sequence[np.ndarray], node: int, lin
     kept[-1 - here][span] &= back.indices[span] != node
 
 
+def of_nodes(features: Features, nodes: np.ndarray) -> Features:
+    return replace(features, matrix=features.matrix[nodes], present=features.present[nodes])
+
+
 def with_rows(features: Features, rows: dict[int, Row]) -> Features:
     """A node that is left with nothing counts as one whose cells are blank."""
     if not rows:

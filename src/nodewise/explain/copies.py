@@ -6,12 +6,11 @@ the features and degrees. No change touches that rim, so the copies of one neigh
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nodewise.explain.changes import Case, Change, sever, with_rows, without_columns
+from nodewise.explain.changes import Case, Change, of_nodes, sever, with_rows, without_columns
 from nodewise.graph.sampling import Sampler
 from nodewise.graph.topology import Topology
 from nodewise.ops.adjacency import Adjacency
@@ -71,8 +70,7 @@ def _groups(changes: list[Change], most: int) -> Iterator[tuple[range | None, li
 def _run(predictor: Predictor, inputs: Inputs, pieces: list[_Piece]) -> None:
     topology, nodes, centers = _joined(inputs.topology, pieces)
     changes = [change for piece in pieces for change in piece.changes]
-    whole = inputs.features
-    features = replace(whole, matrix=whole.matrix[nodes], present=whole.present[nodes])
+    features = of_nodes(inputs.features, nodes)
     rows = {int(at): c.row for at, c in zip(centers, changes, strict=True) if c.row is not None}
     features = without_columns(with_rows(features, rows), changes[0].blank)
     nothing = Evidence(inputs.evidence.nodes[:0], inputs.evidence.matrix[:0])

@@ -5,10 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from nodewise.explain.changes import Case, Change, sever, with_rows, without_columns
+from nodewise.explain.changes import Case, Change, of_nodes, sever, with_rows, without_columns
 from nodewise.explain.copies import is_local, measure_copies
+from nodewise.graph.sampling import widened
+from nodewise.graph.topology import Topology
+from nodewise.ops.adjacency import Adjacency
 from nodewise.pipeline.members.member import Member
 from nodewise.pipeline.predictor import Predictor
+from nodewise.pipeline.reach import LABEL_REACH
 from nodewise.training.inputs import Inputs
 from nodewise.training.tasks import Task
 
@@ -17,7 +21,7 @@ def measure(predictor: Predictor, inputs: Inputs, cases: Sequence[Case]) -> list
     """For each case, changes × outputs. A node's own label is never among its evidence."""
     if is_local(predictor):
         return measure_copies(predictor, inputs, cases)
-    return [_on_whole_graph(predictor, inputs, *case) for case in cases]
+    return [_one_by_one(predictor, inputs, *case) for case in cases]
 
 
 def drops(task: Task, outputs: np.ndarray, output: int) -> np.ndarray:
@@ -59,10 +63,11 @@ class _Remembered(Member):
         return self._scores
 
 
-def _on_whole_graph(
+def _one_by_one(
     predictor: Predictor, inputs: Inputs, node: int, changes: list[Change]
 ) -> np.ndarray:
-    inputs, rows, outputs = unlabelled(inputs, node), np.array([node]), []
+    inputs, node = _within_reach(predictor, unlabelled(inputs, node), node)
+    rows, outputs = np.array([node]), []
     remembered = [_Remembered(member, inputs) for member in predictor.members]
     for change in changes:
         changed = _changed(predictor, inputs, node, change)
@@ -74,6 +79,26 @@ def _on_whole_graph(
         ]
         outputs.append(replace(predictor, members=members).outputs(changed, rows)[0])
     return np.array(outputs, np.float64)
+
+
+def _within_reach(predictor: Predictor, inputs: Inputs, node: int) -> tuple[Inputs, int]:
+    """The part of the graph that can affect the node, and the node's number in it."""
+    graph, features, evidence = inputs.topology, inputs.features, inputs.evidence
+    # One hop more completes the degrees of the farthest nodes that matter.
+    hops = max(predictor.reach + predictor.reader.encoder.structure_hops, LABEL_REACH) + 1
+    nodes = widened(graph, np.array([node]), hops)
+    if 2 * len(nodes) > inputs.count:
+        return inputs, node
+    number, shape, sides = np.full(inputs.count, -1, np.int32), (len(nodes), len(nodes)), []
+    number[nodes] = np.arange(len(nodes))
+    for side in (side.take(nodes) for side in graph.sides):
+        kept = side.keep(number[side.indices] >= 0)
+        sides.append(Adjacency(kept.indptr, number[kept.indices], shape, kept.weights))
+    loops = None if graph.loops is None else graph.loops[nodes]
+    part = Topology(tuple(sides), loops, graph.loop_weight)
+    evidence = evidence.keep(number[evidence.nodes] >= 0)
+    evidence = replace(evidence, nodes=number[evidence.nodes])
+    return Inputs(part, of_nodes(features, nodes), evidence, inputs.device), int(number[node])
 
 
 def _changed(predictor: Predictor, inputs: Inputs, node: int, change: Change) -> Inputs:

@@ -39,10 +39,8 @@ class Decision:
                 threshold = None  # it would name the rare class for a node with no evidence
         if task.name == "regression" and coverage is None:
             coverage = 0.9
-        cutoff = None
-        if coverage is not None and (rank := math.ceil((len(values) + 1) * coverage)) <= len(
-            values
-        ):
+        cutoff, rank = None, math.ceil((len(values) + 1) * (coverage or 1))
+        if rank <= len(values):
             cutoff = float(np.sort(_surprise(task, outputs, values))[rank - 1])
         always = task.name == "multilabel" and bool(len(values) and values.any(1).all())
         return cls(threshold, always, coverage, cutoff)

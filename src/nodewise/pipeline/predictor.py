@@ -16,7 +16,7 @@ from nodewise.pipeline.members.kinds import member_state, restore_member
 from nodewise.pipeline.members.member import Member
 from nodewise.pipeline.members.network import NetworkMember
 from nodewise.pipeline.planning import prediction_plan
-from nodewise.pipeline.reach import informed, near_labels
+from nodewise.pipeline.reach import ALL, Rows, near_labels, within
 from nodewise.pipeline.reader import Reader, checked_device
 from nodewise.training.inputs import Evidence, Inputs
 from nodewise.training.tasks import Task
@@ -69,22 +69,24 @@ class Predictor:
         nodes = None if rows is None else widened(graph.topology, rows, max(self.reach, 1))
         return self.reader.inputs(graph, evidence, device, plan, nodes), labels
 
-    def informed(self, inputs: Inputs) -> np.ndarray:
-        structural = self.reader.encoder.structure is not None
-        return informed(inputs, self.reach, structural, self.uses_labels)
+    def informed(self, inputs: Inputs, rows: Rows = ALL) -> np.ndarray:
+        """Which of ``rows`` have features, or a neighbour that leads to features or to a label."""
+        if self.reader.encoder.structure:
+            return np.logical_or.reduce([side.counts[rows] for side in inputs.topology.sides])
+        found = within(inputs.topology, inputs.features.present, max(self.reach, 1), rows)
+        return found | near_labels(inputs, rows) if self.uses_labels and not found.all() else found
 
     def outputs(self, inputs: Inputs, rows: np.ndarray | None = None) -> np.ndarray:
         """Probabilities or values of the distinct ``rows`` (by default all), rows × outputs."""
-        picked = slice(None) if rows is None else rows
-        near = near_labels(inputs)[picked] if self.uses_labels else np.ones(1, bool)
-        blends = [self.blend] * bool(near.any() or near.all()) + [self.label_free] * (
-            not near.all()
-        )
+        picked = ALL if rows is None else rows
+        near = near_labels(inputs, picked) if self.uses_labels else np.ones(1, bool)
+        blends = [self.blend, self.label_free]
+        blends = blends[:1] if near.all() else blends if near.any() else blends[1:]
         scores = [
             member.scores(inputs, self.task, rows) if any(b.weights[m] for b in blends) else None
             for m, member in enumerate(self.members)
         ]
-        known, width, piece = self.informed(inputs)[picked], self.task.width, inputs.budget.piece
+        known, width, piece = self.informed(inputs, picked), self.task.width, inputs.budget.piece
         kind = np.float64 if self.task.name == "regression" else np.float32
         shape = len(known), width
         outputs = scratch.zeros(shape, kind, piece) if inputs.sampled else np.empty(shape, kind)

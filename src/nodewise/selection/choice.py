@@ -46,7 +46,7 @@ class Choice:
 
     def near(self) -> np.ndarray:
         """Which held-out nodes had a known label nearby."""
-        return np.concatenate([near_labels(fold.inputs)[fold.val] for fold in self.folds])
+        return np.concatenate([near_labels(fold.inputs, fold.val) for fold in self.folds])
 
 
 def named_network(problem: Problem, options: FitOptions, progress: Progress) -> Choice:

@@ -120,7 +120,7 @@ def _selected(
 
     outputs = predictor.outputs(inputs)
     # A node with nothing to go on gets the prior, held out or not.
-    held[~predictor.informed(inputs)[nodes]] = task.prior
+    held[~predictor.informed(inputs, nodes)] = task.prior
     unlabelled = int(np.count_nonzero(~(labels.train | labels.val)))
     test = measure(task, decision, outputs[labels.test], labels.values[labels.test])
     metrics = {

@@ -34,12 +34,12 @@ class Profile:
     @classmethod
     def of(cls, problem: Problem) -> "Profile":
         inputs, labels = problem.inputs, len(problem.train)
-        near = near_labels(inputs)
+        near = near_labels(inputs, problem.val)
         return cls(
             labels=labels,
             few=labels < 0.15 * inputs.count,
             alike=inputs.sampled or _agreement(problem) > 0.2,
-            connected=near[problem.val].mean() > 0.2 if len(problem.val) else True,
+            connected=near.mean() > 0.2 if len(near) else True,
             wordy=inputs.wordy,
             columns=_tabular(problem),
         )
@@ -81,10 +81,7 @@ def portfolio(problem: Problem) -> list[Member]:
     steady: Settings = smooth | {"unit": False, "passes": 2, "epochs": 400, "lr": 0.02}
     steady |= {"patience": 150, "validate_every": 10}
     sharp: Settings = steady | {"consistency": 2.0, "temperature": 0.3}
-    firm: Settings = steady | {
-        "consistency": 8.0,
-        "layers": 4,
-    }  # for links that are less to be trusted
+    firm: Settings = steady | {"consistency": 8.0, "layers": 4}  # for links less to be trusted
     deep: Settings = {"standardize": True, "validate_every": 2 if seen.wordy else 5}
     deep_sage: Settings = deep | {"combine": "add", "layers": 3}
     if not seen.wordy:

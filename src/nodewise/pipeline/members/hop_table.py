@@ -9,64 +9,79 @@ from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import neighbor_max
 from nodewise.training.inputs import WORD_ROLES, Inputs
 
+_FEW = 0.01  # of the nodes; for more, the whole graph's table is made, and kept for the next call
 
-def own_columns(inputs: Inputs, columns: np.ndarray) -> np.ndarray:
+
+def hop_table(
+    inputs: Inputs, rows: np.ndarray, columns: np.ndarray, neighbors: bool, labels: bool
+) -> np.ndarray:
+    own = inputs.once(("own", columns.tobytes()), lambda: _own(inputs, columns), links=False)
+    whole, everyone = len(rows) > _FEW * inputs.count, np.arange(inputs.count)
+    parts = [own[rows]]
+    if neighbors and whole:
+        key = "neighbors", columns.tobytes()
+        parts.append(inputs.once(key, lambda: _around(inputs, own, everyone))[rows])
+    elif neighbors:
+        parts.append(_around(inputs, own, rows))
+    if labels and whole:
+        last: list[Any] = inputs.once("labels", lambda: [None, None])
+        if last[0] is not inputs.evidence:
+            last[:] = inputs.evidence, label_columns(inputs, everyone)
+        parts.insert(0, last[1][rows])
+    elif labels:
+        parts.insert(0, label_columns(inputs, rows))
+    return np.hstack(parts)
+
+
+def _own(inputs: Inputs, columns: np.ndarray) -> np.ndarray:
     """The chosen columns, and how many words each text or bag holds, which its scaling hides."""
-
-    def take() -> np.ndarray:
-        matrix, groups = inputs.features.matrix, inputs.features.groups
-        chosen = (
-            matrix[:, columns] if isinstance(matrix, np.ndarray) else matrix[:, columns].toarray()
-        )
-        words = [(matrix[:, at] != 0).sum(axis=1) for _, role, at in groups if role in WORD_ROLES]
-        return np.column_stack([chosen, *map(np.log1p, words)]).astype(np.float32)
-
-    return inputs.once(("columns", columns.tobytes()), take, links=False)
+    matrix, groups = inputs.features.matrix, inputs.features.groups
+    chosen = matrix[:, columns] if isinstance(matrix, np.ndarray) else matrix[:, columns].toarray()
+    words = [(matrix[:, at] != 0).sum(axis=1) for _, role, at in groups if role in WORD_ROLES]
+    return np.column_stack([chosen, *map(np.log1p, words)]).astype(np.float32)
 
 
-def neighbor_columns(inputs: Inputs, columns: np.ndarray) -> np.ndarray:
+def _around(inputs: Inputs, own: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Degrees; the columns' means over one and two hops; and, if unweighted, their extremes."""
-
-    def gather() -> np.ndarray:
-        own, parts = own_columns(inputs, columns), []
-        for side in inputs.topology.sides:
-            base = np.column_stack([own, np.log1p(side.row_sums)])
-            near = _mean(side) @ base
-            parts += [base[:, -1:], near, _mean(side) @ near]
-            # Extremes cannot heed weights. Zeros keep the columns' places the same either way.
-            values = torch.from_numpy(base.astype(np.float32) * (side.weights is None))
-            parts += [neighbor_max(side, values).numpy(), neighbor_max(side, -values).numpy()]
-        return _steady(parts)
-
-    return inputs.once(("neighbors", columns.tobytes()), gather)
+    parts = []
+    for side in inputs.topology.sides:
+        base, links = np.column_stack([own, np.log1p(side.row_sums)]), side.take(rows)
+        parts += [base[rows, -1:], _mean(links) @ base, _two_means(links, side, base)]
+        # Extremes cannot heed weights. Zeros keep the columns' places the same either way.
+        values = torch.from_numpy(base.astype(np.float32) * (side.weights is None))
+        parts += [neighbor_max(links, values).numpy(), neighbor_max(links, -values).numpy()]
+    return _steady(parts)
 
 
-def label_columns(inputs: Inputs) -> np.ndarray:
+def label_columns(inputs: Inputs, rows: np.ndarray) -> np.ndarray:
     """The mean known label one and two hops away. A node's own label never comes back to it."""
     known, parts = inputs.evidence.table(inputs.count).astype(np.float64), []
     sides = inputs.topology.sides
     for side, back in zip(sides, sides[::-1], strict=True):
         # Two hops go out and back against the direction: to the nodes that share a neighbour.
-        far = _mean(side) @ (_mean(back) @ known) - _echo(side, back)[:, None] * known
-        for totals in (_mean(side) @ known, far):
+        links = side.take(rows)
+        mean, weights = _mean(links), links.to_scipy()
+        echo = mean.copy()  # how much of its own label comes back to a node by each link
+        echo.data *= weights.data / back.row_sums[links.indices]
+        far = _two_means(links, back, known) - echo.sum(axis=1)[:, None] * known[rows]
+        for totals in (mean @ known, far):
             mass = totals[:, -1:]
             parts.append(np.where(mass > 1e-12, totals[:, :-1] / np.maximum(mass, 1e-12), np.nan))
-        parts.append(side.to_scipy() @ known[:, -1:])
+        parts.append(weights @ known[:, -1:])
     return _steady(parts)
 
 
-def _mean(side: Adjacency) -> Any:
-    def make() -> Any:
-        matrix = side.to_scipy().astype(np.float64)
-        matrix.data /= np.repeat(side.row_sums, side.counts)
-        return matrix
-
-    return side.derived("mean in float64", make)
+def _two_means(links: Adjacency, onward: Adjacency, values: np.ndarray) -> np.ndarray:
+    reached = np.flatnonzero(np.bincount(links.indices, minlength=len(values)))
+    between = np.zeros(values.shape)
+    between[reached] = _mean(onward.take(reached)) @ values
+    return _mean(links) @ between
 
 
-def _echo(side: Adjacency, back: Adjacency) -> np.ndarray:
-    """How much of its own value a node gets back from two means."""
-    return side.derived("echo", lambda: _mean(side).multiply(_mean(back).T).sum(axis=1))
+def _mean(links: Adjacency) -> Any:
+    matrix = links.to_scipy().astype(np.float64)
+    matrix.data /= np.repeat(links.row_sums, links.counts)
+    return matrix
 
 
 def _steady(parts: list[np.ndarray]) -> np.ndarray:

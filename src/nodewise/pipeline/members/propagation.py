@@ -45,17 +45,25 @@ class Propagation(Member):
             self.decay, self.hops = min(_DECAYS, key=loss)
 
     def scores(self, inputs: Inputs, task: Task, rows: np.ndarray | None = None) -> np.ndarray:
-        sides = inputs.topology.rule("symmetric", "none")
-        known = torch.from_numpy(inputs.evidence.table(inputs.count))
-        arrived = torch.zeros_like(known)
-        for _ in range(self.hops):
-            sent = (known + arrived) * (self.decay / len(sides))
-            first, *rest = (neighbor_sum(side, sent) for side in sides)
-            arrived = sum(rest, first)
-        totals = arrived.numpy()[slice(None) if rows is None else rows]
+        known = inputs.evidence.table(inputs.count)
+        if rows is not None and len(rows) == 1:
+            # The series is symmetric, so one column spread from the node says what reaches it.
+            start = (np.arange(inputs.count) == rows[0]).astype(np.float32)[:, None]
+            totals = self._spread(inputs, start).T @ known
+        else:
+            totals = self._spread(inputs, known)[slice(None) if rows is None else rows]
         prior = np.zeros(1) if task.name == "regression" else np.array(task.prior)
         expected = (totals[:, :-1] + _PRIOR_MASS * prior) / (totals[:, -1:] + _PRIOR_MASS)
         return task.unlink(expected, floor=0.01 / task.width).astype(np.float32)
+
+    def _spread(self, inputs: Inputs, values: np.ndarray) -> np.ndarray:
+        sides, start = inputs.topology.rule("symmetric", "none"), torch.from_numpy(values)
+        arrived = torch.zeros_like(start)
+        for _ in range(self.hops):
+            sent = arrived.add_(start).mul_(self.decay / len(sides))
+            first, *rest = (neighbor_sum(side, sent) for side in sides)
+            arrived = sum(rest, first)
+        return arrived.numpy()
 
     def state(self) -> dict[str, Any]:
         return {"name": self.name, "decay": self.decay, "hops": self.hops}

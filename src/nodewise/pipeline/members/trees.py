@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from nodewise.pipeline.members.hop_table import label_columns, neighbor_columns, own_columns
+from nodewise.pipeline.members.forest import MOST_LEAVES, Forest
+from nodewise.pipeline.members.hop_table import hop_table
 from nodewise.pipeline.members.member import Member
 from nodewise.training.inputs import Inputs
 from nodewise.training.progress import Progress, silent
@@ -36,7 +37,7 @@ class Trees(Member):
     uses_labels: bool = False
     rounds: tuple[int, ...] = (500,)
     rate: float = 0.05
-    _boosters: list[Any] = field(default_factory=list, init=False, repr=False)
+    _boosters: list[Forest] = field(default_factory=list, init=False, repr=False)
 
     @property
     def reach(self) -> int:
@@ -47,17 +48,18 @@ class Trees(Member):
 
         if self._boosters:
             return
-        task, table = problem.task, self._table(problem.inputs)
-        count = len(problem.train)
+        task, count = problem.task, len(problem.train)
+        parts = [rows for rows in (problem.train, problem.val) if len(rows)]
+        tables = [self._table(problem.inputs, rows) for rows in parts]
         settings = {
             "objective": _OBJECTIVES.get(task.name, "binary"),
             "num_class": task.width if task.name == "multiclass" else 1,
             "learning_rate": self.rate,
-            "num_leaves": int(np.clip(count**0.5 / 2, 4, 63)),
+            "num_leaves": int(np.clip(count**0.5 / 2, 4, MOST_LEAVES)),
             "min_data_in_leaf": int(np.clip(count // 20, 1, 20)),
             "min_data_in_bin": 1,
             "max_bin": 63,
-            "feature_fraction": 0.3 if table.shape[1] > 20 else 0.8,
+            "feature_fraction": 0.3 if tables[0].shape[1] > 20 else 0.8,
             "bagging_fraction": 0.8,
             "bagging_freq": int(count >= 50),
             "lambda_l2": 1.0,
@@ -67,51 +69,42 @@ class Trees(Member):
             "num_threads": torch.get_num_threads(),
             "verbosity": -1,
         }
-        limits = self.rounds * (
-            task.width if task.name == "multilabel" and not self.rounds[1:] else 1
-        )
+        one_each = task.name == "multilabel" and not self.rounds[1:]
+        limits = self.rounds * (task.width if one_each else 1)
+        train, *held = map(lightgbm.Dataset, tables)  # binned once, for every label
         for label, limit in enumerate(limits):
             progress(self.name, label, len(limits))
-            train, *held = (
-                lightgbm.Dataset(table[rows], _truth(task, problem.values[rows], label))
-                for rows in (problem.train, problem.val)
-                if len(rows)
-            )
+            for data, rows in zip((train, *held), parts, strict=True):
+                data.set_label(_truth(task, problem.values[rows], label))
             stop: list[Any] = [lightgbm.early_stopping(_PATIENCE, verbose=False)] if held else []
-            self._boosters.append(lightgbm.train(settings, train, limit, held, callbacks=stop))
+            booster = lightgbm.train(
+                settings, train, limit, held, keep_training_booster=True, callbacks=stop
+            )
+            self._boosters.append(Forest(booster.model_to_string()))  # up to its best round
 
     @property
     def length(self) -> float:
-        return sum(booster.current_iteration() for booster in self._boosters)
+        return sum(booster.rounds for booster in self._boosters)
 
     def again(self) -> Self:
-        return replace(self, rounds=tuple(max(b.current_iteration(), 1) for b in self._boosters))
+        return replace(self, rounds=tuple(max(booster.rounds, 1) for booster in self._boosters))
 
     def scores(self, inputs: Inputs, task: Task, rows: np.ndarray | None = None) -> np.ndarray:
-        table = self._table(inputs)[slice(None) if rows is None else rows]
-        if not len(table):
-            return np.empty((0, task.width), np.float32)
-        options = {"raw_score": True, "num_threads": torch.get_num_threads()}
-        raw = np.column_stack([booster.predict(table, **options) for booster in self._boosters])
-        return (raw * [-0.5, 0.5] if task.name == "binary" else raw).astype(np.float32)
+        table = self._table(inputs, np.arange(inputs.count) if rows is None else rows)
+        raw = np.hstack([booster(table) for booster in self._boosters])
+        return (raw * [-0.5, 0.5] if task.name == "binary" else raw).astype(np.float32, "C")
 
-    def _table(self, inputs: Inputs) -> np.ndarray:
-        parts = [label_columns(inputs)] if self.uses_labels else []
-        parts.append(own_columns(inputs, self.columns))
-        if self.neighbors:
-            parts.append(neighbor_columns(inputs, self.columns))
-        return np.hstack(parts)
+    def _table(self, inputs: Inputs, rows: np.ndarray) -> np.ndarray:
+        return hop_table(inputs, rows, self.columns, self.neighbors, self.uses_labels)
 
     def state(self) -> dict[str, Any]:
         plain = {name: getattr(self, name) for name in _SAVED}
-        return plain | {"boosters": [booster.model_to_string() for booster in self._boosters]}
+        return plain | {"boosters": [booster.text for booster in self._boosters]}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        import lightgbm
-
         member = cls(**{name: state[name] for name in _SAVED})
-        member._boosters = [lightgbm.Booster(model_str=text) for text in state["boosters"]]
+        member._boosters = list(map(Forest, state["boosters"]))
         return member
 
 
