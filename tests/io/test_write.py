@@ -1,6 +1,7 @@
 import csv
 import errno
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from safetensors.numpy import save
 
 from nodewise import InputError
-from nodewise.io.atomic import RUN_FILES, whole_folder
+from nodewise.io.atomic import RUN_FILES, check_folder, whole_folder
 from nodewise.io.write import check_output, write_table
 
 IDS = ["007", "=1+1", "@alice", "-5", "+cmd|x", "@SUM(1)", 'a,"b"\n', "x;=1", "é"]
@@ -128,7 +129,7 @@ def test_an_interrupted_first_run_leaves_nothing(tmp_path):
     assert contents(tmp_path) == {}
 
 
-@pytest.mark.parametrize("stop", range(8))
+@pytest.mark.parametrize("stop", range(9))
 def test_runs_never_mix_and_an_interrupt_restores_the_earlier(tmp_path, monkeypatch, stop):
     write_run(tmp_path, "old")
     move, moves = Path.replace, []
@@ -148,3 +149,40 @@ def test_runs_never_mix_and_an_interrupt_restores_the_earlier(tmp_path, monkeypa
     with pytest.raises(KeyboardInterrupt):
         write_run(tmp_path, "new", overwrite=True)
     assert contents(tmp_path) == run_files("old")
+
+
+@pytest.mark.parametrize("stop", range(9))
+def test_what_a_kill_leaves_is_made_whole_and_cleared(tmp_path, monkeypatch, stop):
+    write_run(run := tmp_path / "run", "old")
+    move, moves = Path.replace, []
+
+    def watched(origin, goal):
+        move(origin, goal)
+        moves.append(goal)
+        if len(moves) == stop + 1:
+            shutil.copytree(run, tmp_path / "killed")  # the same files, and nobody holds the lock
+
+    monkeypatch.setattr(Path, "replace", watched)
+    write_run(run, "new", overwrite=True)
+    with pytest.raises(InputError, match="Add --overwrite"):
+        check_folder(tmp_path / "killed")
+    assert contents(tmp_path / "killed") == run_files("old" if stop < 4 else "new")
+
+
+def test_a_draft_is_cleared_only_once_its_writer_is_gone(tmp_path):
+    with whole_folder(tmp_path / "live" / "run", names=["a"]) as draft:
+        (draft / "a").write_text("half")
+        shutil.copytree(tmp_path / "live", tmp_path / "killed")
+        for home in ("live", "killed"):
+            write_table(tmp_path / home / "out.csv", TABLE)
+    assert (tmp_path / "live" / "run" / "a").read_text() == "half"
+    assert list(contents(tmp_path / "killed")) == ["out.csv"]
+
+
+def test_recovery_replaces_no_file(tmp_path):
+    (earlier := tmp_path / ".nodewise-0.partial" / "earlier").mkdir(parents=True)
+    earlier.with_name("lock").touch()
+    for folder in (earlier, tmp_path):
+        (folder / "metrics.json").write_text(folder.name)
+    write_table(tmp_path / "out.csv", TABLE)
+    assert all((at / "metrics.json").read_text() == at.name for at in (earlier, tmp_path))

@@ -1,14 +1,13 @@
 """Writing files whole or not at all, never over an input, and never over somebody else's file."""
 
 import os
-import secrets
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from nodewise.errors import InputError
 from nodewise.io.ours import written_by_nodewise
+from nodewise.io.staging import exchange, recover, staged
 
 PathLike = str | os.PathLike[str]
 RUN_FILES = ("predictions.csv", "metrics.json", "report.html", "model.safetensors")
@@ -42,8 +41,13 @@ def check_folder(
     overwrite: bool = False,
     names: Sequence[str] = RUN_FILES,
 ) -> None:
-    """:func:`check_output` for a set of files. The folder may exist, and hold other files."""
-    inputs = tuple(inputs)
+    """:func:`check_output` for a set of files. The folder may exist, and hold other files.
+
+    What a killed run left there is first made whole.
+    """
+    inputs, place = tuple(inputs), Path(folder).expanduser()
+    _check_parent(place / names[0])
+    recover(place if place.exists() else place.parent)
     for name in names:
         check_output(Path(folder) / name, inputs, overwrite)
 
@@ -68,59 +72,28 @@ def whole_folder(
     """Yields an empty folder in which to write ``names``; they then enter ``folder`` together.
 
     A new folder appears in one rename. In an existing one, nothing is touched until every new
-    file is on disk; then the old files step aside, last name first, and the new ones enter, last
-    name last. So old and new files never mix, and the last name is there only with all the rest.
+    file is on disk; old and new files never mix, and the last name is there only with all the rest.
     """
     inputs = tuple(inputs)
     check_folder(folder, inputs, overwrite, names)
     folder = Path(folder).expanduser().resolve()
-    home = folder if folder.exists() else folder.parent
-    stage = home / f".nodewise-{secrets.token_hex(6)}.partial"
-    draft = stage / "new"
     try:
-        draft.mkdir(parents=True)
-        yield draft
-        for file in draft.iterdir():
-            with file.open("rb+") as written:
-                os.fsync(written.fileno())
-        check_folder(folder, inputs, overwrite, names)  # another run may have ended meanwhile
-        if folder.exists():
-            _exchange(folder, draft, stage / "earlier", names)
-        else:
-            draft.rename(folder)
+        with staged(folder if folder.exists() else folder.parent) as draft:
+            yield draft
+            for file in draft.iterdir():
+                with file.open("rb+") as written:
+                    os.fsync(written.fileno())
+            check_folder(folder, inputs, overwrite, names)  # another run may have ended meanwhile
+            if folder.exists():
+                exchange(folder, draft, names)
+            else:
+                draft.rename(folder)
     except OSError as error:
         place = folder / names[0] if len(names) == 1 else folder
         raise InputError(
             f"{place} could not be written: {error.strerror or error}. Nothing there was changed. "
             "Make room, close any program that has it open, or change --out."
         ) from error
-    finally:
-        if not (stage / "earlier").exists():
-            shutil.rmtree(stage, ignore_errors=True)
-
-
-def _exchange(folder: Path, draft: Path, earlier: Path, names: Sequence[str]) -> None:
-    old = [name for name in reversed(names) if (folder / name).exists()]
-    new = [name for name in names if (draft / name).exists()]
-    for name in set(old) & set(new):
-        shutil.copymode(folder / name, draft / name)  # a private result stays private
-    if len(names) == 1:
-        (draft / names[0]).replace(folder / names[0])
-        return
-    moves = [(folder / name, earlier / name) for name in old]
-    moves += [(draft / name, folder / name) for name in new]
-    earlier.mkdir()
-    try:
-        for origin, goal in moves:
-            origin.replace(goal)
-    except BaseException:
-        for origin, goal in reversed(moves):
-            if goal.exists() and not origin.exists():
-                goal.replace(origin)
-        earlier.rmdir()
-        raise
-    with suppress(OSError):
-        shutil.rmtree(earlier)
 
 
 def _check_parent(path: Path) -> None:

@@ -124,6 +124,13 @@ def _move(old: np.ndarray, new: np.ndarray) -> None:
             new[slot] = entry
 
 
+@kernel
+def _gather(table: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
+    for k in range(len(places)):
+        _prefetch(table, places[min(k + 4 * _AHEAD, len(places) - 1)])
+        out[k] = table[places[k]]
+
+
 class IdIndex:
     """Gives each distinct text a number, in order of first appearance; ``texts`` lists them."""
 
@@ -142,7 +149,7 @@ class IdIndex:
             return self._look_up(Texts.of(ids), True)
         if top >= size:
             self._by_value = np.append(self._by_value, np.full(top + 1, -1, np.int32))
-        codes = self._by_value.take(ids)
+        _gather(self._by_value, frozen(ids, np.int64), codes := np.empty(len(ids), np.int32))
         if len(new := np.flatnonzero(codes < 0)):
             codes[new] = self._by_value[ids[new]] = self._look_up(Texts.of(ids[new]), True)
         return codes

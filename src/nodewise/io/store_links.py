@@ -1,11 +1,11 @@
-"""Lists of edges to sorted adjacencies, through temporary files: ``graph.build`` out of core.
+"""Sorting edges through temporary files, for ``graph.build`` to work out of core.
 
-Edges are dealt into buckets of neighbouring rows, and each bucket is merged in memory, so every
-pass over the disk is sequential.
+Each piece of the edges is sorted and appended to a file. Then a range of rows at a time is
+gathered from all the pieces and merged in memory, so the disk is read in long runs.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -18,74 +18,66 @@ from nodewise.graph.topology import Topology
 from nodewise.io.edges import Edges
 from nodewise.io.scratch import Spool, slices, zeros
 from nodewise.ops.adjacency import Adjacency
-from nodewise.ops.csr import group, offsets
+from nodewise.ops.csr import offsets
 
-PIECE = 1 << 22  # edges in memory at a time; a bucket may exceed it by its last few rows
-Batch = tuple[np.ndarray, np.ndarray, np.ndarray | None]
-Pieces = Callable[[], Iterator[Batch]]
-
-
-def build_on_disk(
-    ids: Any, columns: dict[str, Any], edges: Edges, directed: bool, source: Source, folder: Path
-) -> Graph:
-    count, weights, rows = len(ids), edges.weights, len(edges.src)
-
-    def listed() -> Iterator[Batch]:
-        for span in slices(rows, PIECE):
-            piece = edges.src[span], edges.dst[span], None if weights is None else weights[span]
-            yield piece if piece[2] is None else _where(piece, piece[2] > 0)
-
-    arcs, loops = _sorted(count, listed, folder), np.zeros(count)
-    for src, dst, values in _entries(arcs):
-        loops[src[src == dst]] = 1.0 if values is None else values[src == dst]
-    sides, rule, remark = _sides(arcs, int(np.count_nonzero(loops)), directed, folder)
-    values = sides[0].weights
-    ones = values is not None and values.min(initial=1) == values.max(initial=1) == 1
-    if ones and np.isin(loops, (0, 1)).all():
-        sides = tuple(side.with_weights(None) for side in sides)
-    kept = rows if weights is None else int(np.count_nonzero(weights))
-    counts = {"edge_rows": rows, "zero_weights": rows - kept, "repeats": kept - arcs.num_edges}
-    counts["self_loops"] = int(np.count_nonzero(loops))
-    remarks = (
-        *source.remarks,
-        *build._tally(counts, weights is not None),
-        build._DIRECTION + remark,
-    )
-    source = replace(source, counts={**source.counts, **counts}, remarks=remarks)
-    return Graph(ids, columns, Topology(sides, loops if loops.any() else None), arcs, rule, source)
+PIECE = 1 << 21  # edges in memory at a time; a range may exceed it by its last few rows
+Piece = tuple[np.ndarray, np.ndarray, np.ndarray | None]  # sources, targets, weights
 
 
-def _sides(
-    arcs: Adjacency, loops: int, directed: bool, folder: Path
-) -> tuple[tuple[Adjacency, ...], str | None, str]:
-    def links() -> Iterator[Batch]:
-        return (_where(piece, piece[0] != piece[1]) for piece in _entries(arcs))
+@dataclass
+class OnDisk:
+    folder: Path | None
 
-    count, weighted = arcs.shape[0], arcs.weights is not None
-    reverse = _sorted(count, lambda: ((dst, src, w) for src, dst, w in links()), folder)
-    if directed:
-        incoming = _sorted(count, links, folder) if loops else arcs
-        return (incoming, reverse), None, "directed: in- and out-neighbours are separate."
-    room, halves = 2 * arcs.num_edges, (symmetry._arrays(arcs), symmetry._arrays(reverse))
-    joined = (
-        np.zeros(count + 2, np.int64),
-        zeros((room,), np.int32, folder=folder),
-        zeros((room * weighted,), np.float32, folder=folder),
-    )
-    rule = "once" if weighted else None
-    if symmetry._join(*halves, 0.5, joined):
-        rule = "add"
-        symmetry._join(*halves, 1.0, joined)
-    both = symmetry._matrix(arcs, joined, int(joined[0][count]))
-    return (both,), rule, build._undirected(reverse.num_edges - both.num_edges // 2, rule)
+    def zeros(self, size: int, dtype: type) -> np.ndarray:
+        return zeros((size,), dtype, folder=self.folder)
+
+    def sorted(
+        self, count: int, src: np.ndarray, dst: np.ndarray, weights: np.ndarray | None
+    ) -> Adjacency:
+        spans = slices(len(src), PIECE)
+        pieces = ((src[s], dst[s], None if weights is None else weights[s]) for s in spans)
+        return self._merged(count, pieces, weights is not None)
+
+    def reverse(self, matrix: Adjacency) -> Adjacency:
+        pieces = ((dst, src, weights) for src, dst, weights in _entries(matrix))
+        return self._merged(matrix.shape[0], pieces, matrix.weights is not None)
+
+    def _merged(self, count: int, pieces: Iterable[Piece], weighted: bool) -> Adjacency:
+        rows = np.unique(np.linspace(0, count, 1 << 14).astype(np.int64))  # where a range may start
+        keys, weights, cuts = self._sorted_pieces(pieces, rows << 32)
+        _, chosen = np.unique((cuts - cuts[:, :1]).sum(axis=0)[:-1] // PIECE, return_index=True)
+        indices, values, counts = Spool(np.int32, self.folder), Spool(np.float32, self.folder), []
+        for a, b in pairwise([*chosen, len(rows) - 1]):
+            runs = [slice(*run) for run in cuts[:, [a, b]].tolist()]
+            own = np.concatenate([keys[run] for run in runs])
+            own -= rows[a] << 32
+            own_weights = np.concatenate([weights[run] for run in runs]) if weighted else None
+            part = build._merged(rows[b] - rows[a], own, own_weights)
+            counts.append(part.counts)
+            indices.add(part.indices)
+            if part.weights is not None:
+                values.add(part.weights)
+        indptr, kept = offsets(np.concatenate(counts)), values.array() if weighted else None
+        return Adjacency(indptr, indices.array(), (count, count), kept, trusted=True)
+
+    def _sorted_pieces(self, pieces: Iterable[Piece], marks: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The keys and weights, and for each piece where in them it reaches each mark."""
+        keys, weights, cuts = Spool(np.int64, self.folder), Spool(np.float64, self.folder), []
+        for src, dst, values in pieces:
+            own = np.left_shift(dst, 32, dtype=np.int64)
+            own |= src
+            if values is None:
+                own.sort()
+            else:
+                own, values = own[values > 0], values[values > 0]
+                own = own[order := np.argsort(own)]
+                weights.add(values[order])
+            cuts.append(keys.size + np.searchsorted(own, marks))
+            keys.add(own)
+        return keys.array(), weights.array(), np.array(cuts)
 
 
-def _where(piece: Batch, wanted: np.ndarray) -> Batch:
-    src, dst, weights = piece
-    return src[wanted], dst[wanted], None if weights is None else weights[wanted]
-
-
-def _entries(matrix: Adjacency) -> Iterator[Batch]:
+def _entries(matrix: Adjacency) -> Iterator[Piece]:
     for span in slices(matrix.num_edges, PIECE):
         first, last = np.searchsorted(matrix.indptr, [span.start, span.stop - 1], "right") - 1
         counts = np.diff(matrix.indptr[first : last + 2].clip(span.start, span.stop))
@@ -93,32 +85,40 @@ def _entries(matrix: Adjacency) -> Iterator[Batch]:
         yield matrix.indices[span], rows, None if matrix.weights is None else matrix.weights[span]
 
 
-def _sorted(count: int, pieces: Pieces, folder: Path) -> Adjacency:
-    """Rows by target, each in order of source, with repeats merged."""
-    shift = max(count.bit_length() - 16, 0)  # rows are counted in at most 65,536 runs
-    runs, weighted = (count >> shift) + 1, next(pieces())[2] is not None
-    ends = offsets(np.sum([np.bincount(dst >> shift, minlength=runs) for _, dst, _ in pieces()], 0))
-    _, firsts, bucket_of = np.unique(ends[:-1] // PIECE, return_index=True, return_inverse=True)
-    bounds = ends[[*firsts, runs]]
-    keys = zeros((bounds[-1],), np.int64, folder=folder)
-    weights = zeros((bounds[-1] * weighted,), np.float64, folder=folder)
-    cursors, bucket_of = bounds[:-1].copy(), bucket_of.astype(np.int32)
-    for src, dst, values in pieces():
-        starts, order = group(bucket_of[dst >> shift], len(firsts))
-        dealt = (dst.astype(np.int64) << 32 | src)[order]
-        for bucket, (start, stop) in enumerate(pairwise(starts)):
-            place = slice(cursors[bucket], cursors[bucket] + stop - start)
-            keys[place], cursors[bucket] = dealt[start:stop], place.stop
-            if values is not None:
-                weights[place] = values[order[start:stop]]
-    indices, merged_weights, counts = Spool(np.int32, folder), Spool(np.float32, folder), []
-    rows = pairwise([*(firsts << shift).tolist(), count])
-    for (first, last), (start, stop) in zip(rows, pairwise(bounds), strict=True):
-        own = keys[start:stop] - (first << 32)
-        part = build._merged(last - first, own, weights[start:stop] if weighted else None)
-        counts.append(part.counts)
-        indices.add(part.indices)
-        if part.weights is not None:
-            merged_weights.add(part.weights)
-    indptr, kept = offsets(np.concatenate(counts)), merged_weights.array() if weighted else None
-    return Adjacency(indptr, indices.array(), (count, count), kept, trusted=True)
+def build_on_disk(
+    ids: Any, columns: dict[str, Any], edges: Edges, directed: bool, source: Source, disk: OnDisk
+) -> Graph:
+    count, weights, rows = len(ids), edges.weights, len(edges.src)
+    arcs, loops = disk.sorted(count, edges.src, edges.dst, weights), np.zeros(count)
+    for src, dst, values in _entries(arcs):
+        loops[src[src == dst]] = 1.0 if values is None else values[src == dst]
+    sides, rule, remark = _sides(arcs, int(np.count_nonzero(loops)), directed, disk)
+    values = sides[0].weights
+    ones = values is not None and values.min(initial=1) == values.max(initial=1) == 1
+    if ones and np.isin(loops, (0, 1)).all():
+        sides = tuple(side.with_weights(None) for side in sides)
+    kept = rows if weights is None else int(np.count_nonzero(weights))
+    counts = {"edge_rows": rows, "zero_weights": rows - kept, "repeats": kept - arcs.num_edges}
+    counts["self_loops"] = int(np.count_nonzero(loops))
+    tally = build._tally(counts, weights is not None)
+    remarks = (*source.remarks, *tally, build._DIRECTION + remark)
+    source = replace(source, counts={**source.counts, **counts}, remarks=remarks)
+    return Graph(ids, columns, Topology(sides, loops if loops.any() else None), arcs, rule, source)
+
+
+def _sides(
+    arcs: Adjacency, loops: int, directed: bool, disk: OnDisk
+) -> tuple[tuple[Adjacency, ...], str | None, str]:
+    count, weighted = arcs.shape[0], arcs.weights is not None
+    other, room = arcs if directed else disk.reverse(arcs), (2 - directed) * arcs.num_edges
+    halves = symmetry._arrays(arcs), symmetry._arrays(other)
+    indptr = np.zeros(count + 2, np.int64)
+    joined = indptr, disk.zeros(room, np.int32), disk.zeros(room * weighted, np.float32)
+    rule = "once" if weighted else None
+    if symmetry._join(*halves, 0.5, joined):
+        rule = "add"
+        symmetry._join(*halves, 1.0, joined)
+    links = symmetry._matrix(arcs, joined, int(indptr[count]))
+    if directed:
+        return (links, disk.reverse(links)), None, "directed: in- and out-neighbours are separate."
+    return (links,), rule, build._undirected(arcs.num_edges - loops - links.num_edges // 2, rule)

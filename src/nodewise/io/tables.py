@@ -22,7 +22,7 @@ from nodewise.io.records import json_table
 from nodewise.io.session import Session
 from nodewise.io.sql import SqlTable, parquet_scan
 from nodewise.io.store_columns import SpooledTable
-from nodewise.io.store_links import build_on_disk
+from nodewise.io.store_links import OnDisk, build_on_disk
 from nodewise.io.table import Table
 from nodewise.io.utf8 import document
 from nodewise.io.workbook import sheet_table
@@ -105,7 +105,7 @@ def graph_of_tables(
         )
     links, directed = (edges.src, edges.dst, edges.weights), bool(options.directed)
     if session.piece and not symmetric:
-        return build_on_disk(ids, columns, edges, directed, source, session.scratch)
+        return build_on_disk(ids, columns, edges, directed, source, OnDisk(session.scratch))
     return build_graph(ids, columns, *links, directed=directed, source=source, symmetric=symmetric)
 
 
