@@ -23,7 +23,7 @@ def arguments(parser):
     add = parser.add_argument_group("layers").add_argument
     add("--odd", action="store_true", help="the odd graphs, at widths 7, 100 and 602")
     add("--widths", type=int, nargs="+", help="channels in and out (default 64)")
-    add("--unseen", action="store_true", help="ours converts the graph anew at every call")
+    add("--unseen", action="store_true", help="everybody meets the graph anew at each call")
 
 
 def layers(width):
@@ -86,7 +86,8 @@ def _compare(bench, title, graph, width, name, args, options):
         return step
 
     def peer(library, *form):
-        return step_of(*library.layer_like(layer, name, args, options, edge_index, x, *form))
+        spec = layer, name, args, options, edge_index, x, *form
+        return step_of(*library.layer_like(*spec, unseen=bench.args.unseen))
 
     peers = {form: partial(peer, pyg_layers, form) for form in pyg_layers.FORMS}
     bench.compare(title, ours, peers | {"DGL": partial(peer, dgl_layers)})

@@ -1,6 +1,7 @@
 """DGL's layers, with our parameters, on a graph that is built beforehand."""
 
 import os
+from functools import partial
 
 import torch
 
@@ -35,12 +36,13 @@ def _graph(edge_index, x, loops=False):
     return graph
 
 
-def layer_like(ours, name, args, options, edge_index, x):
+def layer_like(ours, name, args, options, edge_index, x, unseen=False):
     """A function of ``x``, and the module that holds its parameters, copied from ``ours``."""
     dgl = imported()
     if name == "GATv2Conv" or options.get("aggr") == "lstm":
         check_messages_fit(edge_index, x)
-    graph = _graph(edge_index, x, loops=name != "SAGEConv")
+    build = partial(_graph, edge_index, x, loops=name != "SAGEConv")
+    graph = None if unseen else build()
     state = {_renamed(name, key): value for key, value in ours.state_dict().items()}
     unchecked = {"allow_zero_in_degree": True}  # skips a pass over the degrees at each call
     if name == "GCNConv":
@@ -55,7 +57,7 @@ def layer_like(ours, name, args, options, edge_index, x):
         if name == "GATv2Conv":
             del state["bias"]  # DGL's has none after the sum, and ours starts at zero
     layer.load_state_dict(state)
-    return lambda x: layer(graph, x).flatten(1), layer
+    return lambda x: layer(build() if unseen else graph, x).flatten(1), layer
 
 
 def reducer(kind, edge_index, x, lstm=None):

@@ -12,7 +12,7 @@ from benchmarks.peers import check_messages_fit
 FORMS = ("PyG", "PyG CSR", "PyG compiled")
 
 
-def layer_like(ours, name, args, options, edge_index, x, form):
+def layer_like(ours, name, args, options, edge_index, x, form, unseen=False):
     """A function of ``x``, and the module that holds its parameters, copied from ``ours``."""
     from torch_geometric import nn, utils
     from torch_geometric.nn.conv.gcn_conv import gcn_norm
@@ -26,7 +26,10 @@ def layer_like(ours, name, args, options, edge_index, x, form):
     if form != "PyG CSR":
         check_messages_fit(edge_index, x)
 
-    if name == "GCNConv":
+    if unseen:
+        if form == "PyG CSR":
+            raise Unavailable("a batch comes as an edge index")
+    elif name == "GCNConv":
         edge_index, weights = gcn_norm(edge_index, num_nodes=count)
         options = options | {"normalize": False}
     elif not fused:

@@ -5,14 +5,15 @@ import numpy as np
 import pytest
 import torch
 
-from nodewise.ops import threads
+from nodewise.ops import pieces, threads
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import neighbor_sum
 from nodewise.ops.attention import neighbor_attention
 from nodewise.ops.cpu.hollow import is_hollow
+from nodewise.ops.cpu.simd_attention import CHUNK
 from nodewise.ops.linear import linear, sparse_product
 from nodewise.ops.pointwise import activate
-from tests.ops.primitive_cases import PrimitiveCases, agree, make_graph, random
+from tests.ops.primitive_cases import PrimitiveCases, agree, attention_case, make_graph, random
 
 
 @pytest.fixture
@@ -123,3 +124,30 @@ def test_a_crowded_graph_sums_as_a_sparse_one(weighted):
     x[3, 0] = torch.inf
     reached = (~neighbor_sum(adj, x).isfinite()).any(1).nonzero()[:, 0].tolist()
     assert reached == sorted(set(ends[1][ends[0] == 3]))
+
+
+def test_large_pieces_are_cut_and_joined_as_torch_does(monkeypatch):
+    monkeypatch.setattr(pieces, "_SMALL", 0)
+    inputs = [random(0, 30, 5), random(1, 12, 3)]
+    agree(lambda a, b: pieces.side_by_side(pieces.head(a, 12), b, b), inputs, "cpu")
+
+
+@pytest.mark.parametrize("extras", [False, True])
+@pytest.mark.parametrize(("heads", "width"), [(1, 16), (9, 8), (2, 100)])
+@pytest.mark.parametrize("score", ["cosine", "additive", "gatv2"])
+def test_attention_on_rows_that_end_anywhere_in_a_chunk(score, heads, width, extras, two_threads):
+    rng = np.random.default_rng(heads)
+    counts = [0, CHUNK, 0, CHUNK + 1, 1, CHUNK - 1, 2 * CHUNK, 3, 3 * CHUNK + 5, 0, 0]
+    targets = np.repeat(np.arange(22), [*counts, *rng.permutation(counts)])
+    sources = rng.permutation(targets)  # so that the transpose has such rows too
+    weights = rng.random(len(targets)) * (rng.random(len(targets)) > 0.1) if extras else None
+    adj = Adjacency.from_edges(sources, targets, (22, 22), weights)
+    agree(*attention_case(adj, score, heads, width, extras), "cpu", 1e-4)
+
+
+def test_a_nan_in_attention_reaches_only_its_neighbours():
+    adj, x = make_graph("random", 0, size=5), random(0, 115, 1, 16)
+    x[7] = torch.nan
+    out, _ = neighbor_attention(adj, "cosine", x, scale=torch.ones(1))
+    reached = {7, *adj.targets()[adj.indices == 7].tolist()}
+    assert out.isnan().flatten(1).any(1).nonzero()[:, 0].tolist() == sorted(reached)

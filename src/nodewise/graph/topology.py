@@ -69,8 +69,7 @@ class Topology:
         """
         if (scaling, loops) not in self._rules:
             self._rules[scaling, loops] = tuple(
-                self._weigh(side, scaling, self._diagonal(loops if side == 0 else "none"))
-                for side in range(len(self.sides))
+                self._weigh(side, scaling, loops) for side in range(len(self.sides))
             )
         return self._rules[scaling, loops]
 
@@ -81,30 +80,26 @@ class Topology:
             return np.full(self.shape[1], self.loop_weight)
         return np.where(self.loops > 0, self.loops, self.loop_weight)
 
-    def _weigh(self, side: int, scaling: Scaling, diagonal: np.ndarray | None) -> Adjacency:
+    def _summed(self, side: int, diagonal: np.ndarray | None) -> Adjacency:
         matrix, rows = self.sides[side], self.shape[0]
-        receiving, sending = self.degrees[side][:rows], self.degrees[-1 - side]
+        receiving = self.degrees[side][:rows]
         if self.whole_degrees is not None and not np.array_equal(receiving, matrix.row_sums):
             # A sample of the neighbours stands for all of them.
-            matrix = _scaled(matrix, receiving * _inverse(matrix.row_sums))
-        if diagonal is not None:
-            matrix = matrix.with_diagonal(diagonal[:rows])
-            receiving, sending = receiving + diagonal[:rows], sending + diagonal
+            matrix = matrix.scaled(receiving * inverse(matrix.row_sums))
+        return matrix if diagonal is None else matrix.with_diagonal(diagonal[:rows])
+
+    def _weigh(self, side: int, scaling: Scaling, loops: Loops) -> Adjacency:
+        diagonal = self._diagonal(loops if side == 0 else "none")
         if scaling == "sum":
-            return matrix
+            return self._summed(side, diagonal)
+        matrix, rows = self.rule("sum", loops)[side], self.shape[0]  # the rules share its indices
+        receiving = self.degrees[side][:rows] + (0 if diagonal is None else diagonal[:rows])
         if scaling == "mean":
-            return _scaled(matrix, _inverse(receiving))
-        return _scaled(matrix, np.sqrt(_inverse(receiving)), np.sqrt(_inverse(sending)))
+            return matrix.scaled(inverse(receiving))
+        sending = self.degrees[-1 - side] + (0 if diagonal is None else diagonal)
+        return matrix.scaled(np.sqrt(inverse(receiving)), np.sqrt(inverse(sending)))
 
 
-def _inverse(values: np.ndarray) -> np.ndarray:
+def inverse(values: np.ndarray) -> np.ndarray:
+    """0 for a node without links."""
     return np.divide(1.0, values, out=np.zeros(len(values)), where=values > 0)
-
-
-def _scaled(matrix: Adjacency, rows: np.ndarray, columns: np.ndarray | None = None) -> Adjacency:
-    weights = np.repeat(rows.astype(np.float32), matrix.counts)
-    if matrix.weights is not None:
-        weights *= matrix.weights
-    if columns is not None:
-        weights *= columns.astype(np.float32)[matrix.indices]
-    return matrix.with_weights(weights)

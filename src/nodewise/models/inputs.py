@@ -1,6 +1,6 @@
 """What flows into a layer: hidden states, or input features that may be sparse and never change."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,9 @@ from torch import Tensor
 
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import neighbor_sum
+from nodewise.ops.linear import product
 from nodewise.ops.noise import derive
+from nodewise.ops.pieces import head
 from nodewise.ops.pointwise import Activation, activate
 
 
@@ -22,20 +24,25 @@ class Sparse:
     seed: int | None = None
 
 
-@dataclass(frozen=True, eq=False)
 class Constant:
     """Dense features that nobody will write to, so that their neighbour sums can be kept."""
 
-    matrix: Tensor
-    sums: dict[Any, Tensor] = field(default_factory=dict, init=False)  # by the graph summed over
+    def __init__(self, matrix: Tensor) -> None:
+        self._matrix = matrix
+        self.sums: dict[Any, Tensor] = {}  # by the graph summed over
+
+    @property
+    def matrix(self) -> Tensor:
+        return self._matrix
 
     def first_rows(self, count: int) -> Tensor:
         return first_rows(self.matrix, count)
 
-    def summed(self, adj: Adjacency) -> Tensor:
+    def over(self, adj: Adjacency, weight: Tensor) -> Tensor:
+        """``A X W``."""
         if adj not in self.sums:
             self.sums[adj] = neighbor_sum(adj, self.matrix)
-        return self.sums[adj]
+        return product(self.sums[adj], weight)
 
 
 Signal = Tensor | Sparse | Constant
@@ -63,7 +70,7 @@ def first_rows(x: Signal, count: int) -> Tensor:
     if isinstance(x, Constant):
         return x.first_rows(count)
     assert not isinstance(x, Sparse)
-    return x if x.shape[0] == count else x[:count]
+    return x if x.shape[0] == count else head(x, count)
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class Weight(nn.Module):
         if isinstance(x, Sparse):
             return neighbor_sum(adj, self(x))
         if isinstance(x, Constant):
-            return self(x.summed(adj))
+            return x.over(adj, self.matrix)
         return convolve(adj, x, self.matrix)
 
     def extra_repr(self) -> str:
@@ -120,12 +120,8 @@ class Hop(nn.Module):
         residual: bool = False,
     ) -> None:
         super().__init__()
-        self.conv, self.activation, self.dropout, self.residual = (
-            conv,
-            activation,
-            dropout,
-            residual,
-        )
+        self.conv, self.residual = conv, residual
+        self.activation, self.dropout = activation, dropout
         self.norm = nn.LayerNorm(width) if norm else None
         self.standardize = Standardize(width) if standardize else None
         self.bias = nn.Parameter(torch.empty(width)) if bias and not standardize else None

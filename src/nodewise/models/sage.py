@@ -16,6 +16,7 @@ from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import neighbor_max
 from nodewise.ops.csr import offsets
 from nodewise.ops.noise import COLUMN, MASK, ROW, mix
+from nodewise.ops.pieces import side_by_side
 from nodewise.ops.unit import unit_rows
 
 LONGEST_SEQUENCE = 64  # an LSTM reads at most this many of a node's neighbours
@@ -93,7 +94,7 @@ class SageConv(Conv):
         parts = [module(x, block, side, context.at(side)) for side, module in enumerate(self.sides)]
         rows = block.shape[0]
         if self.concatenate:
-            h = torch.cat([*parts, self.own(x, rows)], dim=1)
+            h = side_by_side(*parts, self.own(x, rows))
         else:
             h = self.own(x, rows, add=sum(parts[1:], parts[0]))
         return unit_rows(h) if self.unit_length else h

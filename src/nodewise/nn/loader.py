@@ -122,25 +122,19 @@ class NeighborLoader:
         self.seed, self.epoch = int(torch.randint(MASK, ())) if seed is None else seed, 0
 
     def __len__(self) -> int:
-        return (
-            len(self._nodes) + (0 if self.drop_last else self.batch_size - 1)
-        ) // self.batch_size
+        whole, rest = divmod(len(self._nodes), self.batch_size)
+        return whole + (rest > 0 and not self.drop_last)
 
     def __iter__(self) -> Iterator[SampledBatch]:
-        seed, sampler, size = (
-            derive(self.seed, self.epoch),
-            Sampler(self._topology),
-            self.batch_size,
-        )
-        nodes = (
-            np.random.default_rng(seed).permutation(self._nodes) if self.shuffle else self._nodes
-        )
+        seed, sampler = derive(self.seed, self.epoch), Sampler(self._topology)
+        nodes, size = self._nodes, self.batch_size
+        if self.shuffle:
+            nodes = np.random.default_rng(seed).permutation(nodes)
         self.epoch += 1
         for step in range(len(self)):
             rows = nodes[step * size : (step + 1) * size]
-            yield SampledBatch(
-                sampler.sample(rows, self._fanouts, derive(seed, step)), self._tensors
-            )
+            around = sampler.sample(rows, self._fanouts, derive(seed, step))
+            yield SampledBatch(around, self._tensors)
 
 
 def _per_node(value: Any, count: int) -> bool:

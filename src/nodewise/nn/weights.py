@@ -2,13 +2,16 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from nodewise.graph.topology import inverse
 from nodewise.nn.cache import remember
 from nodewise.nn.links import Links, check_length, in_stored_order
 from nodewise.nn.loops import looped_weights, with_loops
 from nodewise.ops.adjacency import Adjacency
+from nodewise.ops.aggregate import neighbor_sum
 from nodewise.ops.backend import on_device
 
 Weighted = tuple[Adjacency, Tensor | None]  # as `neighbor_sum` takes them
@@ -45,6 +48,11 @@ def weighted(links: Links, edge_weight: Tensor | None, rule: Rule, like: Tensor 
         return _scaled(adj, weights if rule.loop else in_stored_order(listed, weights), rule)
 
     def store() -> Adjacency:
+        if given is None:  # every batch of a loader comes this way, so it is made quickly
+            share = inverse(adj.counts)
+            if not rule.symmetric:
+                return adj.scaled(share)
+            return adj.scaled(share ** (1.5 if rule.mean else 0.5), np.sqrt(share))
         # On throwaway views, so that the index tensors made on the way are not kept.
         weights = compute(links.adj.with_weights(None), adj.with_weights(None))
         return adj.with_weights(weights.numpy(force=True))
@@ -69,7 +77,7 @@ def _scaled(adj: Adjacency, weights: Tensor, rule: Rule) -> Tensor:
     targets = on_device(adj, "targets", weights.device)
     if rule.symmetric:
         sources = on_device(adj, "indices", weights.device)
-        degrees = weights.new_zeros(adj.shape[0]).index_add(0, targets, weights)
+        degrees = neighbor_sum(adj, weights.new_ones(adj.shape[1], 1), weights)[:, 0]
         scale = degrees.masked_fill(degrees == 0, torch.inf).rsqrt()
         weights = scale.index_select(0, targets) * weights * scale.index_select(0, sources)
     if rule.mean:

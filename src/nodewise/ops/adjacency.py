@@ -6,10 +6,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from nodewise.ops.csr import frozen, group, offsets, spans
+from nodewise.ops.csr import Csr, frozen, group, offsets, scale, spans, transposed
 
 T = TypeVar("T")
 MAX_NODES = 2**31 - 1
+_NOTHING = frozen(np.empty(0), np.float32)
 
 
 def check_range(indices: np.ndarray, count: int, what: str) -> None:
@@ -91,6 +92,11 @@ class Adjacency:
     def num_edges(self) -> int:
         return len(self.indices)
 
+    @property
+    def arrays(self) -> Csr:
+        """As kernels take it."""
+        return self.indptr, self.indices, _NOTHING if self.weights is None else self.weights
+
     @cached_property
     def counts(self) -> np.ndarray:
         """The number of entries in each row."""
@@ -110,12 +116,12 @@ class Adjacency:
 
     @cached_property
     def transpose(self) -> "Adjacency":
-        indptr, order = group(self.indices, self.shape[1])
+        indptr, indices, weights = transposed(self.arrays, self.shape[1])
         return Adjacency(
             indptr,
-            self.targets()[order],
+            indices,
             self.shape[::-1],
-            _take(self.weights, order),
+            None if self.weights is None else weights,
             row_ids=self.col_ids,
             col_ids=self.row_ids,
             trusted=True,
@@ -134,6 +140,15 @@ class Adjacency:
 
     def with_weights(self, weights: np.ndarray | None) -> "Adjacency":
         return self._like(self.indptr, self.indices, weights, self.order)
+
+    def scaled(self, rows: np.ndarray, columns: np.ndarray | None = None) -> "Adjacency":
+        """``diag(rows) A diag(columns)``."""
+        weights = np.empty(self.num_edges, np.float32)
+        across = (
+            _NOTHING if columns is None else _sized(columns, np.float32, self.shape[1], "factors")
+        )
+        scale(self.arrays, _sized(rows, np.float32, self.shape[0], "factors"), across, weights)
+        return self.with_weights(weights)
 
     def keep(self, wanted: np.ndarray) -> "Adjacency":
         """Only the entries where ``wanted`` is true."""

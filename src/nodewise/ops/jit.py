@@ -15,6 +15,9 @@ from numba.core import event
 _SHARED = sorted(Path(__file__).parent.glob("cpu/simd*.py"))
 _STAMP = zlib.crc32(b"".join(path.read_bytes() for path in _SHARED))
 
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+INNER = _OPTIONS | {"no_cpython_wrapper": True}  # for code that only other compiled code calls
+
 
 class _Announcer(event.Listener):
     announced = False
@@ -35,7 +38,7 @@ event.register("numba:compile", _Announcer())
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first call. Nothing is bounds-checked: the caller validates every index."""
     function.__qualname__ += f"_{_STAMP:08x}"
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no writable folder anywhere: compile in each process
         compiled.enable_caching()
     return compiled
@@ -43,5 +46,4 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def inline(function: Callable[..., Any]) -> Any:
     """A piece of a kernel. Keep it in the kernel's own file, or in ``cpu/simd*.py``."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return numba.njit(forceinline=True, error_model="numpy", **options)(function)
+    return numba.njit(forceinline=True, _nrt=False, **INNER)(function)

@@ -16,7 +16,7 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from nodewise.ops.jit import kernel
+from nodewise.ops.jit import INNER, kernel
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 _TASK = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t])
@@ -84,7 +84,7 @@ def _launch(team: int, threads: int, first: int, bounds: Any, args: Any) -> Any:
 def launcher(function: Callable[..., None]) -> Any:
     """``launch(team, threads, first, bounds, args)``: ``team`` is the address of ``GOMP_parallel``,
     or 0 to run every part here, and ``first`` is the number of the first part."""
-    body = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    body = njit(**INNER)(function)
     # Numba would never find a closure in its cache, so the kernel arrives as a global.
     launch = FunctionType(_launch.__code__, globals() | {"_body": body})
     source = zlib.crc32(Path(function.__code__.co_filename).read_bytes())

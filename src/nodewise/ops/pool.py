@@ -32,13 +32,11 @@ class _Pool:
         self.busiest = 0
 
     def take(self, size: int) -> _Buffer:
-        for position in range(len(self.buffers) - 1, -1, -1):
-            if (
-                size <= self.buffers[position].size <= _ROOMIEST * size
-                and self.buffers[position].free()
-            ):
-                self.buffers.append(self.buffers.pop(position))
-                return self.buffers[-1]
+        for buffer in reversed(self.buffers):
+            if size <= buffer.size <= _ROOMIEST * size and buffer.free():
+                self.buffers.remove(buffer)
+                self.buffers.append(buffer)
+                return buffer
         self.busiest = max(self.busiest, size + sum(b.size for b in self.buffers if not b.free()))
         excess = size + sum(b.size for b in self.buffers) - _SLACK * self.busiest
         for buffer in [b for b in self.buffers if b.free()]:

@@ -84,9 +84,8 @@ class Batches:
     def _fixed(self) -> Iterator[Batch]:
         own = self._own(self._rows)
         self.load = len(own)
-        for part in (
-            np.array_split(own, min(self.steps, len(own))) if len(own) else [self._rows[:1]]
-        ):
+        parts = np.array_split(own, min(self.steps, len(own))) if len(own) else [self._rows[:1]]
+        for part in parts:
             yield self.sample(part, 0)
 
     def _own(self, rows: np.ndarray) -> np.ndarray:

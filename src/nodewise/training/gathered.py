@@ -1,5 +1,6 @@
 """Some rows of a large matrix as a layer's input, without copying more of them than it reads."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -14,8 +15,10 @@ from nodewise.ops.cpu.buffers import empty, flat
 from nodewise.ops.cpu.simd import lanes, load, prefetch, store
 from nodewise.ops.csr import frozen
 from nodewise.ops.jit import kernel
+from nodewise.ops.linear import product
 from nodewise.ops.threads import even_split, run
 
+Times = Callable[[Tensor], np.ndarray]
 _AHEAD = 12
 
 
@@ -31,15 +34,16 @@ def _gather(
 
 
 class Gathered(Constant):
-    """Most of a block's columns are only summed, and the sum can read them where they lie."""
+    """Most of a block's columns are only summed, and the sum can read them where they lie.
 
-    _whole: Tensor
-    _rows: np.ndarray
+    ``times``, if given, multiplies the whole matrix by a weight, once for all the blocks. Then
+    the neighbours' rows are fetched at the narrower width.
+    """
 
-    def __init__(self, whole: np.ndarray, rows: np.ndarray) -> None:
+    def __init__(self, whole: np.ndarray, rows: np.ndarray, times: Times | None) -> None:
         check_range(rows, len(whole), "rows")
-        whole = np.require(whole, np.float32, ["C", "W"])
-        vars(self).update(_whole=torch.from_numpy(whole), _rows=frozen(rows, np.int32), sums={})
+        self._whole = torch.from_numpy(np.require(whole, np.float32, ["C", "W"]))
+        self._rows, self._times = frozen(rows, np.int32), times
 
     @cached_property
     def matrix(self) -> Tensor:
@@ -48,11 +52,12 @@ class Gathered(Constant):
     def first_rows(self, count: int) -> Tensor:
         return self.matrix[:count] if "matrix" in vars(self) else self._copy(self._rows[:count])
 
-    def summed(self, adj: Adjacency) -> Tensor:
+    def over(self, adj: Adjacency, weight: Tensor) -> Tensor:
         shape, sources = (adj.shape[0], len(self._whole)), self._rows.take(adj.indices)
-        return neighbor_sum(
-            Adjacency(adj.indptr, sources, shape, adj.weights, trusted=True), self._whole
-        )
+        links = Adjacency(adj.indptr, sources, shape, adj.weights, trusted=True)
+        if self._times and 4 * weight.shape[1] <= 3 * weight.shape[0]:
+            return neighbor_sum(links, torch.from_numpy(self._times(weight)))
+        return product(neighbor_sum(links, self._whole), weight)
 
     def _copy(self, rows: np.ndarray) -> Tensor:
         width = self._whole.shape[1]
@@ -61,6 +66,8 @@ class Gathered(Constant):
         return out
 
 
-def rows_as_signal(whole: np.ndarray, rows: np.ndarray, device: torch.device) -> Constant:
-    gathered = Gathered(whole, rows)
+def rows_as_signal(
+    whole: np.ndarray, rows: np.ndarray, device: torch.device, times: Times | None = None
+) -> Constant:
+    gathered = Gathered(whole, rows, times)
     return gathered if device.type == "cpu" else Constant(gathered.matrix.to(device))

@@ -104,6 +104,12 @@ class Inputs:
             return self.features.matrix
         return self.once("unit", lambda: _unit_bags(self.features.matrix, bags), links=False)
 
+    def as_stored(self, unit: bool) -> np.ndarray | None:
+        """The features, if they are dense and a network can read them just as they are."""
+        matrix = self.features.matrix
+        plain = isinstance(matrix, np.ndarray) and not (unit and self._bags())
+        return np.require(matrix, np.float32, ["C", "W"]) if plain else None
+
     def signal(self, nodes: np.ndarray | None = None, unit: bool = False) -> Signal:
         """The features of ``nodes`` (by default all), ready for a network."""
         if self.sampled and nodes is not None and unit and (bags := self._bags()):

@@ -4,9 +4,8 @@ A layer is computed a block of rows at a time, and its outputs go to disk if the
 In a team, the blocks are dealt out, and every process receives every output.
 """
 
-from collections.abc import Callable
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Iterator
+from itertools import chain, pairwise
 
 import numpy as np
 import torch
@@ -16,18 +15,38 @@ from nodewise.graph.sampling import nodes_of, widened
 from nodewise.io import scratch
 from nodewise.models.inputs import Context, Signal, dense
 from nodewise.models.network import Network
+from nodewise.ops.linear import product
 from nodewise.training.gathered import rows_as_signal
 from nodewise.training.inputs import Inputs
 from nodewise.training.team import current_team
 
 
-class _Layer(NamedTuple):
-    matrix: np.ndarray
-    place: np.ndarray | None  # each node's row; None if they are all here, in order
+class _Layer:
+    """Some nodes' states. ``place`` is each node's row, or None if they are all here, in order."""
+
+    def __init__(self, matrix: np.ndarray, place: np.ndarray | None, piece: int) -> None:
+        self.matrix, self.place, self._piece = matrix, place, piece
+        self._products: dict[Tensor, np.ndarray] = {}
 
     def signal(self, nodes: np.ndarray, device: torch.device) -> Signal:
         rows = nodes if self.place is None else self.place.take(nodes)
-        return rows_as_signal(self.matrix, rows, device)
+        return rows_as_signal(self.matrix, rows, device, self._times)
+
+    def _times(self, weight: Tensor) -> np.ndarray:
+        if weight not in self._products:
+            count, rows = len(self.matrix), self._piece // (4 * len(weight))
+            parts = (torch.from_numpy(self.matrix[part]) for part in scratch.slices(count, rows))
+            products = (product(part, weight).numpy() for part in parts)
+            self._products[weight] = _stacked(products, count, self._piece)
+        return self._products[weight]
+
+
+def _stacked(parts: Iterator[np.ndarray], count: int, piece: int) -> np.ndarray:
+    """``count`` rows, on disk if they are larger than a piece."""
+    width = (first := next(parts)).shape[1]
+    if 4 * count * width <= piece:
+        return np.concatenate([first, *parts])
+    return scratch.spooled(chain([first], parts), np.float32).reshape(count, width)
 
 
 @torch.no_grad()
@@ -47,12 +66,15 @@ class _Pass:
         self.network, self.inputs, self.unit, self.hidden = network, inputs, unit, hidden
         self.team = current_team()
         self.piece = int(self.team.numbers(inputs.budget.piece).min())
-        self.latest: _Layer | None = None  # None: the features
+        self.latest: _Layer | None = None  # None: the features, a block at a time
         self.origin: _Layer | None = None
 
     def run(self, needed: list[np.ndarray]) -> np.ndarray:
         """``needed`` lists the nodes of the stem, and then of each hop."""
-        last = len(needed) - 1
+        last, inputs = len(needed) - 1, self.inputs
+        features = inputs.as_stored(self.unit)
+        if last and features is not None and 2 * len(needed[0]) > inputs.count:
+            self.latest = _Layer(features, None, self.piece)
         for stage, rows in enumerate(needed):
             if stage == 0 < last and self.network.stem is None:
                 continue
@@ -63,8 +85,9 @@ class _Pass:
                     h = self.network.finish(h, Context())
                 return h.cpu().numpy()
 
-            matrix = self._filled(rows, self._bounds(rows, stage > 0), work)
-            self.latest = _Layer(matrix, None if stage == last else self._places(rows))
+            blocks = [rows[start:stop] for start, stop in pairwise(self._bounds(rows, stage > 0))]
+            matrix = _stacked(self.team.spread(blocks, work), len(rows), self.piece)
+            self.latest = _Layer(matrix, None if stage == last else self._places(rows), self.piece)
             if stage == 0 and self.network.needs_origin:
                 self.origin = self.latest
         return matrix
@@ -98,17 +121,6 @@ class _Pass:
         blocks = -(-max(int(blocks), 1) // self.team.size) * self.team.size
         cuts = np.searchsorted(ends, total * np.arange(1, blocks) / blocks, "right")
         return np.unique([0, *cuts, len(rows)]).tolist() if len(rows) else [0, 0]
-
-    def _filled(
-        self, rows: np.ndarray, bounds: list[int], work: Callable[[np.ndarray], np.ndarray]
-    ) -> np.ndarray:
-        spans, matrix = list(pairwise(bounds)), np.empty((0, 0), np.float32)
-        results = self.team.spread([rows[start:stop] for start, stop in spans], work)
-        for (start, stop), result in zip(spans, results, strict=True):
-            if not start:
-                matrix = scratch.zeros((len(rows), result.shape[1]), np.float32, self.piece)
-            matrix[start:stop] = result
-        return matrix
 
     def _places(self, rows: np.ndarray) -> np.ndarray | None:
         if len(rows) == self.inputs.count:

@@ -22,8 +22,13 @@ _PROGRESS = ("epoch", "best_epoch", "best_criterion", "history")
 
 
 class Objective(Protocol):
-    """If it draws on :class:`Batches`, it keeps them as ``batches`` and ``held_out``, so that each
-    process's losses and figures, which are means, count by the nodes that it was given."""
+    """Each process's losses and figures are means, which count by the nodes of its batches."""
+
+    @property
+    def batches(self) -> Batches: ...
+
+    @property
+    def held_out(self) -> Batches | None: ...
 
     def losses(self, seed: int) -> Iterator[Tensor]:
         """One epoch: a loss for each optimiser step, made only when it is asked for."""
@@ -86,8 +91,7 @@ class Trainer:
         losses, steps = self._losses, self.objective.losses(derive(self.seed, self.epoch))
         if losses:  # resumed within the epoch
             steps = islice(steps, len(losses), None)
-            if batches := self._batches("batches"):
-                batches.passed = len(losses)
+            self.objective.batches.passed = len(losses)
         with torch.enable_grad():
             for loss in steps:
                 if losses:
@@ -104,9 +108,9 @@ class Trainer:
             return
         with torch.no_grad():
             figures = self.objective.validate()
-        if self._team.size > 1 and figures:
+        if self._team.size > 1 and (held_out := self.objective.held_out):
             values = torch.tensor(list(figures.values()), dtype=torch.float64)
-            self._team.average([values], self._load("held_out"))
+            self._team.average([values], held_out.load)
             figures = dict(zip(figures, values.tolist(), strict=True))
         mean = float(sum(losses[1:], losses[0])) / len(losses)
         if not math.isfinite(mean):
@@ -123,23 +127,16 @@ class Trainer:
             self.best = [parameter.detach().clone() for parameter in self._learned]
 
     def _between_steps(self, tick: Tick | None) -> None:
-        if tick and (batches := self._batches("batches")):
-            tick(self.epoch + min(len(self._losses) / batches.steps, 1))
+        if tick:
+            tick(self.epoch + min(len(self._losses) / self.objective.batches.steps, 1))
         if self._checkpoints:
             self._checkpoints.offer(self._state)
 
     def _share_gradients(self, loss: Tensor) -> None:
         grads = [torch.zeros_like(p) if p.grad is None else p.grad for p in self.parameters]
-        self._team.average([*grads, loss], self._load("batches"))
+        self._team.average([*grads, loss], self.objective.batches.load)
         for parameter, grad in zip(self.parameters, grads, strict=True):
             parameter.grad = grad
-
-    def _batches(self, name: str) -> Batches | None:
-        batches = getattr(self.objective, name, None)
-        return batches if isinstance(batches, Batches) else None
-
-    def _load(self, name: str) -> int:
-        return batches.load if (batches := self._batches(name)) else 1
 
     def _tensors(self) -> list[Tensor]:
         moments = [t for o in self.optimizers for t in (*o.means, *o.squares, *o.steps)]

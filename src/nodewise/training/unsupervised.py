@@ -68,6 +68,8 @@ class WalkBatches(Batches):
 
 
 class RandomWalks:
+    held_out = None
+
     def __init__(self, network: Network, batches: WalkBatches) -> None:
         self.network, self.batches = network, batches
 

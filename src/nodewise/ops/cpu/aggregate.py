@@ -85,7 +85,9 @@ def neighbor_sum(adj: Adjacency, x: Tensor, weights: Tensor | None) -> Tensor:
     if crowded and weights is None and x.sum().isfinite():  # or zeros would spread a NaN
         return product(adj.derived("full", lambda: _full(adj)), x, None, None)
     out = empty(adj.shape[0], width)
-    tile, bounds = lanes_for(width, _MOST), edge_split(adj, width + 8)
+    # Each vector length is another compilation, which a narrow sum repays on long rows only.
+    least = 8 if adj.num_edges >= _LONG * adj.shape[0] else 16
+    tile, bounds = lanes_for(width, _MOST, least), edge_split(adj, width + 8)
     run(_sum, bounds, tile, csr(adj, weights), flat(x), width, flat(out))
     return out
 

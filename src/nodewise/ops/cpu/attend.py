@@ -7,10 +7,11 @@ import torch
 from torch import Tensor
 
 from nodewise.ops.adjacency import Adjacency
-from nodewise.ops.cpu import attention_kernels as kernels
+from nodewise.ops.cpu.attention_forward import attend, inverse_norms
+from nodewise.ops.cpu.attention_sweep import sweep
 from nodewise.ops.cpu.buffers import csr, empty, flat, numbering, partial_sums, total, zeroed
 from nodewise.ops.cpu.simd import lanes
-from nodewise.ops.cpu.simd_attention import DELTA, OWN
+from nodewise.ops.cpu.simd_attention import DELTA, NOTES, OWN
 from nodewise.ops.score import SCORES, Operands, Settings
 from nodewise.ops.threads import edge_split, even_split, run
 
@@ -34,9 +35,9 @@ def attention(
     out = empty(rows, heads, width)
     weights = empty(adj.num_edges, heads) if settings.return_weights else None
     bounds = edge_split(adj, 2 * heads * width + 64)
-    outputs = flat(out), flat(weights), partial_sums(bounds, max(width, 64))
+    outputs = flat(out), flat(weights), partial_sums(bounds, NOTES)
     call = csr(adj), *_call(adj, settings, given, memo)
-    run(kernels.forward, bounds, _form(settings, heads, width), call, outputs)
+    run(attend, bounds, _form(settings, heads, width), call, outputs)
     return out, weights, memo
 
 
@@ -69,18 +70,18 @@ def attention_backward(
     order = adj.transpose_order if per_edge else adj.indptr[:0]
     upstream = order, flat(out), flat(grad), flat(grad_weights)
 
-    def sweep(graph: Adjacency, own: Tensor | None, of_edges: Tensor | None) -> np.ndarray:
+    def over(graph: Adjacency, own: Tensor | None, of_edges: Tensor | None) -> np.ndarray:
         bounds = edge_split(graph, 4 * heads * width + 64)
         sums = partial_sums(bounds, heads * width)
-        scratch = partial_sums(bounds, 2 * width + 128)
+        scratch = partial_sums(bounds, NOTES)
         own = grad_value if own is None else own
         outputs = flat(own), flat(grad_value), flat(of_edges), sums, scratch
-        inputs = (csr(graph), *call), ((0,) * (graph is reverse), *upstream)
-        run(kernels.backward, bounds, _form(settings, heads, width), *inputs, outputs)
+        inputs = (csr(graph), *call), (graph is reverse, *upstream)
+        run(sweep, bounds, _form(settings, heads, width), *inputs, outputs)
         return sums
 
-    sums = sweep(adj, grad_query, grad_edge)
-    sweep(reverse, grad_key, None)
+    sums = over(adj, grad_query, grad_edge)
+    over(reverse, grad_key, None)
     scale = given.scale
     grad_scale = None if scale is None else total(sums, *scale.shape)
     return Operands(grad_value, grad_query, grad_key, grad_scale, grad_edge)
@@ -91,7 +92,8 @@ def _form(settings: Settings, heads: int, width: int) -> tuple[tuple[int, ...], 
         tile, group = min(8 * width, 64), min(8, 64 // width)
     else:
         tile, group = 16 if width <= 16 else 64, 1
-    return lanes(tile), lanes(group), (0,) * SCORES.index(settings.score), (0,) * (width <= tile)
+    kind, single = (0,) * SCORES.index(settings.score), (0,) * (width <= tile)
+    return lanes(tile), lanes(group), kind, single, lanes(16 // group)
 
 
 def _call(adj: Adjacency, settings: Settings, given: Operands, memo: Tensor) -> tuple[Any, ...]:
@@ -114,4 +116,4 @@ def _parts(memo: Tensor, rows: int, heads: int) -> tuple[np.ndarray, np.ndarray]
 
 
 def _inverse_norms(x: Tensor, out: np.ndarray) -> None:
-    run(kernels.inverse_norms, even_split(len(out), x.shape[2]), flat(x), x.shape[2], out)
+    run(inverse_norms, even_split(len(out), x.shape[2]), flat(x), x.shape[2], out)

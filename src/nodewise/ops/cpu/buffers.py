@@ -11,7 +11,6 @@ from nodewise.ops.csr import frozen
 from nodewise.ops.pool import allocate
 
 NOTHING = np.empty(0, np.float32)
-_NO_WEIGHTS = frozen(NOTHING, np.float32)
 _NO_IDS = frozen(np.empty(0), np.int32)
 _FLOAT = torch.from_numpy(NOTHING)
 _SMALL = 1 << 15
@@ -44,7 +43,9 @@ def zeroed(*shape: int) -> Tensor:
 
 def partial_sums(bounds: list[int], size: int) -> np.ndarray:
     """A zeroed row per part, padded so that whole vectors fit and no two share a cache line."""
-    return np.zeros((len(bounds) - 1, (size + 127) // 64 * 64), np.float32)
+    sums = allocate((len(bounds) - 1) * ((size + 127) // 64 * 64))
+    sums.fill(0)
+    return sums.reshape(len(bounds) - 1, -1)
 
 
 def total(sums: np.ndarray, *shape: int) -> Tensor:
@@ -53,9 +54,9 @@ def total(sums: np.ndarray, *shape: int) -> Tensor:
 
 
 def csr(adj: Adjacency, weights: Tensor | None = None) -> tuple[np.ndarray, ...]:
-    if weights is not None:
-        return adj.indptr, adj.indices, frozen(flat(weights), np.float32)
-    return adj.indptr, adj.indices, _NO_WEIGHTS if adj.weights is None else adj.weights
+    if weights is None:
+        return adj.arrays
+    return adj.indptr, adj.indices, frozen(flat(weights), np.float32)
 
 
 def numbering(ids: np.ndarray | None) -> np.ndarray:

@@ -18,7 +18,7 @@ def is_hollow(a: np.ndarray, rows: int, depth: int, width: int) -> bool:
     if width < 32 or depth < 128 or rows < 256:
         return False
     sample = a.reshape(rows, depth)[:: -(-rows // _SAMPLE)]
-    return np.count_nonzero(sample != 0) * 2000 < sample.size * min(width, 200)
+    return int(np.count_nonzero(sample != 0)) * 2000 < sample.size * min(width, 200)
 
 
 @inline

@@ -29,8 +29,8 @@ def lanes(count: int) -> tuple[int, ...]:
 
 
 @cache
-def lanes_for(width: int, most: int) -> tuple[int, ...]:
-    return lanes(min(max(width, 8), most))
+def lanes_for(width: int, most: int, least: int = 16) -> tuple[int, ...]:
+    return lanes(min(max(width, least), most))
 
 
 class Vector(types.Type):

@@ -1,15 +1,19 @@
 """What attention's forward and backward kernels share: the score of one edge, and its dropout.
 
 A kernel is compiled for a ``form``: a ``tile``, which holds the channels of a ``group`` of narrow
-heads or a stretch of one wide head; the kind of score; and whether one tile is enough. Each is the
-length of a tuple, which Numba knows when it compiles.
+heads or a stretch of one wide head; the kind of score; whether one tile is enough; and the edges
+whose groups fill a ``VECTOR``. Each is the length of a tuple, which Numba knows when it compiles.
+
+Edges are taken a chunk at a time, in three short loops. The first scores each edge, and writes to
+columns of a thread's ``notes``. The second does the softmax's arithmetic on those, for several
+edges at once. The third sums the neighbours' rows, which are still in cache.
 
 ``stats`` keeps four numbers per target and head, side by side so that one fetch brings them all.
 """
 
 from typing import Any
 
-from nodewise.ops.cpu.simd import at, fold, load, prefetch, store, zeros
+from nodewise.ops.cpu.simd import at, fold, lanes, load, prefetch, store, zeros
 from nodewise.ops.cpu.simd_math import if_greater, kept
 from nodewise.ops.jit import inline
 from nodewise.ops.noise import COLUMN, HEAD
@@ -17,6 +21,9 @@ from nodewise.ops.noise import COLUMN, HEAD
 COSINE, DOT, ADDITIVE, GATV2 = range(4)
 # The highest score; 1 / the softmax's denominator; the gradient's row mean; the query's scalar.
 PEAK, INVERSE, DELTA, OWN = range(4)
+VECTOR, CHUNK = lanes(16), 48
+# Where each column of the notes starts. The last is their size.
+SCORE, KEPT, SHARE, MEAN, INNER, CHANGE, NORM, NOTES = (n * (8 * CHUNK + 16) for n in range(8))
 
 
 @inline
@@ -80,6 +87,10 @@ def request(form: Any, a: Any, b: Any, place: int, span: int) -> None:
         prefetch(form[0], a, place + c)
         if len(form[2]) != ADDITIVE and a.ctypes.data != b.ctypes.data:
             prefetch(form[0], b, place + c)
+    if len(form[0]) <= len(VECTOR):  # a narrow row may lie across two cache lines
+        prefetch((), a, place + span - 1)
+        if len(form[2]) != ADDITIVE:
+            prefetch((), b, place + span - 1)
 
 
 @inline
@@ -94,3 +105,38 @@ def dropout(group: Any, noise: Any, ids: Any, i: int, j: int, h: int) -> Any:
 @inline
 def heads_at(form: Any, heads: int, h: int) -> int:
     return min(heads - h, 1 << len(form[1])) if len(form[1]) else 1
+
+
+@inline
+def note(group: Any, notes: Any, column: int, edge: int, value: Any) -> None:
+    store(notes, column + (edge << len(group)), 1 << len(group), value)
+
+
+@inline
+def noted(group: Any, notes: Any, column: int, edge: int) -> Any:
+    return load(group, notes, column + (edge << len(group)), 1 << len(group))
+
+
+@inline
+def weighed(form: Any, weights: Any, chunk: Any, k: int, shares: Any) -> Any:
+    """The vector at ``k`` in a column of the notes, times its edges' weights."""
+    e = chunk[2] + (k >> len(form[1]))
+    return shares * load(form[4], weights, e, chunk[3] - e) if len(weights) else shares
+
+
+@inline
+def chunk_after(indptr: Any, chunk: Any, stop: int) -> Any:
+    """The next range of rows, and of entries. Only a row that is longer than a chunk is cut."""
+    base = chunk[3]
+    top = bottom = chunk[1] - (at(indptr, chunk[1]) > base)
+    while bottom < stop and at(indptr, bottom + 1) <= base + CHUNK:
+        bottom += 1
+    if bottom == top:
+        return top, top + 1, base, base + CHUNK
+    return top, bottom, base, at(indptr, bottom)
+
+
+@inline
+def piece(indptr: Any, row: int, chunk: Any) -> Any:
+    """The row's entries in the chunk."""
+    return max(at(indptr, row), chunk[2]), min(at(indptr, row + 1), chunk[3])

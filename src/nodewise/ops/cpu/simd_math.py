@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from nodewise.ops.cpu.simd import F32, I32, I64, Vector, call, elementwise, stretch
+from nodewise.ops.cpu.simd import F32, I32, I64, Vector, call, elementwise, shuffle, stretch
 from nodewise.ops.noise import MULTIPLIERS, ROW, SHIFTS
 
 
@@ -102,3 +102,12 @@ def nonzero_lanes(typing: Any, vector: Any) -> Any:
         return builder.bitcast(builder.fcmp_unordered("!=", args[0], args[0].type(None)), I64)
 
     return types.int64(vector), emit
+
+
+@intrinsic
+def repeated(typing: Any, token: Any, vector: Any) -> Any:
+    """``[a, b]`` as ``[a, b, a, b]``, up to the token's length."""
+    picks = [lane % vector.count for lane in range(1 << len(token))]
+    return Vector(len(picks))(token, vector), lambda _, builder, __, args: shuffle(
+        builder, args[1], picks
+    )
