@@ -139,3 +139,8 @@ def test_published_tables(shared):
     assert roles(encoder)["fraudStep"] == "number" and "fraudStep" in encoder.remarks[0]
     routes = nw.read_graph(nodes=shared / "files/air_routes/air-routes-latest-nodes.csv")
     assert "NA" in target_of(routes, "country").classes
+
+
+def test_every_spelling_of_a_split_is_kept_out_of_the_features():
+    encoder = fit(table(c=["Training", "Testing", None] * 4, x=[1.5, 2, 3] * 4))
+    assert roles(encoder) == {"c": "split", "x": "number"}

@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from nodewise import InputError, read_graph
-from nodewise.io import limits
+from nodewise.io import limits, splitting
 from nodewise.io.numbers import parse_numbers
 
 NODES = (
@@ -106,6 +106,10 @@ def test_another_code_page_is_found_or_named(file):
         "user_to,user_from\n2,1\n3,2\n",
         ":END_ID(P),:TYPE,:START_ID(P)\n2,KNOWS,1\n3,KNOWS,2\n",
         "~id,~to,~label,~from\n8,2,x,1\n9,3,x,2\n",
+        "1 -> 2\n2 -> 3\n",
+        "1\tknows\t2\n2\tknows\t3\n",
+        "| source | target |\n|:--|---|\n| 1 | 2 |\n| 2 | 3 |\n",
+        "x,y\n-----,-----\n1,2\n2,3\n",
         '"from" "to"\n"1" 1 2\n"2" 2 3\n',
     ],
 )
@@ -196,6 +200,10 @@ def test_the_decimal_mark_of_weights(file, arcs):
         (b"<!DOCTYPE html><p>Not found", "web page"),
         (bytes(range(256)) * 9, "not text"),
         (b",a,b,c\na,0,1,1\nb,1,0,0\nc,1,0,0\n", "adjacency matrix"),
+        (b"0 1 1\n1 0 0\n1 0 0\n", "adjacency matrix"),
+        (b"0,2.5,0,0,7\n" * 5, "adjacency matrix"),
+        (b"0,1,2,3,4\n1,2,3,4,0\n", "row of sources"),
+        (b"(1, 2)\n(2, 3)\n", "brackets"),
     ],
 )
 def test_files_that_are_no_edge_table(file, content, cause):
@@ -230,3 +238,30 @@ def test_random_cells_come_back_exactly(file, arcs):
         graph = read_graph(**paths)
         assert graph.ids.tolist() == graph.columns["text"].tolist()[::-1] == ids
         assert set(arcs(graph)) == set(pairs)
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("7,8\n8,7.0\n", "both the ids '7' and '7.0'"),
+        ("100000,8\n8,1e+05\n", r"both the ids '100000' and '1e\+05'"),
+        ("1.45647E+14,8\n1.45647E+14,9\n", "spreadsheet rounds"),
+    ],
+)
+def test_endpoints_that_were_saved_as_amounts_are_refused(file, rows, cause):
+    with pytest.raises(InputError, match=cause):
+        read_graph(file("source,target\n" + rows))
+
+
+def test_a_word_among_numbered_endpoints_is_pointed_out(file):
+    graph = read_graph(file("".join(f"{k},{k + 1}\n" for k in range(20)) + "3,NA\n"))
+    assert graph.num_nodes == 22 and "these are nodes too: 'NA'." in " ".join(graph.source.remarks)
+
+
+def test_a_file_that_turns_irregular_loses_no_row(file, monkeypatch):
+    monkeypatch.setattr(splitting, "_CHUNK", 64)
+    texts = [f'say "{k}",\nplease' if k != 30 else "long " * 20 + "row" for k in range(50)]
+    csv.writer(buffer := io.StringIO()).writerows([("id", "text"), *enumerate(texts)])
+    graph = read_graph(nodes=file(buffer.getvalue()))
+    assert graph.columns["text"].tolist() == texts
+    assert graph.source.lines.tolist() == [2 + 2 * k - (k > 30) for k in range(50)]

@@ -34,9 +34,7 @@ class Cells:
 
     @cached_property
     def encoded(self) -> Texts:
-        """The cells of a flat column, as text."""
-        if self.form not in ("text", "lists"):
-            return Texts.of(self.spread(self.distinct, None, object))
+        """The cells of a column of text or of lists."""
         if isinstance(self.column, Texts):
             return self.column.take(self.rows)
         return Texts.of(self.data).stripped()
@@ -119,6 +117,13 @@ class Cells:
         """One value per distinct cell, to one per row."""
         return np.append(np.asarray(values, dtype), np.asarray([blank], dtype))[self.codes]
 
+    @property
+    def _written(self) -> Texts:
+        """The cells of any flat column, as a text file would hold them."""
+        return (
+            self.encoded if self.form == "text" else Texts.of(self.spread(self.texts, "", object))
+        )
+
     @cached_property
     def _parsed(self) -> tuple[np.ndarray, np.ndarray]:
         if self.form == "numbers":
@@ -126,8 +131,7 @@ class Cells:
             if (infinite := np.isinf(values)).any():
                 values = np.where(infinite, np.nan, values)
             return values, np.zeros(len(values), bool)
-        texts = self.encoded if self.form == "text" else self.spread(self.texts, None, object)
-        values, strays = parse_numbers(texts, self.source.decimal, self.where)
+        values, strays = parse_numbers(self._written, self.source.decimal, self.where)
         if strays.any():
             words = self.take(strays)
             strays[strays] = words.spread(
@@ -148,7 +152,7 @@ class Cells:
 
     @cached_property
     def moments(self) -> Moments:
-        return Moments.of(self.encoded)
+        return Moments.of(self._written)
 
     @property
     def decimal(self) -> str | None:

@@ -8,6 +8,7 @@ import re
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from nodewise.features.words import NO_VALUE
 from nodewise.io.index import IdIndex
@@ -45,12 +46,9 @@ class Moments(NamedTuple):
         for number, shape in enumerate(index.texts):
             if len(shape) <= _LONGEST and (matrix := _matrix(shape)) is not None:
                 rows = order[firsts[number] : firsts[number + 1]]
-                own = np.lib.stride_tricks.sliding_window_view(digits, len(matrix) - 1)[
-                    bounds[rows]
-                ]
-                fields[:, rows if len(rows) < len(texts) else slice(None)] = (
-                    own @ matrix[:-1] + matrix[-1]
-                ).T
+                own = sliding_window_view(digits, len(matrix) - 1)[bounds[rows]]
+                place = rows if len(rows) < len(texts) else slice(None)
+                fields[:, place] = (own @ matrix[:-1] + matrix[-1]).T
         stated = [bool(shape) and shape.casefold() not in NO_VALUE for shape in index.texts]
         return cls(fields, np.array(stated, bool)[codes])
 

@@ -16,6 +16,7 @@ from nodewise.features.blocks.text import Text
 from nodewise.features.cells import Cells, evenly, table_rows
 from nodewise.features.giveaway import find_giveaways, giveaway_remarks
 from nodewise.features.roles import Guess, guess_role
+from nodewise.features.split import PARTS
 from nodewise.features.target import Labels, Target
 from nodewise.features.words import NO_VALUE, fold, quote
 from nodewise.graph.graph import Graph
@@ -26,7 +27,6 @@ MAX_COLUMNS = 100_000
 MAX_WIDTH = 2_000_000
 SAMPLE = 200_000  # rows that statistics are taken from
 BAG_COLUMNS = 100  # this many sparse count columns are one bag of words
-_SPLIT_WORDS = frozenset({"train", "training", "val", "valid", "validation", "dev", "test"})
 _UNUSED = ("empty", "constant", "id-like", "give-away", "ignored", "target", "split")
 
 
@@ -137,8 +137,8 @@ def _guess(cells: Cells, chosen: str | None, graph: Graph) -> Guess:
     if chosen == "keep" and guess.role == "id-like":
         return Guess("text" if cells.strays.any() else "number", "kept as asked")
     if chosen is None and guess.role == "category":
-        words = {*cells.keys} - NO_VALUE
-        if words <= _SPLIT_WORDS and words & {"train", "training"}:
+        parts = {PARTS.get(key) for key in cells.keys if key not in NO_VALUE}
+        if None not in parts and PARTS["train"] in parts:
             remark = (
                 f"Column {cells.name!r} looks like a split, but is not used as one: labels in its "
                 f"test rows are trained on too. Add --split {cells.name} to honour it."

@@ -49,11 +49,8 @@ def _fit(column: np.ndarray) -> tuple[float, float, float]:
 def _pivot(values: np.ndarray) -> float:
     """For amounts that span orders of magnitude, where their logarithm takes over; else 0."""
     limit = max(-values[0], values[-1]) / 10
-    above, below = (
-        np.searchsorted(values, at, side)
-        for at, side in (([0, limit], "right"), ([0, -limit], "left"))
-    )
-    zeros, small = above - below
+    up_to = np.searchsorted(values, [0, limit], "right")
+    zeros, small = up_to - np.searchsorted(values, [0, -limit])
     if (count := len(values) - zeros) < 10 or small - zeros <= count // 2:
         return 0.0
     return max(float(np.sort(np.abs(values))[zeros + count // 10]), 1 / _HUGE)

@@ -10,7 +10,7 @@ from nodewise.features.cells import Cells
 from nodewise.graph.graph import Graph
 from nodewise.io.names import bare, folded
 
-_PARTS = {
+PARTS = {
     **dict.fromkeys(("train", "training"), 0),
     **dict.fromkeys(("val", "valid", "validation", "dev"), 1),
     **dict.fromkeys(("test", "testing"), 2),
@@ -53,7 +53,7 @@ def read_split(graph: Graph, column: str | None, index: int) -> Split:
 
 
 def _from_column(cells: Cells) -> Split:
-    part = cells.spread([_PARTS.get(key, -2) for key in cells.keys], -1, np.int8)
+    part = cells.spread([PARTS.get(key, -2) for key in cells.keys], -1, np.int8)
     if (part == -2).any():
         raise InputError(
             f"{cells.first(part == -2)}, which is not a split. "

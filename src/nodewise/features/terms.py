@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
-from nodewise.features.words import MISSING, is_missing
+from nodewise.features.words import LONGEST_BLANK, is_missing
 from nodewise.io.index import IdIndex
 from nodewise.io.texts import Texts
 from nodewise.ops.csr import offsets
@@ -47,13 +47,12 @@ def split_words(texts: Iterable[str]) -> Iterator[list[str]]:
 _ASCII = bytes(range(128)).decode().lower().translate(_Separators()).encode() + bytes(
     range(128, 256)
 )
-_BLANK_WORD = max(map(len, MISSING))
 
 
 def count_words(texts: Sequence[str]) -> tuple[csr_array, list[str]]:
     """Texts × words, an entry for each occurrence; and the words that ``split_words`` gives."""
     plain = list(texts)
-    odd = [k for k, text in enumerate(plain) if len(text) <= _BLANK_WORD or not text.isascii()]
+    odd = [k for k, text in enumerate(plain) if len(text) <= LONGEST_BLANK or not text.isascii()]
     for k, words in zip(odd, split_words([plain[k] for k in odd]), strict=True):
         plain[k] = " ".join(words)
     encoded = Texts.of(plain)

@@ -13,6 +13,7 @@ from nodewise.io.names import listing
 MISSING = frozenset(
     {"na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "(null)", "\\n", "?", "#n/a", "#na"}
 )
+LONGEST_BLANK = max(map(len, MISSING))
 # Among numbers or dates these are blanks too; among words they may be real values.
 NO_VALUE = MISSING | {"none", "nil", "unknown", "missing", "-", "--", ".", "–", "—", "inf", "-inf"}
 YES = frozenset({"1", "true", "yes", "y", "t", "wahr", "vrai", "verdadero"})
@@ -56,7 +57,11 @@ def is_code(word: str, others: Collection[str]) -> bool:
 
 def is_missing(text: str) -> bool:
     """For free text, where ``Nan`` is a town and ``Null`` a surname."""
-    return text.casefold() in MISSING and not (text.isalpha() and text.istitle())
+    return (
+        len(text) <= LONGEST_BLANK
+        and text.casefold() in MISSING
+        and not (text.isalpha() and text.istitle())
+    )
 
 
 def is_bracketed(cell: str) -> bool:

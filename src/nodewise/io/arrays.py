@@ -11,10 +11,10 @@ from nodewise.errors import InputError
 from nodewise.graph.build import build_graph
 from nodewise.graph.graph import Column, Graph, Source
 from nodewise.io import limits, node_arrays
-from nodewise.io.cells import objects
 from nodewise.io.files import File, damaged
 from nodewise.io.keys import no_weight
 from nodewise.io.names import listing
+from nodewise.io.texts import objects
 from nodewise.options.reading import ReadOptions
 
 DIRECTED = "{} says that its edges are directed; that counts only with --directed."

@@ -85,7 +85,8 @@ def _column(array: _Array, kind: type) -> Any:
     if not array.null_count:
         return values
     valid = _view(array.buffers[0], (array.length + 7) // 8, np.uint8)
-    return np.ma.array(values, mask=np.unpackbits(~valid, count=array.length, bitorder="little"))
+    bits = np.unpackbits(valid, count=array.length, bitorder="little")
+    return np.ma.array(values, mask=bits == 0)
 
 
 def _view(address: int, count: int, dtype: type) -> np.ndarray:

@@ -10,14 +10,10 @@ from typing import Any
 import numpy as np
 
 from nodewise.graph.graph import Column
+from nodewise.io.texts import Texts, objects
 
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
 EXACT = 2**53  # a float holds every whole number below this
-
-
-def objects(values: Sequence[Any]) -> np.ndarray:
-    """A flat object array, even of tuples."""
-    return np.fromiter(values, object, len(values))
 
 
 def text(value: Any) -> str | None:
@@ -34,7 +30,7 @@ def text(value: Any) -> str | None:
         return str(int(value)) if value.is_integer() and abs(float(value)) < EXACT else str(value)
     if isinstance(value, datetime.date):
         return str(value).removesuffix(" 00:00:00")
-    if isinstance(value, bytes):
+    if isinstance(value, bytes | bytearray):
         return text(value.decode(errors="backslashreplace"))
     return json.dumps(value, default=str) if isinstance(value, dict) else str(value)
 
@@ -54,7 +50,7 @@ def as_column(values: np.ndarray | Sequence[Any]) -> Column:
     blanks = type(None) in kinds
     kinds.discard(type(None))
     if kinds == {str}:
-        return objects([(value and value.strip()) or None for value in values])
+        return Texts.of(values).stripped()
     if kinds and all(issubclass(kind, _LISTS) or hasattr(kind, "detach") for kind in kinds):
         return _lists(values)
     if kinds and all(map(_numeric, kinds)):
@@ -65,7 +61,7 @@ def as_column(values: np.ndarray | Sequence[Any]) -> Column:
             return np.array(
                 [math.nan if v is None else v for v in values] if blanks else values, float
             )
-    return objects([text(value) for value in values])
+    return Texts.of([text(value) for value in values])
 
 
 def _numeric(kind: type) -> bool:

@@ -1,6 +1,6 @@
 """Whole columns: gathered from pieces or lengthened, in memory or on the session's disk."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -24,22 +24,40 @@ def as_ids(column: Column, where: str) -> Texts | np.ndarray:
             f"{where} holds ids as floating-point numbers too large to be exact, so different ids "
             "may have become one. Load or export that column as text or as integers."
         )
-    if column.dtype.kind == "f" and (column % 1 == 0).all():
+    if column.dtype.kind == "f" and (np.isfinite(column) & (column == np.floor(column))).all():
         return column.astype(np.int64)
-    if column.dtype.kind == "O" and not (texts := Texts.of(column)).lists:
-        return texts
     return Texts.of([text(value) for value in column.tolist()])
 
 
 def text_columns(blocks: Iterable[Texts], width: int, session: Session) -> list[Column]:
-    """``blocks`` hold cells row by row. All the columns share two arrays."""
-    content, ends = session.spool(np.uint8), session.spool(np.int64)
-    ends.add(np.zeros(1, np.int64))
-    for data, bounds in map(Texts.packed, blocks):
-        ends.add(content.size + bounds[1:])
+    """Each block holds some rows, column by column. The results share two arrays.
+
+    A block is spooled as it comes. Then each column's runs are brought together, so that reading
+    one column never drags the others through the cache, or from the disk.
+    """
+    content, sizes = session.spool(np.uint8), session.spool(np.int32)
+    byte_runs, size_runs = [np.zeros(width + 1, np.int64)], [np.zeros(width + 1, np.int64)]
+    for data, bounds in map(Texts.packed, filter(len, blocks)):
+        firsts = np.arange(0, len(bounds), len(bounds[1:]) // width)
+        byte_runs.append(content.size + bounds[firsts])
+        size_runs.append(4 * (sizes.size + firsts))
         content.add(data)
-    cells = Texts.between(content.array(), ends.array())
-    return [cells.take(slice(k, None, width)) for k in range(width)]
+        sizes.add(np.diff(bounds))
+    joined, ends = session.spool(np.uint8, content.size), session.spool(np.int64, sizes.size + 1)
+    for data in _by_column(content.array(), byte_runs):
+        joined.add(data)
+    ends.add(last := np.zeros(1, np.int64))
+    for data in filter(len, _by_column(sizes.array().view(np.uint8), size_runs)):
+        ends.add(last := last[-1] + np.cumsum(data.view(np.int32), dtype=np.int64))
+    cells, rows = Texts.between(joined.array(), ends.array()), sizes.size // max(width, 1)
+    return [cells.take(slice(k * rows, (k + 1) * rows)) for k in range(width)]
+
+
+def _by_column(data: np.ndarray, runs: list[np.ndarray]) -> Iterator[np.ndarray]:
+    bounds = np.array(runs).T
+    spans = Texts(data, bounds[:-1].ravel(), bounds[1:].ravel(), bounds[1:].size)
+    step = min(len(bounds) // 4, 64)  # about a block's worth
+    return (spans.take(span).packed()[0] for span in slices(len(spans), step))
 
 
 def set_aside(columns: Iterable[Column], session: Session) -> list[Column]:

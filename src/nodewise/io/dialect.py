@@ -52,7 +52,7 @@ class Dialect:
     def head(self, lines: list[str]) -> list[Row]:
         reader, rows, line = self.reader(lines, False), [], 1
         for cells in reader:
-            if any(cells := [cell.strip() for cell in cells]):
+            if any(cells := list(map(str.strip, cells))):
                 rows.append((line, cells))
             line = reader.line_num + 1
         return rows

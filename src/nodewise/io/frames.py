@@ -79,6 +79,7 @@ def _pandas_table(frame: Any, name: str, session: Session) -> Table:
         series = levels[position][:rows] if past < 0 else frame.iloc[:rows, past]
         if isinstance(series.dtype, np.dtype) and series.dtype.kind in "iuf":
             return series.to_numpy()
-        return np.where(np.asarray(series.isna()), None, series.astype(object).to_numpy())
+        cells, blank = series.astype(object).to_numpy(), np.asarray(series.isna())
+        return np.where(blank, None, cells) if blank.any() else cells
 
     return MemoryTable(name, names + [str(c).strip() for c in frame.columns], fetch, session)

@@ -18,7 +18,8 @@ from nodewise.io.table import Table
 from nodewise.io.texts import Texts
 from nodewise.ops.csr import offsets
 
-_BATCH_CELLS = 1 << 12  # so few lists are alive at once that the garbage collector stays idle
+_BATCH_ROWS = 256  # so few lists are alive at once that the garbage collector stays idle
+_BATCH_CELLS = 1 << 20
 _ODD_START = np.isin(np.arange(256), [mark.encode()[0] for mark in (*MARKS, "\ufeff")])
 
 
@@ -32,7 +33,7 @@ class Rows(NamedTuple):
 
 def batched(rows: Iterable[Row], width: int) -> Iterator[Rows]:
     rows = iter(rows)
-    while batch := list(islice(rows, 1 + _BATCH_CELLS // width)):
+    while batch := list(islice(rows, min(_BATCH_ROWS, 1 + _BATCH_CELLS // width))):
         lists = [cells or [""] for _, cells in batch]
         cells = Texts.of(list(chain.from_iterable(lists))).stripped()
         bounds = offsets(np.fromiter(map(len, lists), np.int64))
@@ -80,17 +81,19 @@ class GridTable(Table):
             self.names, self.width = self.names[:width], width
 
     def sample(self, position: int) -> list[str]:
-        return [cells[position] for cells in self.layout.body if position < len(cells)]
+        rows = self.layout.body if self.headed else [self.layout.first, *self.layout.body]
+        return [cells[position] for cells in rows if position < len(cells)]
 
     def read(self, positions: Sequence[int]) -> list[Column]:
         def blocks() -> Iterator[Texts]:
             lines = [np.empty(0, np.int64)]
             for cells, numbers in self._data():
                 lines.append(numbers.copy())
-                if len(positions) < self.width:
-                    firsts = np.arange(0, len(cells), self.width)
-                    cells = cells.take(np.add.outer(firsts, np.array(positions, int)).ravel())
-                yield cells
+                starts, ends = (
+                    at.reshape(-1, self.width).T[list(positions)].ravel()
+                    for at in (cells.starts, cells.ends)
+                )
+                yield Texts(cells.data, starts, ends, len(ends))
             self.lines = np.concatenate(lines)
 
         return self.attempt(lambda: text_columns(blocks(), len(positions), self.session))
@@ -110,7 +113,9 @@ class GridTable(Table):
         for number, (cells, bounds, lines) in enumerate(self.rows()):
             widths, kept = np.diff(bounds), np.ones(len(lines), bool)
             kept[0] = number or not self.headed
-            if (doubtful := kept & ((widths != self.width) | self._odd(cells, bounds[:-1]))).any():
+            doubtful = (widths != self.width) | self._odd(cells, bounds[:-1])
+            doubtful[:2] |= number == 0  # where a rule may be
+            if (doubtful := doubtful & kept).any():
                 texts = iter(cells.take(np.repeat(doubtful, widths)).strings())
                 rows = zip(lines[doubtful].tolist(), widths[doubtful].tolist(), strict=True)
                 kept[doubtful] = [self._is_data(at, [*islice(texts, n)], passed) for at, n in rows]
@@ -133,6 +138,8 @@ class GridTable(Table):
             return False
         if self.headed and [cell.lstrip("\ufeff") for cell in cells] == self.layout.first:
             passed["repeats of the header"] += 1
+            return False
+        if line == self.layout.rule:
             return False
         if cells[0].startswith(MARKS) and self.is_comment(cells):
             passed["comment lines"] += 1

@@ -8,7 +8,7 @@ import numpy as np
 
 from nodewise.errors import InputError
 from nodewise.graph.graph import Column
-from nodewise.io import names
+from nodewise.io import lookalikes, names
 from nodewise.io.cells import text
 from nodewise.io.table import Table
 from nodewise.options.reading import ReadOptions
@@ -122,11 +122,7 @@ def _guess_ends(
     table: Table, taken: set[int | None], known: Container[str] | None
 ) -> tuple[int, int]:
     free = [k for k in range(len(table.names)) if k not in taken and not is_index(table, k)]
-    if len(free) > 2 and table.headed and table.sample(0)[:3] == table.names[1:4]:
-        raise InputError(
-            f"{table.name} looks like an adjacency matrix. List one edge per row, in columns named "
-            "source and target, or pass a SciPy sparse matrix to read_graph."
-        )
+    lookalikes.refuse_matrix(table)
     if known is not None and len(matching := [k for k in free[:50] if _among(table, k, known)]) > 1:
         free, own_id = matching, names.usual_id(table.names)
         free = [k for k in free if k != own_id] if len(free) > 2 else free
@@ -141,7 +137,9 @@ def _guess_ends(
             f"{names.listing(column_names(table)) or 'no columns'}. Name them with --src and "
             "--dst, or give it as --nodes if it lists nodes."
         )
-    return free[0], free[1]
+    lookalikes.refuse_brackets(table, free[0])
+    linked = len(free) > 2 and lookalikes.is_link(table, *free[:3])
+    return free[0], free[1 + linked]
 
 
 def _among(table: Table, position: int, known: Container[str]) -> bool:

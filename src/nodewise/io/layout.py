@@ -15,6 +15,7 @@ Row = tuple[int, list[str]]  # the line it starts on, and its stripped cells
 MARKS = ("#", "%")
 _PREAMBLE_ROWS = 20
 _VOTING_COLUMNS = 40
+_RULE = re.compile(r"[:+]*--[-:+]{2,}")
 _NO_VALUE = {"", "na", "n/a", "nan", "null", "none", "?", "-", "unknown"}
 
 
@@ -45,6 +46,9 @@ class Layout:
         start = self._start()
         self.skipped, self.rows = self.skipped + self.rows[:start], self.rows[start:]
         self.first_line, self.first = self.rows[0]
+        self.rule = None  # the line of dashes under a header, as Markdown and databases print
+        if len(self.rows) > 1 and _RULE.fullmatch("".join(self.rows[1][1])):
+            self.rule, _ = self.rows.pop(1)
         self.body = [cells for _, cells in self.rows[1:]]
         numbered = [(cells[0], len(cells) - 1) for cells in self.body if cells[-1]]
         by_r = [(str(k + 1), len(self.first)) for k in range(max(len(self.body), 2))]
@@ -67,7 +71,7 @@ class Layout:
         if self.options.header and self.role != "labels":
             return self.options.header in ("both", self.role)
         first, body = self.first, self.body
-        if self.named(first) or names.usual_id(first) is not None:
+        if self.rule or self.named(first) or names.usual_id(first) is not None:
             return True
         keys = first[: 2 if self.role == "edges" else 1]
         if _counts_up(first) and not any(map(_counts_up, body)):

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Context, Decimal
+from itertools import filterfalse, islice
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from nodewise.io.names import listing
 _NUMBER = re.compile(r"[-+]?[0-9]{1,40}([.,][0-9]{0,40})?([eE][-+]?[0-9]{1,2})?")
 _GROUPED = re.compile(r"[0-9]{1,3}([, ][0-9]{3})+")
 _ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]{1,2}")
+_SHORTENED = re.compile(r"[1-9][.,][0-9]{1,5}E\+1[1-9]")
+_WHOLE = re.compile(r"(0|[1-9][0-9]{0,39})\.0|[1-9](\.[0-9]+)?[eE]\+[0-9]{2}")
 
 
 def check_spelling(unknown: Sequence[str], ids: np.ndarray, here: str, there: str) -> None:
@@ -41,15 +44,29 @@ def check_spelling(unknown: Sequence[str], ids: np.ndarray, here: str, there: st
             )
 
 
-def check_floats(ids: Sequence[str], here: str) -> None:
-    """Refuse ``7`` beside ``7.0``: a data frame saved one column of endpoints as floats."""
-    stems = {id_[:-2] for id_ in ids if id_.endswith(".0") and id_[:-2].isdigit()}
-    if stems and (both := sorted(stems.intersection(ids))):
+def check_numerals(ids: Sequence[str], here: str) -> None:
+    """Refuse endpoints that a program took for amounts: ``7`` beside ``7.0``, ``100000`` beside
+    R's ``1e+05``, and a spreadsheet's ``1.45647E+14``, which may stand for many ids."""
+    dressed = [id_ for id_ in ids if id_.endswith(".0") or "+" in id_]
+    fix = "or if they really are different nodes, list them in a node table."
+    if rounded := list(filter(_SHORTENED.fullmatch, dressed)):
         raise InputError(
-            f"{here} has both the ids {both[0]!r} and {both[0] + '.0'!r}, and ids are matched as "
-            "exact text. Write them alike, or if they really are different nodes, list them in a "
-            "node table."
+            f"{here} has the ids {listing(rounded, 3)}, as a spreadsheet rounds long numbers, so "
+            f"different ids may have become one. Export those columns as text, {fix}"
         )
+    plain = {f"{Decimal(id_):.0f}": id_ for id_ in dressed if _WHOLE.fullmatch(id_)}
+    if plain and (both := sorted(plain.keys() & ids)):
+        raise InputError(
+            f"{here} has both the ids {both[0]!r} and {plain[both[0]]!r}, and ids are matched as "
+            f"exact text. Write them alike, {fix}"
+        )
+
+
+def strays_among_numbers(ids: Sequence[str], here: str) -> list[str]:
+    """A remark on a few endpoints such as ``NA`` or ``#REF!``, where all others are numbers."""
+    strays = list(islice(filterfalse(str.isdigit, ids), 6))
+    remark = f"{here}: most ids are whole numbers, but these are nodes too: {listing(strays)}."
+    return [remark] if 0 < len(strays) <= min(5, len(ids) // 10) else []
 
 
 def mostly_unknown(

@@ -4,6 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from nodewise.errors import InputError
 
@@ -13,6 +14,7 @@ _SUFFIX = re.compile(
     r"(\([^()]*\))?(\[\])?(\{.*\})?$",
     re.IGNORECASE,
 )
+_REMEMBERED = 1 << 12  # a header is searched many times over
 _NODE = "(node|vertex)?(id|index|idx|key)?"
 _END_WORDS = [
     ("source", "target"),
@@ -28,15 +30,17 @@ _END_WORDS = [
 ]
 _PLAIN_ENDS = [(f"{_NODE}{a}{_NODE}", f"{_NODE}{b}{_NODE}") for a, b in _END_WORDS]
 _ID_NAMES = ["id", "(node|vertex)(id|key)", "node|vertex"]
-_DISPLAY_NAMES = ["(display|full|page|screen|user|node)?name", "title", ".+(name|title)"]
+_DISPLAY_NAMES = ["label", "(display|full|page|screen|user|node)?name", "title", ".+(name|title)"]
 
 
+@lru_cache(_REMEMBERED)
 def bare(name: str) -> str:
     """A name without the marks of Neo4j and Neptune: ``age:int``, ``:LABEL``, ``~id``."""
     stem = _SUFFIX.sub("", name.strip())
     return stem.lstrip("~") or re.sub(r"\(.*", "", name).strip(": ")
 
 
+@lru_cache(_REMEMBERED)
 def folded(name: str) -> str:
     """What is left when case, spacing, underscores and hyphens are set aside."""
     return re.sub(r"[\s_.\-]+", "", unicodedata.normalize("NFKC", name).casefold())
@@ -126,11 +130,15 @@ def usual_weight(names: Sequence[str]) -> int | None:
 
 def usual_display(names: Sequence[str]) -> list[str]:
     """The columns that may hold names to show, likeliest first."""
-    patterns = ["label", *_DISPLAY_NAMES]
-    return [name for p in patterns for name in names if re.fullmatch(p, folded(bare(name)))]
+    forms = {name: folded(bare(name)) for name in names}
+    return [
+        name for p in map(re.compile, _DISPLAY_NAMES) for name in names if p.fullmatch(forms[name])
+    ]
 
 
 def _first(names: Sequence[str], patterns: Sequence[str]) -> int | None:
     forms = [folded(name) for name in names]
-    hits = (k for p in patterns for k, form in enumerate(forms) if re.fullmatch(p, form))
+    hits = (
+        k for p in map(re.compile, patterns) for k, form in enumerate(forms) if p.fullmatch(form)
+    )
     return next(hits, None)

@@ -11,9 +11,9 @@ from nodewise.io import limits
 from nodewise.io.arrays import DIRECTED
 from nodewise.io.cells import text
 from nodewise.io.files import File, damaged
+from nodewise.io.joining import graph_of_tables
 from nodewise.io.session import Session
 from nodewise.io.table import MemoryTable
-from nodewise.io.tables import graph_of_tables
 from nodewise.io.utf8 import document
 from nodewise.options.reading import ReadOptions
 
@@ -64,7 +64,7 @@ def from_networkx(network: Any, name: str, options: ReadOptions, session: Sessio
         name, [{"~id": ids[node]} | record for node, record in records.items()], session
     )
     edges = [
-        {"~from": ids[src], "~to": ids[dst]} | edge_default | values
+        {"~from": ids[src], "~to": ids[dst], **edge_default, **values}
         for src, dst, values in network.edges(data=True)
     ]
     edge_table = MemoryTable.from_records(f"{name}, edges", edges, session)

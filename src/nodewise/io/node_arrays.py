@@ -7,7 +7,8 @@ import numpy as np
 
 from nodewise.errors import InputError
 from nodewise.graph.graph import Column
-from nodewise.io.cells import as_column, objects, text
+from nodewise.io.cells import as_column, text
+from nodewise.io.texts import objects
 
 MASKS = {part: f"{part}_mask" for part in ("train", "val", "test")}
 CSR = ("x_data", "x_indices", "x_indptr", "x_shape")

@@ -10,12 +10,11 @@ import numpy as np
 from nodewise.errors import InputError
 from nodewise.graph.graph import Column
 from nodewise.io import keys, limits, names
-from nodewise.io.cells import objects
 from nodewise.io.decimals import column_mark
 from nodewise.io.index import IdIndex
 from nodewise.io.numbers import parse_numbers
 from nodewise.io.table import Table
-from nodewise.io.texts import Texts
+from nodewise.io.texts import Texts, objects
 
 _TOTAL = re.compile(r"(?i)((grand )?totals?|totale?|totaal|sum|summe|gesamt|итого|合计|合計)\W*")
 

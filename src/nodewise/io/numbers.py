@@ -101,9 +101,9 @@ def _bare_and_dressed(
 ) -> tuple[np.ndarray, np.ndarray, list[str], np.ndarray]:
     """The bare numbers; the other filled rows, their distinct texts, and which row has which."""
     values = bare_numbers(cells, mark)
-    rest, index = np.flatnonzero(np.isnan(values)), IdIndex()
-    rest = rest[cells.take(rest).lengths() > 0]
-    codes = index.add(cells.take(rest)) if len(rest) else rest
+    if not len(rest := np.flatnonzero(np.isnan(values) & (cells.lengths() > 0))):
+        return values, rest, [], rest
+    codes = (index := IdIndex()).add(cells.take(rest))
     return values, rest, index.texts, codes
 
 

@@ -13,11 +13,12 @@ from nodewise.graph.build import oriented
 from nodewise.graph.graph import Graph
 from nodewise.io import arrays
 from nodewise.io.files import GRAPH_FORMATS, File, open_file
+from nodewise.io.formats import open_table
+from nodewise.io.joining import graph_of_tables, some_endpoints
 from nodewise.io.labels import own_id, with_labels
 from nodewise.io.networks import from_networkx, read_network
 from nodewise.io.records import holds_both
 from nodewise.io.session import Session
-from nodewise.io.tables import graph_of_tables, open_table, some_endpoints
 from nodewise.io.workbook import has_several_sheets
 from nodewise.options.field import check
 from nodewise.options.reading import ReadOptions

@@ -73,15 +73,17 @@ class Spool:
 class Pile:
     """A :class:`Spool` in memory."""
 
-    def __init__(self, dtype: Any) -> None:
-        self.dtype, self.size, self._bytes = np.dtype(dtype), 0, bytearray()
+    def __init__(self, dtype: Any, expected: int) -> None:
+        self.size, self._room = 0, np.empty(expected, dtype)
 
     def add(self, piece: np.ndarray) -> None:
-        self._bytes += np.ascontiguousarray(piece, self.dtype).reshape(-1).data
-        self.size += piece.size
+        if (end := self.size + piece.size) > len(self._room):
+            old, self._room = self.array(), np.empty(end + 3 * self.size, self._room.dtype)
+            self._room[: self.size] = old  # room that is never written takes no memory
+        self._room[self.size : end], self.size = piece.reshape(-1), end
 
     def array(self) -> np.ndarray:
-        return np.frombuffer(self._bytes, self.dtype)
+        return self._room[: self.size]
 
 
 def spooled(pieces: Iterable[np.ndarray], dtype: Any, folder: Path | None = None) -> np.ndarray:

@@ -56,8 +56,8 @@ class Session(ExitStack):
         connection.execute("SET streaming_buffer_size = '32MB'")  # parse on while we number ids
         return connection
 
-    def spool(self, dtype: Any) -> Pile | Spool:
-        return Spool(dtype, self.scratch) if self.piece else Pile(dtype)
+    def spool(self, dtype: Any, expected: int = 0) -> Pile | Spool:
+        return Spool(dtype, self.scratch) if self.piece else Pile(dtype, expected)
 
     def new_file(self) -> Path:
         return self.folder / f"copy{next(self._serial)}"

@@ -20,6 +20,14 @@ def _is_space(data: np.ndarray, start: int, end: int) -> bool:
 
 
 @kernel
+def inside(starts: np.ndarray, ends: np.ndarray, size: int) -> bool:
+    signs = 0
+    for k in range(len(starts)):
+        signs |= starts[k] | ends[k] | (ends[k] - starts[k]) | (size - ends[k])
+    return signs >= 0
+
+
+@kernel
 def strip(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> bool:
     """Narrow each span as ``str.strip`` would. Returns whether any changed."""
     narrowed = False

@@ -12,6 +12,7 @@ from nodewise.io.columns import set_aside, text_columns
 from nodewise.io.scratch import slices
 from nodewise.io.sql import NUMBER, SqlTable
 from nodewise.io.texts import Texts
+from nodewise.ops.csr import offsets
 
 _CELLS, _TEXT_CELLS = 1 << 24, 1 << 17  # in memory at a time
 
@@ -32,14 +33,11 @@ class SpooledTable(SqlTable):
         return [found[p] for p in positions]
 
     def _cells(self, positions: Sequence[int]) -> Iterator[Texts]:
-        """Row by row."""
         for batch in self.batches(positions) if positions else ():
             for span in slices(len(batch[0]), _TEXT_CELLS // len(batch)):
                 parts = [column.take(span).packed() for column in batch]
-                firsts = np.cumsum([0, *(len(data) for data, _ in parts)])[:-1]
-                bounds = np.column_stack([bounds for _, bounds in parts]) + firsts
-                data = np.concatenate([data for data, _ in parts])
-                yield Texts(data, bounds[:-1].ravel(), bounds[1:].ravel(), bounds[1:].size)
+                bounds = offsets(np.concatenate([np.diff(bounds) for _, bounds in parts]))
+                yield Texts.between(np.concatenate([data for data, _ in parts]), bounds)
 
     def _vectors(self, position: int) -> np.ndarray | None:
         """None unless the lists are all equally long, or empty."""

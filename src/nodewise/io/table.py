@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterator, Sequence
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -91,7 +92,7 @@ class MemoryTable(Table):
 
     @classmethod
     def from_records(cls, name: str, records: Sequence[Any], session: Session) -> "MemoryTable":
-        keys = list(dict.fromkeys(key for record in records for key in record))
+        keys = list(dict.fromkeys(chain.from_iterable(records)))
 
         def fetch(position: int, rows: int | None) -> list[Any]:
             return [record.get(keys[position]) for record in records[:rows]]

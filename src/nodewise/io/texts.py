@@ -11,11 +11,15 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from nodewise.errors import InputError
 from nodewise.io import spans
-from nodewise.io.cells import objects
 from nodewise.io.scratch import slices
 from nodewise.ops.csr import frozen, offsets
 
 _ROWS = 1 << 16
+
+
+def objects(values: Sequence[Any]) -> np.ndarray:
+    """A flat object array, even of tuples."""
+    return np.fromiter(values, object, len(values))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,9 +81,7 @@ class Texts(NDArrayOperatorsMixin):
         """The bytes, starts and ends for a kernel, which would trust even a damaged store."""
         rows = self if len(self.starts) == self.count else self.take(slice(None))
         starts, ends = frozen(rows.starts, np.int64), frozen(rows.ends, np.int64)
-        if self.count and (
-            starts.min() < 0 or ends.max() > len(self.data) or (ends < starts).any()
-        ):
+        if len(starts) != len(ends) or not spans.inside(starts, ends, len(self.data)):
             raise _damaged("a cell lies outside it")
         return frozen(self.data, np.uint8), starts, ends
 

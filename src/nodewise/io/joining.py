@@ -1,7 +1,6 @@
-"""Opening a table of any format, and making a graph of a node table and an edge table."""
+"""A node table and an edge table, joined into a graph."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -9,48 +8,17 @@ from nodewise.errors import InputError
 from nodewise.graph.build import build_graph
 from nodewise.graph.graph import Graph, Source
 from nodewise.io import keys, mismatch
-from nodewise.io.cells import objects
 from nodewise.io.columns import set_aside, with_blanks
-from nodewise.io.delimited import TextTable
 from nodewise.io.edges import Edges, read_edges
-from nodewise.io.files import File
-from nodewise.io.frames import frame_table
 from nodewise.io.index import IdIndex
 from nodewise.io.names import listing, paired_ends, usual_ends
 from nodewise.io.nodes import Nodes, display_column, read_nodes
-from nodewise.io.records import json_table
-from nodewise.io.session import Session
-from nodewise.io.sql import SqlTable, parquet_scan
-from nodewise.io.store_columns import SpooledTable
 from nodewise.io.store_links import OnDisk, build_on_disk
 from nodewise.io.table import Table
-from nodewise.io.utf8 import document
-from nodewise.io.workbook import sheet_table
+from nodewise.io.texts import objects
 from nodewise.options.reading import ReadOptions
 
 _MARKS = {"point": ".", "comma": ",", None: None}
-
-
-def open_table(source: Any, role: str, options: ReadOptions, session: Session) -> Table:
-    """``source`` is a File or a frame; ``role`` is ``nodes``, ``edges`` or ``labels``.
-
-    Call ``settle`` on the result before using its names.
-    """
-    if not isinstance(source, File):
-        return frame_table(source, role, session)
-    if source.format == "text":
-        return TextTable(source, role, options, session)
-    if source.format == "parquet":
-        kind = SpooledTable if session.piece else SqlTable
-        return kind(source.name, parquet_scan(source), session)
-    if source.format == "workbook":
-        return sheet_table(source, role, options, session)
-    if source.format == "json":
-        content, remarks = document(source, options.encoding, session)
-        table = json_table(source.name, content, role, session)
-        table.remarks += remarks
-        return table
-    raise InputError(f"{source.name} is a whole graph, not a table of {role}. Give it as --graph.")
 
 
 def some_endpoints(edges: Table | None) -> set[str]:
@@ -85,11 +53,13 @@ def graph_of_tables(
         chosen = keys.edge_columns(edge_table, options, nodes)
         edges = read_edges(edge_table, chosen, nodes.index if nodes else IdIndex(), decimal)
         remarks = edge_table.remarks + keys.edge_remarks(edge_table, chosen)
-        mismatch.check_floats(edges.unknown, edge_table.name)
-        if nodes and edges.unknown:
+        if not nodes:
+            remarks += mismatch.strays_among_numbers(edges.unknown, edge_table.name)
+        elif edges.unknown:
             remarks.append(_unknown_endpoints(nodes, edges, edge_table.name, partial))
             longer = (with_blanks(c, len(edges.unknown), session) for c in columns.values())
             columns = dict(zip(columns, set_aside(longer, session), strict=True))
+        mismatch.check_numerals(edges.unknown, edge_table.name)
     counts = {"node_rows": len(ids), "unknown_endpoints": len(edges.unknown) if nodes else 0}
     if not len(ids := np.append(ids, objects(edges.unknown)) if edges.unknown else ids):
         raise InputError(f"{named.name} has no rows, so the graph has no nodes. Export it again.")

@@ -1,0 +1,53 @@
+"""Tables whose first two columns would pass for endpoints, and are not."""
+
+import re
+
+from nodewise.errors import InputError
+from nodewise.io.names import listing
+from nodewise.io.numbers import is_number
+from nodewise.io.table import Table
+
+_FIX = "List one edge per row, in columns named source and target"
+_BIT = re.compile(r"[01](\.0*(e\+00)?)?")
+
+
+def refuse_matrix(table: Table) -> None:
+    if (width := len(table.names)) < 3:
+        return
+    columns = [table.sample(position) for position in range(3)]
+    rows = len(columns[0]) + table.headed
+    cells = {cell for column in columns for cell in column}
+    numeric = all(map(is_number, [*cells, *filter(None, table.names)]))
+    labelled = table.headed and width > 3 and columns[0][:3] == table.names[1:4]
+    bits = numeric and rows > 2 and all(map(_BIT.fullmatch, cells))
+    if labelled or bits or (numeric and 4 < width == len(columns[0])):
+        raise InputError(
+            f"{table.name} looks like an adjacency matrix. {_FIX}, or pass a SciPy sparse matrix "
+            "to read_graph."
+        )
+    if numeric and rows == 2 and width > 4:
+        raise InputError(
+            f"{table.name} looks like a row of sources above a row of targets. {_FIX}."
+        )
+
+
+def refuse_brackets(table: Table, src: int) -> None:
+    """Python prints an edge as ``(1, 2)``."""
+    if (cells := table.sample(src)) and all(re.fullmatch(r"[(\[][^)\]]*", c) for c in cells):
+        raise InputError(
+            f"{table.name} has brackets around its edges, as in {listing(cells[:1])}. {_FIX}."
+        )
+
+
+def is_link(table: Table, before: int, position: int, after: int) -> bool:
+    """Whether a column says how its neighbours are linked: ``a -> b``, or ``a knows b``."""
+    left, middle, right = (set(table.sample(at)) for at in (before, position, after))
+    if middle and not any(map(str.isalnum, "".join(middle))):
+        return True
+    words = not any(map(is_number, middle))
+    return (
+        words
+        and middle.isdisjoint(left | right)
+        and len(middle) < len(right)
+        and bool(left & right)
+    )
