@@ -156,7 +156,7 @@ def unseen(bench):
             chances = nw.load(path).predict_proba(others, use_labels=False)
         positive = list(model.classes_).index(others.columns["y"][0])
         found["auto"].append(areas(chances[:, positive]))
-    simple, x = Baselines(model, "auc"), model.predictor_.read(others)[0].matrix(unit=True)
+    simple, x = Baselines(model, "auc"), model.predictor_.inputs(others, None).matrix(unit=True)
     fits = [
         LogisticRegression(C=c).fit(simple.x[simple.train], simple.y[simple.train])
         for c in (0.1, 1, 10)

@@ -1,7 +1,5 @@
 """The ``nodewise`` command. Each command imports the library only when it runs."""
 
-import atexit
-import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -10,10 +8,10 @@ import typer
 
 from nodewise import __version__
 from nodewise.cli.console import remark
+from nodewise.cli.startup import start_quickly
 from nodewise.errors import InputError
 
 COMMANDS = ("demo", "inspect", "fit", "predict", "embed", "explain", "prepare", "walkthrough")
-_PARTNERS = ("sklearn", "pandas", "matplotlib", "pyarrow", "dask")
 
 
 def _version(wanted: bool) -> None:
@@ -52,21 +50,7 @@ def main(args: Sequence[str] | None = None) -> None:
         sys.exit(2)
 
 
-class _LeanLightGBM:
-    """An import hook. LightGBM imports whichever of its optional partners are installed, which
-    takes as long as torch does. No command uses them through it, so it is told they are absent."""
-
-    def find_spec(self, name: str, *_: object) -> None:
-        lightgbm = sys.modules.get("lightgbm")
-        if name in _PARTNERS and lightgbm and not hasattr(lightgbm, "Booster"):
-            raise ModuleNotFoundError(name)
-
-
 def launch() -> None:
     """:func:`main` as a whole process."""
-    # Importing torch makes a million objects, and each full collection of them, at exit too,
-    # takes a tenth of a second.
-    gc.set_threshold(10_000, 20, 100)
-    atexit.register(gc.freeze)
-    sys.meta_path.insert(0, _LeanLightGBM())
+    start_quickly()
     main()

@@ -8,7 +8,6 @@ import numpy as np
 
 from nodewise.errors import InputError
 from nodewise.estimators.base import Estimator
-from nodewise.features.target import Labels
 from nodewise.graph.graph import Graph
 from nodewise.graph.lookup import rows_of
 from nodewise.io.atomic import PathLike, whole_file
@@ -101,7 +100,7 @@ class NodePredictor(FitOptions, Estimator):
 
     def embed(self, graph: Any, *, use_labels: bool = True) -> np.ndarray:
         """The last hidden layer of the weightiest network; with no network, the outputs."""
-        predictor, (inputs, _) = self._predictor(), self._read(graph, use_labels)
+        predictor, inputs = self._predictor(), self._inputs(graph, use_labels)
         # A network that is shown a node's label would embed that label.
         networks = sorted(predictor.networks(), key=lambda member: member.uses_labels)
         return networks[0].embed(inputs) if networks else predictor.outputs(inputs)
@@ -169,15 +168,19 @@ class NodePredictor(FitOptions, Estimator):
         key = graph if isinstance(graph, Graph) else object(), predictor, use_labels, self.device
         if key != kept:
             graph = self.read_graph(graph)
-            view = View(predictor, graph, *self._read(graph, use_labels))
+            view = View(
+                predictor, graph, self._inputs(graph, use_labels), predictor.target.read(graph)
+            )
             self._last = key, (explainer := Explainer(view))
         return explainer
 
     def _outputs(self, graph: Any, use_labels: bool) -> np.ndarray:
-        return self._predictor().outputs(self._read(graph, use_labels)[0])
+        return self._predictor().outputs(self._inputs(graph, use_labels))
 
-    def _read(self, graph: Any, use_labels: bool) -> tuple[Inputs, Labels]:
-        return self._predictor().read(self.read_graph(graph), use_labels, self.device, self.memory)
+    def _inputs(self, graph: Any, use_labels: bool) -> Inputs:
+        graph, predictor = self.read_graph(graph), self._predictor()
+        labels = predictor.target.read(graph) if use_labels and predictor.uses_labels else None
+        return predictor.inputs(graph, labels, self.device, self.memory)
 
     def _predictor(self) -> Predictor:
         return self._fitted("predictor_")

@@ -11,7 +11,7 @@ import torch
 from nodewise.errors import InputError
 from nodewise.explain.changes import Links
 from nodewise.explain.html import render
-from nodewise.explain.view import View
+from nodewise.explain.view import View, largest
 from nodewise.io.atomic import PathLike
 from nodewise.io.write import write_table
 from nodewise.models.agnn import CosineAttention
@@ -207,7 +207,7 @@ class Attention:
         summary: dict[str, Any] = {"network": self.network, "betas": self.betas, "matrix": None}
         if task.name == "regression" or not len(self.edges.source):
             return summary
-        shown = np.sort(np.argsort(-np.array(task.prior), kind="stable")[:12])
+        shown = largest(task.prior, 12)
         matrix = self.class_relevance()[np.ix_(shown, shown)]
         count = max(1, min(100, len(self.edges.source) // 4))
         return summary | {

@@ -11,7 +11,7 @@ from nodewise.explain.copies import is_local
 from nodewise.explain.estimates import Gradients, Slopes, correlations, votes
 from nodewise.explain.measure import pass_work, unlabelled
 from nodewise.explain.parts import Parts, Word
-from nodewise.explain.view import View
+from nodewise.explain.view import View, largest
 
 MOST, FEWEST = 32, 8  # links measured for one node
 _WORK = 300_000_000  # that the links of one node may take, counted as by pass_work
@@ -92,9 +92,7 @@ class Chooser:
 
 
 def _strongest(count: int, limit: int, estimate: Callable[[], np.ndarray]) -> np.ndarray:
-    if count <= limit:
-        return np.arange(count)
-    return np.sort(np.argsort(-np.abs(estimate()), kind="stable")[:limit])
+    return np.arange(count) if count <= limit else largest(np.abs(estimate()), limit)
 
 
 def _unit(values: np.ndarray) -> np.ndarray:

@@ -26,17 +26,21 @@ def effect(value: float, probability: Any) -> str:
 
 
 def aligned(rows: Iterable[Sequence[Any]]) -> str:
-    cells = [[printable(" ".join(str(cell).split())) for cell in row] for row in rows]
+    cells = [list(map(_one_line, row)) for row in rows]
     widths = [min(max(map(len, column)), 40) for column in zip(*cells, strict=True)]
     return "\n".join(("  " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells)
 
 
 def described(one: "Explanation", most: int = SHOWN) -> str:
-    return printable("\n".join([*_answer(one), *_reasons(one, most)]))
+    return "\n".join([*map(_one_line, _answer(one)), *_reasons(one, most)])
+
+
+def _one_line(text: Any) -> str:
+    return printable(" ".join(str(text).split()))
 
 
 def _answer(one: "Explanation") -> Iterator[str]:
-    title = " ".join(f"{one.id} ({one.name})".split()) if one.name else one.id
+    title = f"{one.id} ({one.name})" if one.name else one.id
     chance = f" The probability of {one.explained} is {one.value:.1%}." if one.explained else ""
     yield f"{title}: predicted {number(one.prediction) or 'no label'}.{chance}"
     if one.known_label:

@@ -20,6 +20,11 @@ from nodewise.training.inputs import Inputs
 _SMALL = 20_000_000  # work; below it, one pass over the whole graph serves every later question
 
 
+def largest(values: Any, most: int) -> np.ndarray:
+    """The positions of at most so many of the largest values, ascending."""
+    return np.sort(np.argsort(-np.asarray(values), kind="stable")[:most])
+
+
 @dataclass(eq=False)
 class View:
     predictor: Predictor

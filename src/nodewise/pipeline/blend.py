@@ -102,7 +102,11 @@ def _loss(task: Task, scores: np.ndarray, truth: np.ndarray) -> tuple[float, np.
         return float(((scores - truth) ** 2).sum() * 2), (scores - truth) * 4
     if task.exclusive:
         scores = scores - scores.max(1, keepdims=True)
-        normaliser = np.log(np.exp(scores).sum(1, keepdims=True))
+        chances = np.exp(scores)
+        totals = chances.sum(1, keepdims=True)
+        normaliser, chances = np.log(totals), np.divide(chances, totals, out=chances)
     else:
-        normaliser = np.logaddexp(0, scores)
-    return float(normaliser.sum() - (scores * truth).sum()), np.exp(scores - normaliser) - truth
+        normaliser = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))
+        chances = np.exp(scores - normaliser)
+    loss = normaliser.sum() - (scores * truth).sum()
+    return float(loss), np.subtract(chances, truth, out=chances)

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ Settings = Mapping[str, Any]  # of a network's constructor
 TYPICAL: Settings = {"hidden": 256, "layers": 4}  # where the network is not known yet
 _AT_ONCE = 2 << 30  # the most that a prediction on the CPU takes to work on the whole graph
 _SESSION = ("verbose", "device", "checkpoint", "checkpoint_every")
+_memory_of = cache(total_memory)  # finding it out takes as long as a small prediction
 
 
 class Plan(NamedTuple):
@@ -78,7 +80,7 @@ def prediction_plan(
 ) -> Plan:
     """Both ways are exact, so the bounded one is taken well before memory runs out."""
     sizes = footprint(encoder, list(networks) or [TYPICAL], device)
-    budget = Budget(memory_bytes(memory) or total_memory(device), footprint=sizes)
+    budget = Budget(memory_bytes(memory) or _memory_of(device), footprint=sizes)
     most = min(budget.memory / 2, _AT_ONCE) if device.type == "cpu" else budget.memory / 2
     large = sizes._replace(hops=1).whole(topology) > most
     return Plan(large or current_team().size > 1, budget)

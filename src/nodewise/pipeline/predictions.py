@@ -36,7 +36,8 @@ def predicted(
 ) -> Iterator[Table]:
     """The table for the ids in ``only``, or for all. The outputs are computed before it returns."""
     rows = None if only is None else rows_of(graph, only)
-    inputs, labels = predictor.read(graph, use_labels, device, memory, rows)
+    labels = predictor.target.read(graph)
+    inputs = predictor.inputs(graph, labels if use_labels else None, device, memory, rows)
     weights = (
         parameter.detach().cpu().numpy()
         for member in predictor.networks()

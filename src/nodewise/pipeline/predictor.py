@@ -51,23 +51,23 @@ class Predictor:
         ranked = sorted(zip(self.blend.weights, self.members, strict=True), key=lambda p: -p[0])
         return [member for _, member in ranked if isinstance(member, NetworkMember)]
 
-    def read(
+    def inputs(
         self,
         graph: Graph,
-        use_labels: bool = True,
+        labels: Labels | None,
         device: str = "cpu",
         memory: Any = None,
         rows: np.ndarray | None = None,
-    ) -> tuple[Inputs, Labels]:
+    ) -> Inputs:
         """With ``rows``, only what their outputs depend on is encoded: ask for no others."""
-        graph, labels = self.reader.orient(graph), self.target.read(graph)
-        evidence = evidence_of(
-            self.task, labels.values, np.flatnonzero(labels.evidence & use_labels)
-        )
+        graph = self.reader.orient(graph)
+        evidence = Evidence(np.zeros(0, np.int64), np.zeros((0, self.task.width), np.float32))
+        if labels is not None and self.uses_labels:
+            evidence = evidence_of(self.task, labels.values, np.flatnonzero(labels.evidence))
         settings, where = [member.settings for member in self.networks()], checked_device(device)
         plan = prediction_plan(graph.topology, self.reader.encoder, settings, where, memory)
         nodes = None if rows is None else widened(graph.topology, rows, max(self.reach, 1))
-        return self.reader.inputs(graph, evidence, device, plan, nodes), labels
+        return self.reader.inputs(graph, evidence, device, plan, nodes)
 
     def informed(self, inputs: Inputs, rows: Rows = ALL) -> np.ndarray:
         """Which of ``rows`` have features, or a neighbour that leads to features or to a label."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodewise.explain.text import number
-from nodewise.explain.view import View
+from nodewise.explain.view import View, largest
 
 # From the palettes of Okabe and Ito and of Tol, which colour-blind readers can tell apart.
 _COLORS = "#0072b2 #e69f00 #009e73 #cc79a7 #56b4e9 #d55e00 #332288 #999933 #882255"
@@ -41,7 +41,7 @@ class Legend:
             pairs = zip(ranges, _RAMP.split(), strict=False)
             return cls(view, [Mark(*pair, _SHAPES[0]) for pair in pairs], cuts)
         colors = _COLORS.split()
-        shown = np.sort(np.argsort(-np.array(task.prior), kind="stable")[: len(colors)])
+        shown = largest(task.prior, len(colors))
         marks = [Mark(names[c], colors[k], _SHAPES[k % len(_SHAPES)]) for k, c in enumerate(shown)]
         if rest := len(names) - len(shown):
             name = f"{rest:,} others" if rest > 1 else names[min({*range(len(names))} - {*shown})]

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from nodewise.explain.view import largest
 from nodewise.pipeline.decision import rarer
 from nodewise.report.atlas import some
 from nodewise.report.charts import Chart
@@ -26,7 +27,7 @@ def per_class(fitted: Fitted) -> dict[str, Any]:
             "recall": hits[c] / actual[c] if actual[c] else None,
             "f1": 2 * hits[c] / (actual[c] + claimed[c]) if actual[c] else None,
         }
-        for c in _commonest(actual, _MOST_CLASSES)
+        for c in largest(actual, _MOST_CLASSES)
     ]
     return {"rows": rows, "omitted": task.width - len(rows)}
 
@@ -36,7 +37,7 @@ def confusion(fitted: Fitted) -> dict[str, Any]:
     truth = fitted.labels.values[fitted.held_nodes]
     given = predictor.decision.answers(task, fitted.held_outputs)
     actual = np.bincount(truth, minlength=task.width)
-    shown = _commonest(actual, _MOST_CONFUSED)
+    shown = largest(actual, _MOST_CONFUSED)
     counts = np.array([np.bincount(given[truth == c], minlength=task.width)[shown] for c in shown])
     shares = counts / np.maximum(actual[shown], 1)[:, None]
     return {
@@ -45,10 +46,6 @@ def confusion(fitted: Fitted) -> dict[str, Any]:
         "shades": np.where(np.eye(len(shown), dtype=bool), shares, -np.sqrt(shares)).tolist(),
         "omitted": task.width - len(shown),
     }
-
-
-def _commonest(counts: np.ndarray, most: int) -> np.ndarray:
-    return np.sort(np.argsort(-counts, kind="stable")[:most])
 
 
 def calibration(fitted: Fitted) -> dict[str, Any]:

@@ -64,7 +64,8 @@ class _Race:
         if linked and not len(self.first.val):  # nothing can weigh them, so trust the links
             finalists = linked
         others = [trial for trial in trials if trial not in finalists]
-        return Choice(self.folds, finalists + self._repeats(finalists), others)
+        repeats = self._repeats(finalists) if self.effort.runs > 1 else []
+        return Choice(self.folds, finalists + repeats, others)
 
     def _allowed(self, member: Member) -> bool:
         refuses_weights = self.options.aggregator in ("max-pool", "lstm")

@@ -7,6 +7,7 @@ import torch
 
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import neighbor_max
+from nodewise.pipeline.members.member import latest
 from nodewise.training.inputs import WORD_ROLES, Inputs
 
 _FEW = 0.01  # of the nodes; for more, the whole graph's table is made, and kept for the next call
@@ -16,20 +17,16 @@ def hop_table(
     inputs: Inputs, rows: np.ndarray, columns: np.ndarray, neighbors: bool, labels: bool
 ) -> np.ndarray:
     own = inputs.once(("own", columns.tobytes()), lambda: _own(inputs, columns), links=False)
-    whole, everyone = len(rows) > _FEW * inputs.count, np.arange(inputs.count)
-    parts = [own[rows]]
-    if neighbors and whole:
-        key = "neighbors", columns.tobytes()
-        parts.append(inputs.once(key, lambda: _around(inputs, own, everyone))[rows])
-    elif neighbors:
-        parts.append(_around(inputs, own, rows))
-    if labels and whole:
-        last: list[Any] = inputs.once("labels", lambda: [None, None])
-        if last[0] is not inputs.evidence:
-            last[:] = inputs.evidence, label_columns(inputs, everyone)
-        parts.insert(0, last[1][rows])
-    elif labels:
-        parts.insert(0, label_columns(inputs, rows))
+    made, picked = rows, np.arange(len(rows))
+    if len(rows) > _FEW * inputs.count:
+        made, picked = np.arange(inputs.count), rows
+    parts, key = [own[rows]], made.tobytes()
+    if neighbors:
+        case: Any = key, columns.tobytes()
+        parts.append(latest(inputs, "around", case, lambda: _around(inputs, own, made))[picked])
+    if labels:
+        case = key, inputs.evidence
+        parts.insert(0, latest(inputs, "labels", case, lambda: label_columns(inputs, made))[picked])
     return np.hstack(parts)
 
 

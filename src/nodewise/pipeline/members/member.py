@@ -1,6 +1,6 @@
 """What every member can do."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -52,3 +52,11 @@ class Member:
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         raise NotImplementedError
+
+
+def latest(inputs: Inputs, key: Hashable, case: Any, make: Callable[[], np.ndarray]) -> np.ndarray:
+    """:meth:`Inputs.once`, for something that also depends on a ``case``. One case is kept."""
+    kept: list[Any] = inputs.once(key, list)
+    if (found := kept[:])[:1] != [case]:
+        kept[:] = found = [case, make()]
+    return found[1]

@@ -9,7 +9,7 @@ import torch
 
 from nodewise.ops.aggregate import neighbor_sum
 from nodewise.pipeline.blend import held_out_loss
-from nodewise.pipeline.members.member import Member
+from nodewise.pipeline.members.member import Member, latest
 from nodewise.training.inputs import Inputs
 from nodewise.training.progress import Progress, silent
 from nodewise.training.supervised import Problem
@@ -45,13 +45,18 @@ class Propagation(Member):
             self.decay, self.hops = min(_DECAYS, key=loss)
 
     def scores(self, inputs: Inputs, task: Task, rows: np.ndarray | None = None) -> np.ndarray:
-        known = inputs.evidence.table(inputs.count)
+        evidence, count = inputs.evidence, inputs.count
         if rows is not None and len(rows) == 1:
             # The series is symmetric, so one column spread from the node says what reaches it.
-            start = (np.arange(inputs.count) == rows[0]).astype(np.float32)[:, None]
-            totals = self._spread(inputs, start).T @ known
+            start = (np.arange(count) == rows[0]).astype(np.float32)[:, None]
+            shares = self._spread(inputs, start)[evidence.nodes].T
+            totals = np.column_stack([shares @ evidence.matrix, shares.sum()[None]])
         else:
-            totals = self._spread(inputs, known)[slice(None) if rows is None else rows]
+            key = self.kind, self.decay, self.hops
+            totals = latest(
+                inputs, key, evidence, lambda: self._spread(inputs, evidence.table(count))
+            )
+            totals = totals if rows is None else totals[rows]
         prior = np.zeros(1) if task.name == "regression" else np.array(task.prior)
         expected = (totals[:, :-1] + _PRIOR_MASS * prior) / (totals[:, -1:] + _PRIOR_MASS)
         return task.unlink(expected, floor=0.01 / task.width).astype(np.float32)
