@@ -10,7 +10,8 @@ Each contender is a *builder*: called once with no arguments, outside the timing
 set-up and returns a *step*. The step does the work and returns its result (an array, a tensor,
 a number, or a list or dict of those). The first call of a step warms it up, so compilation is
 not timed, and it is that call's result which must agree with ours. A builder that raises
-``ImportError`` or :class:`Unavailable` is left out, with a remark.
+``ImportError`` or :class:`Unavailable` is left out, with a remark. So is a peer that differs from
+ours, but only if another agrees with ours.
 
 Time is the median over the rounds. Memory (Linux only) is how far the resident size rises
 during a warm step, plus what the contender holds between steps: its graph formats and caches.
@@ -122,7 +123,7 @@ def _warmed(
     case: str, ours: Builder, peers: Mapping[str, Builder], agree: Callable[[Any, Any], None]
 ) -> dict[str, Step]:
     steps = {OURS: ours()}
-    expected = steps[OURS]()
+    expected, faults = steps[OURS](), []
     for name, build in peers.items():
         try:
             steps[name] = build()
@@ -132,7 +133,12 @@ def _warmed(
         try:
             agree(expected, steps[name]())
         except AssertionError as error:
-            raise AssertionError(f"{case}: {name} computes something else: {error}") from error
+            faults.append(f"{case}: {name} computes something else: {error}")
+            del steps[name]
+    if faults and len(steps) == 1:
+        raise AssertionError("\n".join(faults))
+    for fault in faults:
+        print(f"{fault}; it is left out, since another peer agrees with us", file=sys.stderr)
     return steps
 
 

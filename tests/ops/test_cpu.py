@@ -7,7 +7,7 @@ import torch
 
 from nodewise.ops import pieces, threads
 from nodewise.ops.adjacency import Adjacency
-from nodewise.ops.aggregate import neighbor_sum
+from nodewise.ops.aggregate import neighbor_max, neighbor_sum
 from nodewise.ops.attention import neighbor_attention
 from nodewise.ops.cpu.hollow import is_hollow
 from nodewise.ops.cpu.simd_attention import CHUNK
@@ -151,3 +151,17 @@ def test_a_nan_in_attention_reaches_only_its_neighbours():
     out, _ = neighbor_attention(adj, "cosine", x, scale=torch.ones(1))
     reached = {7, *adj.targets()[adj.indices == 7].tolist()}
     assert out.isnan().flatten(1).any(1).nonzero()[:, 0].tolist() == sorted(reached)
+
+
+@pytest.mark.parametrize("rounded", [False, True])
+@pytest.mark.parametrize("width", [7, 100])
+def test_max_over_long_rows(width, rounded, two_threads):
+    rng, x = np.random.default_rng(width), random(0, 4000, width)
+    adj = Adjacency.from_edges(
+        rng.permutation(4000)[:900], rng.integers(1, 9, size=900), (10, 4000)
+    )
+    agree(lambda x: neighbor_max(adj, x), [x.round() if rounded else x], "cpu")
+    x[adj.indices[0], 0] = torch.nan
+    out = neighbor_max(adj, x.requires_grad_())
+    assert out.isnan().nonzero().tolist() == [[1, 0]]
+    assert torch.autograd.grad(out.sum(), x)[0].sum().round() == 8 * width - 1

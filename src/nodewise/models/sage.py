@@ -17,6 +17,7 @@ from nodewise.ops.aggregate import neighbor_max
 from nodewise.ops.csr import offsets
 from nodewise.ops.noise import COLUMN, MASK, ROW, mix
 from nodewise.ops.pieces import side_by_side
+from nodewise.ops.pointwise import activate
 from nodewise.ops.unit import unit_rows
 
 LONGEST_SEQUENCE = 64  # an LSTM reads at most this many of a node's neighbours
@@ -28,7 +29,9 @@ class Aggregator(nn.Module):
     def __init__(self, inputs: int, hidden: int, outputs: int, kind: str) -> None:
         super().__init__()
         self.kind = kind
-        self.transform = None if kind == "mean" else Layer(inputs, hidden, "relu")
+        self.transform = None
+        if kind != "mean":  # a maximum is the same with ReLU after it, and then has no tied zeros
+            self.transform = Layer(inputs, hidden, "none" if kind == "max-pool" else "relu")
         self.lstm = None
         if kind == "lstm":
             self.lstm = nn.LSTM(hidden, hidden, device="meta").to_empty(device="cpu")
@@ -49,7 +52,7 @@ class Aggregator(nn.Module):
                 "Use --aggregator mean or mean-pool, or remove the weight column."
             )
         if self.lstm is None:
-            return self.weight(neighbor_max(block.sides[side], h))
+            return self.weight(activate(neighbor_max(block.sides[side], h), None, "relu"))
         from nodewise.nn.lstm import lstm_aggregate
 
         read = sequences(block.sides[side], h, context.seed)

@@ -76,17 +76,15 @@ class SAGEConv(Conv):
         return out.to(torch.get_autocast_dtype(kind)) if narrow else out
 
     def _equation(self, links: Links, call: Call) -> Tensor:
-        out = self._neighbors(links, self._projected(call.x) if self.project else call.x)
+        out = self._neighbors(links, call.x)
         if self.root_weight and call.x_target is not None:
             out = self.lin_r(call.x_target, add=out)
         return unit_rows(out) if self.normalize else out
 
-    def _projected(self, x: Tensor) -> Tensor:
-        h = self.lin(x)
-        return activate(h, None, "relu", inplace=True) if h.dim() == 2 else h.relu()
-
     def _neighbors(self, links: Links, x: Tensor) -> Tensor:
         adj = links.adj
+        if self.project:
+            x = self.lin(x) if self.aggr == "max" else _relu(self.lin(x), inplace=True)
         if self.aggr in ("mean", "sum", "add"):
             graph = weighted(links, None, Rule(mean=self.aggr == "mean"), x)
             return self.lin_l.of_sum(graph, x, self.lin_l.bias)
@@ -98,10 +96,15 @@ class SAGEConv(Conv):
             return self.lin_l(lstm_aggregate(self.aggr_module.lstm, adj, x))
         if self.aggr == "min":
             return self.lin_l(by_channel(lambda h: -neighbor_max(adj, -h), x))
-        return self.lin_l(by_channel(lambda h: neighbor_max(adj, h), x))
+        pooled = by_channel(lambda h: neighbor_max(adj, h), x)
+        return self.lin_l(_relu(pooled) if self.project else pooled)  # after it, no zeros tie
 
     def _width(self, x: Tensor) -> int:
         return self.out_channels
 
     def extra_repr(self) -> str:
         return f"{self.in_channels}, {self.out_channels}, aggr={self.aggr}"
+
+
+def _relu(x: Tensor, inplace: bool = False) -> Tensor:
+    return activate(x, None, "relu", inplace=inplace) if x.dim() == 2 else x.relu()

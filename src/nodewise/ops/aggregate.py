@@ -89,16 +89,16 @@ class _Dots(Function):
 class _Max(Function):
     @staticmethod
     def forward(ctx: Any, adj: Adjacency, x: Tensor) -> Tensor:
-        out, ties = kernels_for(x).neighbor_max(adj, x, ctx.needs_input_grad[1])
+        out, notes = kernels_for(x).neighbor_max(adj, x, ctx.needs_input_grad[1])
         ctx.adj, out = adj, out.to(x.dtype)
-        ctx.save_for_backward(x, out, ties)
+        ctx.save_for_backward(x, out, notes)
         return out
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
-        x, out, ties = ctx.saved_tensors
+        x, out, notes = ctx.saved_tensors
         if torch.is_grad_enabled():
             return None, *differentiable_gradients(
                 [reference.neighbor_max(ctx.adj, x)], [grad], [x]
             )
-        return None, kernels_for(x).neighbor_max_backward(ctx.adj, x, out, ties, grad)
+        return None, kernels_for(x).neighbor_max_backward(ctx.adj, x, out, notes, grad)

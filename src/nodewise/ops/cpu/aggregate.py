@@ -1,4 +1,4 @@
-"""Sums, maxima and dot products over each row's neighbours, accumulated in registers."""
+"""Sums and dot products over each row's neighbours, accumulated in registers."""
 
 from typing import Any
 
@@ -7,10 +7,11 @@ import torch
 from torch import Tensor
 
 from nodewise.ops.adjacency import Adjacency
-from nodewise.ops.cpu.buffers import csr, empty, flat, numbering
+from nodewise.ops.cpu.buffers import csr, empty, finite, flat, numbering
 from nodewise.ops.cpu.dense import product
 from nodewise.ops.cpu.simd import (
     AHEAD,
+    CACHED,
     WIDE,
     at,
     fold,
@@ -18,32 +19,25 @@ from nodewise.ops.cpu.simd import (
     load,
     prefetch,
     store,
-    upcoming,
     zeros,
 )
-from nodewise.ops.cpu.simd_math import if_equal, if_greater, scramble
+from nodewise.ops.cpu.simd_math import scramble
+from nodewise.ops.cpu.simd_tiles import neighbor
 from nodewise.ops.csr import frozen
 from nodewise.ops.jit import inline, kernel
 from nodewise.ops.noise import COLUMN, ROW, Noise
 from nodewise.ops.threads import edge_split, even_split, run
 
 _MOST = 128 if WIDE else 64
-_CACHED = 250_000  # floats; a matrix this small stays near the processor without being asked for
+_NARROW = _MOST // 4  # four tiles of this size fit in the registers
 _LONG = 16  # entries; a shorter row would lose more to a second loop's end than it gains
-
-
-@inline
-def _row(tile: Any, indices: Any, e: int, x: Any, width: int, c: int) -> Any:
-    """A tile of the neighbour in entry ``e``. A later entry's is requested meanwhile."""
-    prefetch(tile, x, upcoming(indices, e) * width + c)
-    return load(tile, x, at(indices, e) * width + c, width - c)
 
 
 @inline
 def _four(tile: Any, graph: Any, e: int, x: Any, width: int, c: int) -> Any:
     """The sum of four entries, which need not wait for the sum so far."""
     _, indices, weights = graph
-    if len(x) > _CACHED and e + AHEAD + 4 <= len(indices):
+    if len(x) > CACHED and e + AHEAD + 4 <= len(indices):
         for k in range(4):
             prefetch(tile, x, at(indices, e + AHEAD + k) * width + c)
     p = load(tile, x, at(indices, e) * width + c, width - c)
@@ -64,12 +58,12 @@ def _sum(
     for i in range(start, stop):
         for c in range(0, width, 1 << len(tile)):
             total, first, end = zeros(tile), at(indptr, i), at(indptr, i + 1)
-            if end - first >= _LONG:
+            if end - first >= _LONG and 1 << len(tile) <= _NARROW:
                 while first + 4 <= end:
                     total, first = total + _four(tile, graph, first, x, width, c), first + 4
             for e in range(first, end):
                 weight = at(weights, e) if len(weights) else np.float32(1)
-                total = total + _row(tile, indices, e, x, width, c) * weight
+                total = total + neighbor(tile, indices, e, x, width, c) * weight
             store(out, i * width + c, width - c, total)
 
 
@@ -82,7 +76,7 @@ def _full(adj: Adjacency) -> Tensor:
 def neighbor_sum(adj: Adjacency, x: Tensor, weights: Tensor | None) -> Tensor:
     """Where a third of all pairs are linked, a dense product is faster than any gather."""
     width, crowded = x.shape[1], adj.num_edges > max(adj.shape[0] * adj.shape[1] // 3, 20_000)
-    if crowded and weights is None and x.sum().isfinite():  # or zeros would spread a NaN
+    if crowded and weights is None and finite(x):  # or zeros would spread a NaN
         return product(adj.derived("full", lambda: _full(adj)), x, None, None)
     out = empty(adj.shape[0], width)
     # Each vector length is another compilation, which a narrow sum repays on long rows only.
@@ -131,7 +125,7 @@ def _dots(
             total = zeros(tile)
             for c in range(0, width, 1 << len(tile)):
                 own = load(tile, a, i * width + c, width - c)
-                total = total + own * _row(tile, indices, e, b, width, c)
+                total = total + own * neighbor(tile, indices, e, b, width, c)
             store(out, e, 1, fold((), total))
 
 
@@ -140,69 +134,3 @@ def edge_dots(adj: Adjacency, targets: Tensor, sources: Tensor) -> Tensor:
     tile, bounds = lanes_for(width, 64), edge_split(adj, width + 16)
     run(_dots, bounds, tile, csr(adj), flat(targets), flat(sources), width, flat(out))
     return out
-
-
-@inline
-def _greatest(tile: Any, graph: Any, i: int, x: Any, width: int, c: int, counted: bool) -> Any:
-    """A row's maximum, where NaN wins, and if ``counted`` how many neighbours reach it."""
-    indptr, indices = graph[0], graph[1]
-    count = zeros(tile)
-    best = count - (np.inf if indptr[i] < indptr[i + 1] else 0.0)
-    for e in range(indptr[i], indptr[i + 1]):
-        value = _row(tile, indices, e, x, width, c)
-        if counted:
-            count = if_greater(value, best, 1.0, if_equal(value, best, count + 1.0, count))
-        best = if_equal(value, value, if_greater(value, best, value, best), value)
-    return best, count
-
-
-@kernel
-def _max(
-    _: int, start: int, stop: int, tile: Any, graph: Any, x: Any, width: int, out: Any, ties: Any
-) -> None:
-    for i in range(start, stop):
-        for c in range(0, width, 1 << len(tile)):
-            if len(ties):
-                best, count = _greatest(tile, graph, i, x, width, c, True)
-                store(ties, i * width + c, width - c, count)
-            else:
-                best = _greatest(tile, graph, i, x, width, c, False)[0]
-            store(out, i * width + c, width - c, best)
-
-
-def neighbor_max(adj: Adjacency, x: Tensor, count_ties: bool) -> tuple[Tensor, Tensor | None]:
-    width = x.shape[1]
-    out = empty(adj.shape[0], width)
-    ties = empty(*out.shape) if count_ties else None
-    tile, bounds = lanes_for(width, 64), edge_split(adj, width + 8)
-    run(_max, bounds, tile, csr(adj), flat(x), width, flat(out), flat(ties))
-    return out, ties
-
-
-@kernel
-def _unmax(
-    _: int, start: int, stop: int, tile: Any, graph: Any, tensors: Any, width: int, result: Any
-) -> None:
-    indptr, indices = graph[0], graph[1]
-    x, out, share = tensors
-    for j in range(start, stop):
-        for c in range(0, width, 1 << len(tile)):
-            own, total = load(tile, x, j * width + c, width - c), zeros(tile)
-            for e in range(indptr[j], indptr[j + 1]):
-                best, part = (
-                    _row(tile, indices, e, out, width, c),
-                    _row(tile, indices, e, share, width, c),
-                )
-                total = if_equal(own, best, total + part, total)
-            store(result, j * width + c, width - c, total)
-
-
-def neighbor_max_backward(
-    adj: Adjacency, x: Tensor, out: Tensor, ties: Tensor, grad: Tensor
-) -> Tensor:
-    width, reverse = x.shape[1], adj.transpose
-    result, share = empty(*x.shape), torch.div(grad, ties, out=empty(*ties.shape))
-    tile, bounds = lanes_for(width, 64), edge_split(reverse, 2 * width + 8)
-    tensors = flat(x), flat(out), flat(share)
-    run(_unmax, bounds, tile, csr(reverse), tensors, width, flat(result))
-    return result

@@ -25,6 +25,11 @@ def flat(tensor: Tensor | None) -> np.ndarray:
     return tensor.numpy(force=True).ravel()
 
 
+def finite(tensor: Tensor) -> bool:
+    """True only if every value is. A sum that overflows gives False too."""
+    return math.isfinite(tensor.detach().sum())
+
+
 def empty(*shape: int) -> Tensor:
     size = math.prod(shape)
     if size < _SMALL:

@@ -18,6 +18,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 F32, I32, I64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 AHEAD = 12
+CACHED = 250_000  # floats; a matrix this small stays near the processor without being asked for
 # AVX-512 has registers for four times as many floats as AVX2 or NEON.
 WIDE = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 

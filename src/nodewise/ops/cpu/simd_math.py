@@ -96,10 +96,11 @@ def kept(typing: Any, token: Any, noise: Any, row: Any, start: Any, step: Any) -
 
 @intrinsic
 def nonzero_lanes(typing: Any, vector: Any) -> Any:
-    """For 64 lanes, an integer with a bit set for each that is not zero, NaN included."""
+    """For up to 64 lanes, an integer with a bit set for each that is not zero, NaN included."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.bitcast(builder.fcmp_unordered("!=", args[0], args[0].type(None)), I64)
+        flags = builder.fcmp_unordered("!=", args[0], args[0].type(None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(vector.count)), I64)
 
     return types.int64(vector), emit
 

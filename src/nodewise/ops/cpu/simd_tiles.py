@@ -1,11 +1,19 @@
-"""The inner loop of a dense product: six rows by one tile of columns, held in registers."""
+"""Tiles of rows, held in registers: one neighbour's, or six rows of a dense product."""
 
 from typing import Any
 
-from nodewise.ops.cpu.simd import lanes, load, prefetch, store, zeros
+from nodewise.ops.cpu.simd import at as entry
+from nodewise.ops.cpu.simd import lanes, load, prefetch, store, upcoming, zeros
 from nodewise.ops.jit import inline
 
 _LINE = lanes(16)
+
+
+@inline
+def neighbor(tile: Any, indices: Any, e: int, x: Any, width: int, c: int) -> Any:
+    """A tile of the neighbour in entry ``e``. A later entry's is requested meanwhile."""
+    prefetch(tile, x, upcoming(indices, e) * width + c)
+    return load(tile, x, entry(indices, e) * width + c, width - c)
 
 
 @inline
