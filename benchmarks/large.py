@@ -16,10 +16,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+import nodewise as nw
 from benchmarks.harness import table
+from nodewise.graph.sampling import Sampler
 
 NODES, EDGES, FEATURES, CLASSES = 2_449_029, 61_859_140, 100, 47
-NETWORK = "--model sage --layers 3 --hidden 256 --epochs 1 --batch-size 1024 --lr 0.003"
+BATCH, SHARES = 1024, [0.08, 0.02, 0.9]  # of train, val and test
+NETWORK = f"--model sage --layers 3 --hidden 256 --epochs 1 --batch-size {BATCH} --lr 0.003"
 
 
 def arguments(parser):
@@ -35,7 +38,7 @@ def generate(folder, scale):
 
     def nodes(rows):
         x = means[classes[rows]] + rng.standard_normal((len(rows), FEATURES), np.float32)
-        split = rng.choice(["train", "val", "test"], len(rows), p=[0.08, 0.02, 0.9])
+        split = rng.choice(["train", "val", "test"], len(rows), p=SHARES)
         x = pa.FixedSizeListArray.from_arrays(x.ravel(), FEATURES)
         return {"id": rows, "x": x, "label": classes[rows], "part": split}
 
@@ -70,6 +73,14 @@ def measured(command, folder, threads):
     return time.monotonic() - start, ended[2].ru_utime + ended[2].ru_stime, peak * 1024 / 1e6
 
 
+def sampled_edges(store):
+    """In an epoch. A batch's neighbourhoods overlap less in a larger graph, so it has more."""
+    topology = nw.read_graph(store).topology
+    count, rng = topology.shape[0], np.random.default_rng(0)
+    sample = Sampler(topology).sample(rng.choice(count, BATCH, replace=False), (15, 10, 5), 0)
+    return sum(block.sides[0].num_edges for block in sample.blocks) * SHARES[0] * count / BATCH
+
+
 def main(bench):
     commands = {
         "prepare": "prepare --nodes nodes.parquet --edges edges.parquet --out store",
@@ -85,3 +96,4 @@ def main(bench):
         ]
         print(table(("Command", "Wall, s", "Processor, s", "Memory, MB"), rows))
         print(f"\nThe store takes {(folder / 'store').stat().st_size / 1e6:,.0f} MB.")
+        print(f"The epoch samples about {sampled_edges(folder / 'store') / 1e6:,.0f} M edges.")
