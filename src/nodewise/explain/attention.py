@@ -6,47 +6,19 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
 from nodewise.errors import InputError
 from nodewise.explain.changes import Links
 from nodewise.explain.html import render
+from nodewise.explain.recording import Entries, attending, recorded
 from nodewise.explain.view import View, largest
 from nodewise.io.atomic import PathLike
 from nodewise.io.write import write_table
 from nodewise.models.agnn import CosineAttention
-from nodewise.models.gat import AttentionConv
-from nodewise.models.inputs import Context
-from nodewise.ops.csr import spans
-from nodewise.pipeline.members.network import NetworkMember
 from nodewise.pipeline.predictions import Table, joined
-from nodewise.pipeline.predictor import Predictor
-from nodewise.training.batches import exact_batch
 from nodewise.training.inputs import Inputs
 
 DIRECTIONS = ("in", "out")
-
-
-def attending(predictor: Predictor) -> NetworkMember | None:
-    """The weightiest network that has attention."""
-    kinds = CosineAttention | AttentionConv
-    found = (
-        member
-        for member in predictor.networks()
-        if any(isinstance(module, kinds) for module in member.network.modules())
-    )
-    return next(found, None)
-
-
-class Entries(NamedTuple):
-    """The attention of one layer on one side of the graph."""
-
-    layer: int
-    side: int
-    source: np.ndarray
-    target: np.ndarray
-    weight: np.ndarray  # entries × heads
-    even: np.ndarray  # the weight that an entry would have if all scores were equal
 
 
 class Edges(NamedTuple):
@@ -75,7 +47,6 @@ class Attention:
     betas: list[tuple[float, bool]]
 
     @classmethod
-    @torch.no_grad()
     def of(
         cls, view: View, targets: np.ndarray | None = None, inputs: Inputs | None = None
     ) -> "Attention":
@@ -85,28 +56,9 @@ class Attention:
                 "This model has no attention. Fit with --model agnn or gat, or ask for "
                 "explanations, which every model has."
             )
-        inputs = inputs or view.inputs
-        network, context = member.network.to(inputs.device), Context(attention=[])
-        batch = exact_batch(inputs, targets, network.reach, member.unit)
-        network.run(batch.x, batch.graph, context, batch.evidence(network, inputs, inputs.evidence))
-        entries = []
-        for number, (side, adj, weights) in enumerate(context.attention or ()):
-            rows = batch.rows if adj.row_ids is None else np.arange(len(batch.rows))
-            indptr, at = spans(adj.indptr, rows)
-            counts, source = np.diff(indptr), adj.indices[at]
-            given = 1.0 if adj.weights is None else adj.weights[at]
-            entries.append(
-                Entries(
-                    number // network.common.sides,
-                    side,
-                    source if adj.col_ids is None else adj.col_ids[source],
-                    np.repeat(batch.rows, counts),
-                    weights.cpu().numpy()[at],
-                    given / np.repeat(adj.row_sums[rows], counts),
-                )
-            )
-        cosines = (m for m in network.modules() if isinstance(m, CosineAttention))
-        betas = [(float(m.beta), m.fixed_beta is None) for m in cosines]
+        entries = recorded(member, inputs or view.inputs, targets)
+        cosines = (m for m in member.network.modules() if isinstance(m, CosineAttention))
+        betas = [(float(m.beta.detach()), m.fixed_beta is None) for m in cosines]
         return cls(view, member.name, entries, betas)
 
     def batches(self) -> Iterator[Table]:

@@ -17,7 +17,8 @@ from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.csr import offsets
 from nodewise.pipeline.members.network import NetworkMember
 from nodewise.pipeline.predictor import Predictor
-from nodewise.training.inputs import Evidence, Inputs
+from nodewise.pipeline.reader import NO_LABELS
+from nodewise.training.inputs import Inputs
 
 _PASS = 600_000  # links and stored features in one pass
 
@@ -73,8 +74,7 @@ def _run(predictor: Predictor, inputs: Inputs, pieces: list[_Piece]) -> None:
     features = of_nodes(inputs.features, nodes)
     rows = {int(at): c.row for at, c in zip(centers, changes, strict=True) if c.row is not None}
     features = without_columns(with_rows(features, rows), changes[0].blank)
-    nothing = Evidence(inputs.evidence.nodes[:0], inputs.evidence.matrix[:0])
-    outputs = predictor.outputs(Inputs(topology, features, nothing, inputs.device), centers)
+    outputs = predictor.outputs(Inputs(topology, features, NO_LABELS, inputs.device), centers)
     for result, output in zip((r for p in pieces for r in p.results), outputs, strict=True):
         result[:] = output
 

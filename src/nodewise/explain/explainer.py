@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nodewise.errors import InputError
-from nodewise.explain.attention import DIRECTIONS, Attention, attending
+from nodewise.explain.attention import DIRECTIONS, Attention
 from nodewise.explain.changes import BLANK, EVERY_LINK, Change, Links, Row
 from nodewise.explain.measure import drops, measure, unlabelled
 from nodewise.explain.parts import Parts
+from nodewise.explain.recording import attending
 from nodewise.explain.results import ColumnEffect, Explanation, Neighbor, WordEffect
 from nodewise.explain.shortlist import Chooser, Limits, Shortlist
 from nodewise.explain.view import View

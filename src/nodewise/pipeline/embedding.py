@@ -17,11 +17,10 @@ from nodewise.options.model import NetworkOptions
 from nodewise.pipeline.members.embedder import EmbedderMember
 from nodewise.pipeline.members.network import given, settings_of
 from nodewise.pipeline.planning import Plan, prediction_plan, resumable, training_plan
-from nodewise.pipeline.reader import Reader, checked_device
-from nodewise.training.inputs import Evidence, Inputs
+from nodewise.pipeline.reader import NO_LABELS, Reader, checked_device
+from nodewise.training.inputs import Inputs
 from nodewise.training.progress import Progress
 
-_NO_LABELS = Evidence(np.zeros(0, np.int64), np.zeros((0, 0), np.float32))
 _HASHED_WIDTH, _ROWS = 256, 16_384
 
 
@@ -73,7 +72,7 @@ class Embedding:
         return self.member.vectors(self._inputs(graph, device, plan))
 
     def _inputs(self, graph: Graph, device: str, plan: Plan) -> Inputs:
-        inputs = self.reader.inputs(graph, _NO_LABELS, device, plan)
+        inputs = self.reader.inputs(graph, NO_LABELS, device, plan)
         if not self.hashed:
             return inputs
         # Hashed vectors tell nodes apart; the structural features say what kind of node each is.

@@ -16,6 +16,8 @@ from nodewise.pipeline.encoding import encoded
 from nodewise.pipeline.planning import Plan
 from nodewise.training.inputs import Evidence, Inputs
 
+NO_LABELS = Evidence(np.zeros(0, np.int64), np.zeros((0, 0), np.float32))
+
 
 @dataclass(frozen=True, eq=False)
 class Reader:

@@ -39,7 +39,8 @@ def comparison(fitted: Fitted, can_run: bool) -> dict[str, Any] | None:
         return None
     title, without = "Without the graph", metrics["without_graph"]
     # Only a named network was never fitted on the held-out labels, so only it can be tried again.
-    if cut := without is None and metrics["model"] != "auto" and can_run:
+    structural = fitted.data["structural"]
+    if cut := without is None and metrics["model"] != "auto" and can_run and not structural:
         title, without = "With its links cut", _with_links_cut(fitted)
     task, prior = fitted.predictor.task, np.array(fitted.predictor.task.prior)
     constant: Any = _score(fitted, np.tile(prior, (len(fitted.held_nodes), 1)))
@@ -49,10 +50,8 @@ def comparison(fitted: Fitted, can_run: bool) -> dict[str, Any] | None:
         ("The graph alone", metrics["graph_alone"]),
         ("A constant guess", constant),
     ]
-    word = "Not measured"
-    if fitted.data["structural"]:
-        word, without, cut = "Only the graph", None, False
-    if without is not None:
+    word = "Only the graph" if structural else "Not measured"
+    if without is not None and not structural:
         rival = max(without, constant)
         word = "Yes" if rival < expected["low"] else "Not clearly"
         word = "No" if rival >= expected["value"] else word
@@ -62,8 +61,6 @@ def comparison(fitted: Fitted, can_run: bool) -> dict[str, Any] | None:
 
 def _with_links_cut(fitted: Fitted) -> float | None:
     inputs = fitted.inputs
-    if fitted.data["structural"]:
-        return None
     sides = tuple(side.keep(np.zeros(side.num_edges, bool)) for side in inputs.topology.sides)
     alone = inputs.with_graph(replace(inputs.topology, sides=sides), inputs.features)
     return _score(fitted, fitted.predictor.outputs(alone, fitted.held_nodes))

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from nodewise.explain.attention import Attention, attending
+from nodewise.explain.attention import Attention
 from nodewise.explain.html import render, source
+from nodewise.explain.recording import attending
 from nodewise.explain.view import View
 from nodewise.report import answer, quality, review
 from nodewise.report.atlas import MOST_POINTS, atlas, some

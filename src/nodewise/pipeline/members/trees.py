@@ -36,7 +36,6 @@ class Trees(Member):
     neighbors: bool = True
     uses_labels: bool = False
     rounds: tuple[int, ...] = (500,)
-    rate: float = 0.05
     _boosters: list[Forest] = field(default_factory=list, init=False, repr=False)
 
     @property
@@ -54,7 +53,7 @@ class Trees(Member):
         settings = {
             "objective": _OBJECTIVES.get(task.name, "binary"),
             "num_class": task.width if task.name == "multiclass" else 1,
-            "learning_rate": self.rate,
+            "learning_rate": 0.05,
             "num_leaves": int(np.clip(count**0.5 / 2, 4, MOST_LEAVES)),
             "min_data_in_leaf": int(np.clip(count // 20, 1, 20)),
             "min_data_in_bin": 1,
