@@ -1,4 +1,4 @@
-"""Attention on Cora, explanations against GNNExplainer's, and the cost of both under ``auto``.
+"""Attention on Cora, and explanations against GNNExplainer's.
 
 GNNExplainer gets every help: the same weights, only the 2-hop subgraph (cut out off the clock),
 and the features already multiplied by the first weight matrix. It runs PyG's default 100 epochs.
@@ -6,13 +6,10 @@ That comparison is in CPU seconds; give it ``--threads 1``.
 """
 
 import sys
-import tempfile
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-import torch
 
 import nodewise as nw
 from benchmarks.graphs import SHARED
@@ -35,8 +32,6 @@ def main(bench):
     for name, load in {"cora": cora, "facebook_pages": facebook_pages}.items():
         if bench.wants(f"GNNExplainer, {name}"):
             against_gnnexplainer(name, load(), bench.args.nodes)
-    if bench.wants("auto"):
-        under_auto(facebook_pages())
 
 
 def cora():
@@ -71,9 +66,9 @@ def attention(seeds=5):
     print(table((*header, "Most relevant: same class, %", "Least relevant"), rows), flush=True)
 
 
-def clocked(work, clock=time.process_time):
-    start = clock()
-    return work(), clock() - start
+def clocked(work):
+    start = time.process_time()
+    return work(), time.process_time() - start
 
 
 def against_gnnexplainer(name, graph, count):
@@ -138,25 +133,3 @@ def shortlist_quality(model, graph, hubs, count):
     )
     share = np.mean(found[true > 0] / true[true > 0])
     print(f"Around {len(hubs)} hubs, the shortlist finds {share:.1%} of the top three effects.\n")
-
-
-def under_auto(graph):
-    model, fit = clocked(lambda: nw.NodeClassifier().fit(graph), time.perf_counter)
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "report.html"
-        _, report = clocked(lambda: model.save_report(path), time.perf_counter)
-        size = path.stat().st_size / 1e6
-    degrees = graph.topology.sides[0].counts
-    nodes = [0, *np.random.default_rng(0).choice(len(degrees), 9), degrees.argmax()]
-    first, *warm = (
-        clocked(lambda one=one: model.explain(graph, one), time.perf_counter)[1]
-        for one in graph.ids[nodes]
-    )
-    rows = [
-        ("fit, without reading or writing", duration(fit)),
-        ("report", f"{duration(report)} ({report / fit:.1%} of the fit), {size:.1f} MB"),
-        ("first explanation", duration(first)),
-        ("warm explanation, median", duration(np.median(warm))),
-        ("warm explanation, slowest (the largest hub included)", duration(max(warm))),
-    ]
-    print(table((f"auto on facebook_pages, {torch.get_num_threads()} threads", "Time"), rows))

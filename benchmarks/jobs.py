@@ -4,7 +4,8 @@
 also calibrates. PyG predicts with our weights. The report is set beside t-SNE of 2,000 points.
 ``auto``: at ``effort="fast"``, beside the time that its members spend training. Each job runs once,
 so the first explanation also encodes the graph.
-``growth``: how many times as long each job of a GCN takes at ``--scale`` as at a tenth of it.
+``growth``: each job of a GCN at ``--scale``, as a multiple of its cost at a tenth of that size. It
+is in processor seconds, so give it ``--threads 1``.
 """
 
 import sys
@@ -115,10 +116,10 @@ def gcn(bench, folder):
                 bench.compare(case, lambda step=step: step, rival, agree=agree)
 
 
-def seconds(step):
-    start = time.perf_counter()
+def seconds(step, clock=time.perf_counter):
+    start = clock()
     step()
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def auto(bench, folder):
@@ -154,7 +155,7 @@ def growth(bench, folder):
         model = nw.NodeClassifier(model="gcn", epochs=EPOCHS)
         steps = {"fit": lambda: model.fit(graph)} | uses(model, graph, folder)
         rounds = range(1 + bench.args.repeats)
-        return {job: np.median([seconds(do) for _ in rounds][1:]) for job, do in steps.items()}
+        return {k: min(seconds(do, time.process_time) for _ in rounds) for k, do in steps.items()}
 
     rows, sizes = [], (cases(bench, ["growth"], graphs.GENERATED, scale) for scale in (0.1, 1))
     for (name, small, _), (_, large, _) in zip(*sizes, strict=True):
