@@ -7,6 +7,7 @@ flush their files to the disk. Memory here counts mapped files too; ``large`` le
 
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,8 @@ from scipy.sparse import coo_array
 
 import nodewise as nw
 from benchmarks.large import EDGES, generate
+
+_SMALLEST = 0.001
 
 
 def usual_script(folder):
@@ -52,9 +55,9 @@ def same(ours, theirs):
 
 
 def main(bench):
-    for scale in (bench.args.scale * share for share in (0.001, 0.1, 1)):
+    for scale in sorted({max(bench.args.scale * share, _SMALLEST) for share in (0, 0.1, 1)}):
         if bench.wants(name := f"prepare, {round(EDGES * scale):,} edges"):
             with tempfile.TemporaryDirectory() as place:
                 generate(folder := Path(place), scale)
-                steps = {f: lambda f=f, at=folder: lambda: f(at) for f in (our_way, usual_script)}
-                bench.compare(name, steps[our_way], {"script": steps[usual_script]}, agree=same)
+                ours, script = (partial(partial, way, folder) for way in (our_way, usual_script))
+                bench.compare(name, ours, {"script": script}, agree=same)
