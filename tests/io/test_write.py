@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 from safetensors.numpy import save
 
+import nodewise
 from nodewise import InputError
 from nodewise.io.atomic import RUN_FILES, check_folder, whole_folder
 from nodewise.io.write import check_output, write_table
@@ -177,6 +178,15 @@ def test_a_draft_is_cleared_only_once_its_writer_is_gone(tmp_path):
             write_table(tmp_path / home / "out.csv", TABLE)
     assert (tmp_path / "live" / "run" / "a").read_text() == "half"
     assert list(contents(tmp_path / "killed")) == ["out.csv"]
+
+
+def test_a_model_is_found_where_a_kill_left_it(tmp_path):
+    (entering := tmp_path / ".nodewise-0.partial" / "entering").mkdir(parents=True)
+    entering.with_name("lock").touch()
+    (entering / "model.safetensors").write_text("not a model")
+    with pytest.raises(InputError, match=r"damaged|not a nodewise"):
+        nodewise.load(tmp_path)
+    assert list(contents(tmp_path)) == ["model.safetensors"]
 
 
 def test_recovery_replaces_no_file(tmp_path):

@@ -1,8 +1,4 @@
-"""From lists of edges to a Graph: repeats, self-loops and direction.
-
-An edge is one 64-bit key, target above source, so that a single vectorised sort groups the rows,
-orders each row and brings repeats together. The order of the input never shows in the result.
-"""
+"""From lists of edges to a Graph: repeats, self-loops and direction."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,11 +8,10 @@ import numpy as np
 from nodewise.errors import InputError
 from nodewise.graph import symmetry
 from nodewise.graph.graph import Column, Graph, Source
+from nodewise.graph.sorting import Sorter, Weights
 from nodewise.graph.topology import Topology
 from nodewise.ops.adjacency import Adjacency, check_range
 
-Weights = np.ndarray | None
-_LIGHTEST, _HEAVIEST = 1e-37, 1e37  # within float32, with room to add two
 _DIRECTION = "Edges are read as "
 
 
@@ -30,19 +25,20 @@ def build_graph(
     directed: bool = False,
     source: Source | None = None,
     symmetric: bool = False,
+    sorter: Sorter | None = None,
 ) -> Graph:
     """The graph whose edges run from node number ``src[k]`` to node number ``dst[k]``.
 
     ``symmetric`` says that the data declares itself undirected: each edge then holds both ways,
     even for a directed model.
     """
-    ids, source = np.asarray(ids, object), source or Source()
-    arcs, counts = _arcs(len(ids), np.asarray(src), np.asarray(dst), weights)
+    ids, source, sorter = np.asarray(ids, object), source or Source(), sorter or Sorter()
+    arcs, counts = _arcs(len(ids), np.asarray(src), np.asarray(dst), weights, sorter)
     if symmetric:
         listed = arcs.num_edges
-        arcs = symmetry.both_ways(arcs, None)[0].with_diagonal(_loops(arcs)[1])
+        arcs = symmetry.both_ways(arcs, None, sorter)[0].with_diagonal(symmetry.self_loops(arcs))
         counts["mirrored"] = arcs.num_edges - listed
-    topology, both_ways, remark = _derive(arcs, directed, None, symmetric)
+    topology, both_ways, remark = _derive(arcs, directed, None, symmetric, sorter)
     counts["self_loops"] = 0 if topology.loops is None else int(np.count_nonzero(topology.loops))
     remarks = (*source.remarks, *_tally(counts, weights is not None), remark)
     source = replace(source, counts={**source.counts, **counts}, remarks=remarks)
@@ -56,7 +52,7 @@ def oriented(graph: Graph, directed: bool, both_ways: str | None = None) -> Grap
     if directed == graph.directed and settled:
         return graph
     arcs = graph.adjacency if graph.arcs is None else graph.arcs
-    topology, both_ways, remark = _derive(arcs, directed, both_ways, symmetric)
+    topology, both_ways, remark = _derive(arcs, directed, both_ways, symmetric, Sorter())
     kept = [line for line in graph.source.remarks if not line.startswith(_DIRECTION)]
     options = replace(graph.source.options, directed=directed)
     source = replace(graph.source, options=options, remarks=(*kept, remark))
@@ -64,65 +60,39 @@ def oriented(graph: Graph, directed: bool, both_ways: str | None = None) -> Grap
 
 
 def _arcs(
-    count: int, src: np.ndarray, dst: np.ndarray, given: Sequence[float] | Weights
+    count: int, src: np.ndarray, dst: np.ndarray, given: Sequence[float] | Weights, sorter: Sorter
 ) -> tuple[Adjacency, dict[str, int]]:
     if src.ndim != 1 or src.shape != dst.shape or (given is not None and len(given) != len(src)):
         raise ValueError("expected equally long lists of sources, targets and weights")
     if len(src):
         check_range(src, count, "source indices")
         check_range(dst, count, "target indices")
-    keys, weights = dst.astype(np.int64), None
-    keys <<= 32
-    np.bitwise_or(keys, src, out=keys, dtype=np.int64, casting="unsafe")
-    if given is not None:
-        weights = np.asarray(given, np.float64)
-        if not (weights >= 0).all():
-            raise InputError("An edge weight is negative or missing; weights are numbers from 0.")
-        keys, weights = keys[weights > 0], weights[weights > 0]
-    arcs = _merged(count, keys, weights)
-    zeros, repeats = len(src) - len(keys), len(keys) - arcs.num_edges
+    weights = None if given is None else np.asarray(given, np.float64)
+    if weights is not None and not weights.min(initial=0) >= 0:
+        raise InputError("An edge weight is negative or missing; weights are numbers from 0.")
+    arcs = sorter.sorted(count, src, dst, weights)
+    kept = len(src) if weights is None else int(np.count_nonzero(weights))
+    zeros, repeats = len(src) - kept, kept - arcs.num_edges
     return arcs, {"edge_rows": len(src), "zero_weights": zeros, "repeats": repeats}
 
 
-def _merged(count: int, keys: np.ndarray, weights: Weights) -> Adjacency:
-    if weights is None:
-        keys.sort()
-    else:
-        order = np.argsort(keys)
-        keys, weights = keys[order], weights[order]
-    first = np.ones(len(keys), bool)
-    np.not_equal(keys[1:], keys[:-1], out=first[1:])
-    indptr = np.searchsorted(keys, np.arange(count + 1, dtype=np.int64) << 32)
-    indptr -= np.searchsorted(np.flatnonzero(~first), indptr)
-    if weights is not None:
-        weights = np.maximum(np.add.reduceat(weights, np.flatnonzero(first)), _LIGHTEST)
-        if weights.max(initial=0) > _HEAVIEST:
-            raise InputError(f"An edge weighs more than {_HEAVIEST:.0e}; scale the weights down.")
-    return Adjacency(indptr, keys.astype(np.int32)[first], (count, count), weights, trusted=True)
-
-
-def _loops(arcs: Adjacency) -> tuple[np.ndarray, np.ndarray]:
-    """Which arcs are self-loops, and each node's self-loop's weight."""
-    is_loop, loops = arcs.targets() == arcs.indices, np.zeros(arcs.shape[0])
-    loops[arcs.indices[is_loop]] = 1.0 if arcs.weights is None else arcs.weights[is_loop]
-    return is_loop, loops
-
-
 def _derive(
-    arcs: Adjacency, directed: bool, rule: str | None, symmetric: bool
+    arcs: Adjacency, directed: bool, rule: str | None, symmetric: bool, sorter: Sorter
 ) -> tuple[Topology, str | None, str]:
-    is_loop, loops = _loops(arcs)
+    loops = symmetry.self_loops(arcs)
     sides: tuple[Adjacency, ...]
     if directed or symmetric:
-        links = arcs.keep(~is_loop) if loops.any() else arcs
-        sides = (links, symmetry.reverse(links)) if directed else (links,)
+        links = symmetry.without_loops(arcs, sorter) if loops.any() else arcs
+        sides = (links, sorter.reverse(links)) if directed else (links,)
         rule = None if directed or arcs.weights is None else "once"
         remark = "directed: in- and out-neighbours are separate." if directed else "undirected."
     else:
-        links, rule = symmetry.both_ways(arcs, rule)
+        links, rule = symmetry.both_ways(arcs, rule, sorter)
         pairs = arcs.num_edges - np.count_nonzero(loops) - links.num_edges // 2
         sides, remark = (links,), _undirected(int(pairs), rule)
-    if links.weights is not None and (links.weights == 1).all() and np.isin(loops, (0, 1)).all():
+    weights = links.weights
+    ones = weights is not None and weights.min(initial=1) == weights.max(initial=1) == 1
+    if ones and np.isin(loops, (0, 1)).all():
         sides = tuple(side.with_weights(None) for side in sides)  # Gephi writes 1 for "no weight"
     return Topology(sides, loops if loops.any() else None), rule, _DIRECTION + remark
 

@@ -1,29 +1,13 @@
-"""Reversing an adjacency, and joining it with its reverse. Sorted rows stay sorted."""
+"""Joining an adjacency with its reverse, and parting it from its self-loops. Rows stay sorted."""
 
 import numpy as np
 
+from nodewise.graph.sorting import Sorter, matrix_of
 from nodewise.ops.adjacency import Adjacency
-from nodewise.ops.csr import frozen
+from nodewise.ops.csr import Csr
 from nodewise.ops.jit import kernel
 
-Csr = tuple[np.ndarray, np.ndarray, np.ndarray]  # weights are empty where there are none
 _AGREEMENT = 1e-6
-
-
-@kernel
-def _flip(matrix: Csr, flipped: Csr) -> None:
-    (indptr, indices, weights), (cursor, new_indices, new_weights) = matrix, flipped
-    for column in indices:
-        cursor[column + 2] += 1
-    for column in range(2, len(cursor)):
-        cursor[column] += cursor[column - 1]
-    for row in range(len(indptr) - 1):
-        for entry in range(indptr[row], indptr[row + 1]):
-            place = cursor[indices[entry] + 1]
-            cursor[indices[entry] + 1] = place + 1
-            new_indices[place] = row
-            if len(weights):
-                new_weights[place] = weights[entry]
 
 
 @kernel
@@ -48,38 +32,35 @@ def _join(one: Csr, other: Csr, share: float, joined: Csr) -> int:
     return differing
 
 
-def reverse(matrix: Adjacency) -> Adjacency:
-    """The transpose of a square matrix, without the map back that ``transpose`` keeps."""
-    flipped = _room(matrix, matrix.num_edges)
-    _flip(_arrays(matrix), flipped)
-    return _matrix(matrix, flipped, matrix.num_edges)
+@kernel
+def _diagonal(matrix: Csr, loops: np.ndarray) -> None:
+    indptr, indices, weights = matrix
+    for row in range(len(loops)):
+        for entry in range(indptr[row], indptr[row + 1]):
+            if indices[entry] == row:
+                loops[row] = weights[entry] if len(weights) else 1.0
 
 
-def both_ways(arcs: Adjacency, rule: str | None) -> tuple[Adjacency, str | None]:
+def self_loops(arcs: Adjacency) -> np.ndarray:
+    """The weight of each node's, or 0."""
+    _diagonal(arcs.arrays, loops := np.zeros(arcs.shape[0]))
+    return loops
+
+
+def without_loops(arcs: Adjacency, sorter: Sorter) -> Adjacency:
+    _join(arcs.arrays, arcs.arrays, 0.5, joined := sorter.room(arcs, arcs.num_edges))
+    return matrix_of(arcs, joined)
+
+
+def both_ways(arcs: Adjacency, rule: str | None, sorter: Sorter) -> tuple[Adjacency, str | None]:
     """Every arc but the self-loops, in both directions; and the rule for pairs that were already.
 
     ``once`` gives such a pair the mean of its two weights, ``add`` their sum. Without a rule it
     is ``once`` if every pair agrees.
     """
-    halves, joined = (_arrays(arcs), _arrays(reverse(arcs))), _room(arcs, 2 * arcs.num_edges)
+    halves = arcs.arrays, sorter.reverse(arcs).arrays
+    joined = sorter.room(arcs, 2 * arcs.num_edges)
     if _join(*halves, 1.0 if rule == "add" else 0.5, joined) and rule is None:
         rule = "add"
         _join(*halves, 1.0, joined)
-    size = int(joined[0][arcs.shape[0]])
-    return _matrix(arcs, joined, size), None if arcs.weights is None else rule or "once"
-
-
-def _arrays(matrix: Adjacency) -> Csr:
-    weights = frozen(np.empty(0), np.float32) if matrix.weights is None else matrix.weights
-    return matrix.indptr, matrix.indices, weights
-
-
-def _room(like: Adjacency, size: int) -> Csr:
-    weights = np.empty(0 if like.weights is None else size, np.float32)
-    return np.zeros(like.shape[0] + 2, np.int64), np.empty(size, np.int32), weights
-
-
-def _matrix(like: Adjacency, arrays: Csr, size: int) -> Adjacency:
-    indptr, indices, weights = arrays
-    kept = None if like.weights is None else weights[:size]
-    return Adjacency(indptr[:-1], indices[:size], like.shape, kept, trusted=True)
+    return matrix_of(arcs, joined), None if arcs.weights is None else rule or "once"

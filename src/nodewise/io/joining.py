@@ -13,7 +13,7 @@ from nodewise.io.edges import Edges, read_edges
 from nodewise.io.index import IdIndex
 from nodewise.io.names import listing, paired_ends, usual_ends
 from nodewise.io.nodes import Nodes, display_column, read_nodes
-from nodewise.io.store_links import OnDisk, build_on_disk
+from nodewise.io.store_links import OnDisk
 from nodewise.io.table import Table
 from nodewise.io.texts import objects
 from nodewise.options.reading import ReadOptions
@@ -74,9 +74,10 @@ def graph_of_tables(
             remarks=(*nodes.table.remarks, *remarks),
         )
     links, directed = (edges.src, edges.dst, edges.weights), bool(options.directed)
-    if session.piece and not symmetric:
-        return build_on_disk(ids, columns, edges, directed, source, OnDisk(session.scratch))
-    return build_graph(ids, columns, *links, directed=directed, source=source, symmetric=symmetric)
+    sorter = OnDisk(session.scratch) if session.piece else None
+    return build_graph(
+        ids, columns, *links, directed=directed, source=source, symmetric=symmetric, sorter=sorter
+    )
 
 
 def _unknown_endpoints(nodes: Nodes, edges: Edges, here: str, partial: bool) -> str:

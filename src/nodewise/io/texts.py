@@ -135,12 +135,23 @@ class Texts(NDArrayOperatorsMixin):
             return objects(self.take(rows).tolist())
         if isinstance(rows, int | np.integer) and 0 <= rows < len(self.starts) and not self.lists:
             return _decode(self.data[self.starts[rows] : self.ends[rows]]) or None
+        if isinstance(rows, tuple):
+            return np.asarray(self)[rows]
         rows = np.asarray(rows)
-        rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64)
+        rows = np.arange(self.count)[rows] if rows.dtype == bool else rows.astype(np.int64)
         if rows.size and not -self.count <= rows.min() <= rows.max() < self.count:
             raise IndexError(f"an index is outside these {self.count} rows")
         cells = self.take(rows.reshape(-1) % max(self.count, 1)).tolist()
         return objects(cells).reshape(rows.shape)[()]
+
+    def __setitem__(self, rows: Any, value: Any) -> None:
+        raise TypeError("a column of text is read-only; its copy() is an array that can be changed")
+
+    def __getattr__(self, name: str) -> Any:
+        """The rest of an array's attributes, from a read-only copy."""
+        if name.startswith("_") or not hasattr(np.ndarray, name):
+            raise AttributeError(f"a column of text has no {name!r}")
+        return getattr(frozen(np.asarray(self), object), name)
 
     def __iter__(self) -> Iterator[Any]:
         return chain.from_iterable(self.take(span).tolist() for span in slices(self.count, _ROWS))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from nodewise.errors import InputError
 from nodewise.io import atomic
 from nodewise.io.atomic import PathLike
+from nodewise.io.floats import float_rows
 from nodewise.io.ours import MARK, ids_beside
 from nodewise.io.session import Session, identifier, literal
 
@@ -110,10 +111,12 @@ def _write_text(path: Path, blocks: Iterable[dict[str, np.ndarray]], separator: 
         for number, block in enumerate(blocks):
             if number == 0:
                 file.write(separator.join(safe(list(block))) + "\n")
-            columns = [
-                safe(_texts(column)) if column.dtype.kind == "O" else _numbers(column)
-                for column in block.values()
-            ]
+            columns: list[list[str]] = []
+            for kind, alike in groupby(block.values(), lambda column: column.dtype):
+                if kind == np.float32:
+                    columns.append(float_rows(np.stack(list(alike), axis=1), separator))
+                else:
+                    columns += [safe(_texts(c)) if kind.hasobject else _texts(c) for c in alike]
             if columns[0]:
                 file.write("\n".join(map(separator.join, zip(*columns, strict=True))) + "\n")
     return guarded
@@ -121,11 +124,6 @@ def _write_text(path: Path, blocks: Iterable[dict[str, np.ndarray]], separator: 
 
 def _quoted(cell: str) -> str:
     return '"' + cell.replace('"', '""') + '"'
-
-
-def _numbers(column: np.ndarray) -> list[str]:
-    cells = list(map(("%.9g".__mod__ if column.dtype == np.float32 else str), column.tolist()))
-    return ["" if cell == "nan" else cell for cell in cells] if (column != column).any() else cells
 
 
 def _write_matrix(

@@ -14,6 +14,7 @@ from nodewise import __version__
 from nodewise.errors import InputError
 from nodewise.io.atomic import PathLike, whole_file
 from nodewise.io.ours import MARK
+from nodewise.io.staging import recover
 
 FORMAT = 1
 NAME = "model.safetensors"
@@ -46,6 +47,8 @@ def model_path(path: PathLike) -> Path:
 
 
 def read_model(path: Path) -> dict[str, Any]:
+    if not path.exists():
+        recover(path.parent)  # a fit may have been killed while its files were moving in
     if not path.is_file():
         raise InputError(
             f"There is no model at {path}. Give the folder that fit wrote, or its {NAME}."
