@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from nodewise.io.read import read_graph
     from nodewise.io.store_prepare import prepare
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Graph",
     "InputError",

@@ -204,6 +204,7 @@ def test_the_decimal_mark_of_weights(file, arcs):
         (b"0,2.5,0,0,7\n" * 5, "adjacency matrix"),
         (b"0,1,2,3,4\n1,2,3,4,0\n", "row of sources"),
         (b"(1, 2)\n(2, 3)\n", "brackets"),
+        (b"4 3\n1 2\n2 3\n3 4\n", "numbers of its nodes and edges"),
     ],
 )
 def test_files_that_are_no_edge_table(file, content, cause):

@@ -7,7 +7,7 @@ import numpy as np
 from nodewise.errors import InputError
 from nodewise.graph.build import build_graph
 from nodewise.graph.graph import Graph, Source
-from nodewise.io import keys, mismatch
+from nodewise.io import keys, lookalikes, mismatch
 from nodewise.io.columns import set_aside, with_blanks
 from nodewise.io.edges import Edges, read_edges
 from nodewise.io.index import IdIndex
@@ -52,6 +52,7 @@ def graph_of_tables(
         edge_table.settle(nodes)
         chosen = keys.edge_columns(edge_table, options, nodes)
         edges = read_edges(edge_table, chosen, nodes.index if nodes else IdIndex(), decimal)
+        lookalikes.refuse_counts(edge_table, (chosen.src, chosen.dst), edges.src, edges.dst)
         remarks = edge_table.remarks + keys.edge_remarks(edge_table, chosen)
         if not nodes:
             remarks += mismatch.strays_among_numbers(edges.unknown, edge_table.name)

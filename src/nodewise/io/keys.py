@@ -132,9 +132,10 @@ def _guess_ends(
         if src in free and dst in free and not _MEASURES.search(names.folded(table.names[src])):
             return src, dst
     if len(free) < 2:
+        shown = [name for k, name in enumerate(column_names(table)) if not is_index(table, k)]
         raise InputError(
             f"{table.name} needs a source and a target column, and has "
-            f"{names.listing(column_names(table)) or 'no columns'}. Name them with --src and "
+            f"{names.listing(shown) or 'no columns'}. Name them with --src and "
             "--dst, or give it as --nodes if it lists nodes."
         )
     lookalikes.refuse_brackets(table, free[0])

@@ -1,11 +1,13 @@
-"""Tables whose first two columns would pass for endpoints, and are not."""
+"""Columns and rows that would pass for endpoints, and are not."""
 
 import re
+
+import numpy as np
 
 from nodewise.errors import InputError
 from nodewise.io.names import listing
 from nodewise.io.numbers import is_number
-from nodewise.io.table import Table
+from nodewise.io.table import MemoryTable, Table
 
 _FIX = "List one edge per row, in columns named source and target"
 _BIT = re.compile(r"[01](\.0*(e\+00)?)?")
@@ -36,6 +38,20 @@ def refuse_brackets(table: Table, src: int) -> None:
     if (cells := table.sample(src)) and all(re.fullmatch(r"[(\[][^)\]]*", c) for c in cells):
         raise InputError(
             f"{table.name} has brackets around its edges, as in {listing(cells[:1])}. {_FIX}."
+        )
+
+
+def refuse_counts(table: Table, ends: tuple[int, int], src: np.ndarray, dst: np.ndarray) -> None:
+    """Many programs begin a list with the numbers of its nodes and of its edges."""
+    if table.headed or isinstance(table, MemoryTable) or len(src) < 4:
+        return
+    nodes, edges = (table.sample(end)[0] for end in ends)
+    counted = edges == str(len(src) - 1) and nodes.isascii() and nodes.isdigit()
+    if counted and float(nodes) >= len(np.union1d(src[1:], dst[1:])):
+        raise InputError(
+            f"{table.name} starts with {nodes} and {edges}, which could be an edge, or the numbers "
+            "of its nodes and edges. Delete that row, or if it is an edge, put the names source "
+            "and target above it."
         )
 
 
