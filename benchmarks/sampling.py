@@ -65,7 +65,7 @@ def _epoch(bench, name, data, fanouts, batch):
     recipe = Recipe(lr=0.003, weight_decay=0.0)
 
     def network():
-        style = {"combine": "add", "input_dropout": 0.0, "seed": 0}  # as the peers' layers are
+        style = {"combine": "add", "dropout": 0.5, "input_dropout": 0.0, "seed": 0}  # as the peers
         return GraphSAGE(width, classes, 256, len(fanouts), **style)
 
     def ours():
