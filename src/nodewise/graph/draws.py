@@ -46,8 +46,7 @@ def _measure(indptr: Any, rows: Any, fanout: int, spans: Any, taken: Any) -> Non
 @kernel
 def _uniform(indices: Any, rows: Any, spans: Any, taken: Any, seed: Any, out: Any) -> None:
     """Floyd's algorithm: every subset is equally likely, at a cost that ignores the degree."""
-    entries, sources = out
-    marks, fetched = np.full(_MARKS, -1, np.int32), 0
+    (entries, sources, marks), fetched = out, 0
     for i in range(len(rows)):
         start, degree, first, end = spans[i, 0], spans[i, 1], taken[i], taken[i + 1]
         if degree == end - first:
@@ -122,7 +121,8 @@ def draw(side: Adjacency, rows: np.ndarray, fanout: int | None, seed: int) -> Dr
     _measure(side.indptr, rows, most, spans, taken)
     sources, state = np.empty(taken[-1], np.int32), np.uint64(seed * int(_FIRST) % 2**64)
     if side.weights is None:
-        _uniform(side.indices, rows, spans, taken, state, (np.empty(taken[-1], np.int64), sources))
+        room = np.empty(taken[-1], np.int64), sources, np.full(_MARKS, -1, np.int32)
+        _uniform(side.indices, rows, spans, taken, state, room)
         return Drawn(taken, sources, None)
     weights = np.empty(taken[-1], np.float32)
     _by_priority((side.indices, side.weights), rows, spans, taken, state, (sources, weights))

@@ -14,21 +14,22 @@ _ZERO, _POINT, _MINUS, _PLUS, _E, _NEWLINE = b"0.-+e\n"
 
 def float_rows(matrix: np.ndarray, separator: str) -> list[str]:
     """A line for each row. NaN is blank."""
-    text = np.empty(matrix.size * _LONGEST, np.uint8)
-    length = _write(np.ascontiguousarray(matrix, np.float32), ord(separator), text)
+    text, digits = np.empty(matrix.size * _LONGEST, np.uint8), np.empty(9, np.uint8)
+    length = _write(np.ascontiguousarray(matrix, np.float32), ord(separator), text, digits)
     return text[:length].tobytes().decode().split("\n")[:-1]
 
 
 @kernel
-def _write(matrix: np.ndarray, separator: int, text: np.ndarray) -> int:
-    end, digits = 0, np.empty(9, np.uint8)
+def _write(matrix: np.ndarray, separator: int, text: np.ndarray, digits: np.ndarray) -> int:
+    end = 0
     for row in matrix:
         for cell in row:
             size = abs(np.float64(cell))
             if size == size and math.copysign(1.0, cell) < 0:
                 text[end], end = _MINUS, end + 1
             if size == math.inf:
-                text[end : end + 3], end = _INFINITY, end + 3
+                for letter in _INFINITY:  # a slice would take a second longer to compile
+                    text[end], end = letter, end + 1
             elif size == size:
                 power = math.floor(math.log10(size)) if size else 0
                 whole, count = np.uint32(np.rint(size * _POWERS[39 - power])), 9

@@ -13,6 +13,8 @@ edges at once. The third sums the neighbours' rows, which are still in cache.
 
 from typing import Any
 
+import numpy as np
+
 from nodewise.ops.cpu.simd import at, fold, lanes, load, prefetch, store, zeros
 from nodewise.ops.cpu.simd_math import if_greater, kept
 from nodewise.ops.jit import inline
@@ -22,8 +24,9 @@ COSINE, DOT, ADDITIVE, GATV2 = range(4)
 # The highest score; 1 / the softmax's denominator; the gradient's row mean; the query's scalar.
 PEAK, INVERSE, DELTA, OWN = range(4)
 VECTOR, CHUNK = lanes(16), 48
-# Where each column of the notes starts. The last is their size.
-SCORE, KEPT, SHARE, MEAN, INNER, CHANGE, NORM, NOTES = (n * (8 * CHUNK + 16) for n in range(8))
+# Where each column of the notes starts. The last is their size. For plain ints, Numba would
+# compile a function anew for each value.
+SCORE, KEPT, SHARE, MEAN, INNER, CHANGE, NORM, NOTES = np.arange(8) * (8 * CHUNK + 16)
 
 
 @inline
