@@ -24,9 +24,9 @@ COSINE, DOT, ADDITIVE, GATV2 = range(4)
 # The highest score; 1 / the softmax's denominator; the gradient's row mean; the query's scalar.
 PEAK, INVERSE, DELTA, OWN = range(4)
 VECTOR, CHUNK = lanes(16), 48
-# Where each column of the notes starts. The last is their size. For plain ints, Numba would
-# compile a function anew for each value.
-SCORE, KEPT, SHARE, MEAN, INNER, CHANGE, NORM, NOTES = np.arange(8) * (8 * CHUNK + 16)
+NOTES = 7 * (8 * CHUNK + 16)  # floats
+# Where each column of them starts. For plain ints, Numba would compile a function for each value.
+SCORE, KEPT, SHARE, MEAN, INNER, CHANGE, NORM = np.arange(0, NOTES, NOTES // 7)
 
 
 @inline
