@@ -66,8 +66,7 @@ class GLN(Network):
         if not (self._commutes and graph.lasting and isinstance(x, Constant) and self.stem):
             return super()._through(x, graph, context, evidence)
         if graph not in x.sums:
-            x.sums[graph] = self._spread(functional.pad(x.matrix, (0, 1), value=1), graph, context)[
-                0
-            ]
+            padded = functional.pad(x.matrix, (0, 1), value=1)
+            x.sums[graph], _ = self._spread(padded, graph, context)
         stem = torch.cat([self.stem.weight.matrix, self.stem.bias[None]])
         return product(x.sums[graph], stem), replace(context, ids=graph.nodes)

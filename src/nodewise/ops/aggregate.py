@@ -74,7 +74,7 @@ class _Dots(Function):
     def forward(ctx: Any, adj: Adjacency, targets: Tensor, sources: Tensor) -> Tensor:
         ctx.adj = adj
         ctx.save_for_backward(targets, sources)
-        return kernels_for(targets).edge_dots(adj, targets, sources).to(targets.dtype)
+        return typed(kernels_for(targets).edge_dots(adj, targets, sources), targets)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
@@ -90,7 +90,7 @@ class _Max(Function):
     @staticmethod
     def forward(ctx: Any, adj: Adjacency, x: Tensor) -> Tensor:
         out, notes = kernels_for(x).neighbor_max(adj, x, ctx.needs_input_grad[1])
-        ctx.adj, out = adj, out.to(x.dtype)
+        ctx.adj, out = adj, typed(out, x)
         ctx.save_for_backward(x, out, notes)
         return out
 

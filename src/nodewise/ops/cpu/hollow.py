@@ -6,6 +6,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from nodewise.ops.cpu.simd import at, lanes, load, store
+from nodewise.ops.cpu.simd_attention import add_to
 from nodewise.ops.cpu.simd_math import nonzero_lanes
 from nodewise.ops.jit import inline, kernel
 
@@ -59,9 +60,4 @@ def gram(part: int, start: int, stop: int, tile: Any, sizes: Any, tensors: Any) 
             for n in range(count):
                 k = at(found, n)
                 to = (part * height + k) * width + c
-                store(
-                    sums,
-                    to,
-                    width - c,
-                    load(tile, sums, to, width - c) + row * at(a, i * height + k),
-                )
+                add_to(tile, sums, to, width - c, row * at(a, i * height + k))

@@ -23,6 +23,7 @@ from nodewise.ops.cpu.simd import (
     upcoming,
     zeros,
 )
+from nodewise.ops.cpu.simd_attention import add_to
 from nodewise.ops.cpu.simd_math import if_equal, if_greater, nonzero_lanes
 from nodewise.ops.cpu.simd_tiles import neighbor
 from nodewise.ops.jit import inline, kernel
@@ -133,7 +134,7 @@ def _share(
     for e in range(first, end):
         there = at(indices, e) * width + c
         won = if_equal(load(_LINE, x, there, width - c), best, part, 0.0)
-        store(result, there, width - c, load(_LINE, result, there, width - c) + won)
+        add_to(_LINE, result, there, width - c, won)
 
 
 @kernel
