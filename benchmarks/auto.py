@@ -22,7 +22,7 @@ from benchmarks import graphs, tasks
 from benchmarks.accuracy import spread, with_split
 from benchmarks.harness import table
 from benchmarks.peers.simple_models import Baselines
-from nodewise.pipeline.blend import held_out_loss
+from nodewise.members.blend import held_out_loss
 from nodewise.selection import fit as fitting
 from nodewise.selection.mixing import Mixer
 

@@ -23,8 +23,8 @@ import nodewise as nw
 from benchmarks import graphs, tasks
 from benchmarks.harness import Unavailable, close, duration, table
 from nodewise.io.write import write_table
-from nodewise.pipeline.members.network import NetworkMember
-from nodewise.pipeline.members.trees import Trees
+from nodewise.members.network import NetworkMember
+from nodewise.members.trees import Trees
 
 GRAPHS = ("cora", "tolokers", "facebook_pages", *graphs.GENERATED)
 JOBS = ("fit", "predict", "predict to CSV", "embed", "explain", "explain the hub", "report")

@@ -19,11 +19,11 @@ from nodewise.graph.topology import Topology
 from nodewise.models import GraphSAGE
 from nodewise.models.network import Recipe
 from nodewise.ops.adjacency import Adjacency
-from nodewise.training.inputs import Evidence, Inputs
+from nodewise.tasks import Task
+from nodewise.training.inputs import Inputs, KnownLabels
 from nodewise.training.loop import Trainer
 from nodewise.training.memory import Budget
 from nodewise.training.supervised import Problem, Supervised
-from nodewise.training.tasks import Task
 
 BATCHES = 16  # different ones in each timed step, so that the cache does not hold their rows
 TRAINING_SHARE = 0.08  # of the nodes, as in ogbn-products
@@ -72,7 +72,7 @@ def _epoch(bench, name, data, fanouts, batch):
         features = Features(data.x, np.ones(count, bool), (("x", "vector", slice(0, width)),))
         task = Task.fit("multiclass", classes, data.y[train])
         evidence, budget = (
-            Evidence(train, task.matrix(data.y[train])),
+            KnownLabels(train, task.matrix(data.y[train])),
             Budget(fanout=fanouts, batch_size=batch),
         )
         inputs = Inputs(

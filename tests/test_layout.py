@@ -8,7 +8,8 @@ import nodewise
 # A package may import those after it, and none before it.
 ORDER = [
     *("__main__", "cli", "walkthrough", "estimators", "report", "explain", "selection", "pipeline"),
-    *("training", "models", "features", "io", "nn", "graph", "ops", "options", "errors", "lazy"),
+    *("members", "training", "models", "tasks", "features", "io", "nn", "graph", "files", "ops"),
+    *("options", "errors", "lazy"),
 ]
 ROOT = Path(nodewise.__file__).parent
 

@@ -13,14 +13,16 @@ class Jobs:
         self.fitted, predictor = fitted, fitted.predictor
         links, (first, second) = fitted.graph.adjacency, predictor.members[0].network.hops
         self.edges = torch.tensor(np.stack([links.indices, links.targets()])).long()
-        self.model = GCN(predictor.reader.encoder.width, predictor.task.width, cached=False).eval()
+        self.model = GCN(
+            predictor.preprocessor.encoder.width, predictor.task.width, cached=False
+        ).eval()
         for theirs, ours in ((self.model.first, first), (self.model.second, second)):
             theirs.load_state_dict(
                 {"lin.weight": ours.conv.neighbors[0].matrix.t(), "bias": ours.bias}
             )
 
     def _x(self):
-        x = self.fitted.predictor.reader.encoder.transform(self.fitted.graph).matrix
+        x = self.fitted.predictor.preprocessor.encoder.transform(self.fitted.graph).matrix
         if isinstance(x, np.ndarray):
             return torch.from_numpy(x)
         return torch.sparse_csr_tensor(x.indptr, x.indices, x.data, x.shape)

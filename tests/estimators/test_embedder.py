@@ -74,7 +74,7 @@ def test_a_checkpoint_resumes_to_the_same_vectors(tmp_path, monkeypatch):
 def test_an_untrained_gcn_is_its_equation():
     graph = read(NODES, EDGES)
     model = nw.NodeEmbedder(epochs=0, dim=8).fit(graph)
-    x = model.embedding_.reader.encoder.transform(graph).matrix
+    x = model.embedding_.preprocessor.encoder.transform(graph).matrix
     w0, w1 = (
         p.detach().numpy() for p in model.embedding_.member.network.parameters() if p.ndim > 1
     )

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 import nodewise as nw
-from nodewise.pipeline.blend import Blend
-from nodewise.pipeline.members.network import NetworkMember
-from nodewise.pipeline.members.propagation import Propagation
-from nodewise.pipeline.members.trees import Trees
+from nodewise.members.blend import Blend
+from nodewise.members.network import NetworkMember
+from nodewise.members.propagation import Propagation
+from nodewise.members.trees import Trees
 from nodewise.selection.holdout import Holdout
 from tests.graphs import communities, read
 

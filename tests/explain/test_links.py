@@ -7,7 +7,7 @@ import pytest
 import nodewise as nw
 from nodewise.explain import copies
 from nodewise.features.encoder import Encoder
-from nodewise.pipeline.blend import Blend
+from nodewise.members.blend import Blend
 from nodewise.pipeline.predictor import Predictor
 from tests.explain.cases import blended, fitted, tables, value_of, with_titles, without_link
 from tests.graphs import read

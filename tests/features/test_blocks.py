@@ -9,8 +9,8 @@ from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
 
 from nodewise.errors import InputError
+from nodewise.features.dates import Moments
 from nodewise.features.encoder import Encoder
-from nodewise.features.moments import Moments
 from nodewise.features.scaling import fit_scale, scaled
 from nodewise.features.terms import count_terms, count_words, split_words
 from nodewise.io.index import IdIndex

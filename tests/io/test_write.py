@@ -11,7 +11,7 @@ from safetensors.numpy import save
 
 import nodewise
 from nodewise import InputError
-from nodewise.io.atomic import RUN_FILES, check_folder, whole_folder
+from nodewise.files.atomic import RUN_FILES, check_folder, whole_folder
 from nodewise.io.write import check_output, write_table
 
 IDS = ["007", "=1+1", "@alice", "-5", "+cmd|x", "@SUM(1)", 'a,"b"\n', "x;=1", "é"]

@@ -7,9 +7,9 @@ import nodewise as nw
 from nodewise.cli import main
 from nodewise.features.encoder import Encoder
 from nodewise.graph.sampling import Sampler
+from nodewise.members.network import in_steps
 from nodewise.models.network import Recipe
 from nodewise.options.running import fanout_list, memory_bytes
-from nodewise.pipeline.members.network import in_steps
 from nodewise.training.memory import Budget, Footprint, total_memory
 from tests.graphs import communities, of_edges, read
 
@@ -83,7 +83,7 @@ def test_bounded_and_partial_predictions_equal_the_plain_one(
 
     run("prepare --nodes nodes.csv --edges edges.csv --out store")
     run("fit --graph store --target label --model gcn --epochs 3 --out run")
-    assert nw.load("run").predictor_.reader.encoder.sparse == words
+    assert nw.load("run").predictor_.preprocessor.encoder.sparse == words
     run("predict run --graph store --memory 1kB --out bounded.csv")
     encoded, blocks, encode, block = [], [], Encoder.transform_columns, Sampler.block
     monkeypatch.setattr(Encoder, "transform_columns", lambda *a: encoded.extend(a[3]) or encode(*a))

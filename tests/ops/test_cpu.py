@@ -9,7 +9,7 @@ from nodewise.ops import pieces, threads
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import neighbor_max, neighbor_sum
 from nodewise.ops.attention import neighbor_attention
-from nodewise.ops.cpu.hollow import is_hollow
+from nodewise.ops.cpu.mostly_zero import is_mostly_zero
 from nodewise.ops.cpu.simd_attention import CHUNK
 from nodewise.ops.linear import linear, sparse_product
 from nodewise.ops.pointwise import activate
@@ -108,7 +108,7 @@ def test_a_forked_child():
 def test_products_skip_the_zeros_of_a_bag_of_words(rows, inputs, outputs):
     x = random(0, rows, inputs) * (random(1, rows, inputs) > 2.4)
     x[0, -1] = x[-1, 0] = x[9] = -1.5
-    assert is_hollow(x.contiguous().numpy().ravel(), rows, inputs, outputs)
+    assert is_mostly_zero(x.contiguous().numpy().ravel(), rows, inputs, outputs)
     rest = [random(2, outputs, inputs), random(3, outputs), random(4, rows, outputs)]
     agree(lambda x, w, b, add: linear(x, w, b, add=add), [x, *rest], "cpu")
     x[7, 64] = torch.nan

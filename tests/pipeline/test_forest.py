@@ -2,7 +2,7 @@ import lightgbm
 import numpy as np
 import pytest
 
-from nodewise.pipeline.members.forest import MOST_LEAVES, Forest
+from nodewise.members.forest import MOST_LEAVES, Forest
 
 
 def trained(settings, count=1500):

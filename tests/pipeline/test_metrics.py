@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from sklearn import metrics as sk
 
-from nodewise.pipeline.blend import Blend
+from nodewise.members.blend import Blend
 from nodewise.pipeline.decision import Decision
 from nodewise.pipeline.metrics import calibration_error, measure
-from nodewise.training.tasks import Task
+from nodewise.tasks import Task
 
 
 def drawn(classes, count, seed=0, shift=0.0):

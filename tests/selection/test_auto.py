@@ -7,12 +7,12 @@ import torch
 
 import nodewise as nw
 from nodewise.features.encoder import Features
-from nodewise.pipeline.members.hop_table import hop_table, label_columns
-from nodewise.pipeline.members.propagation import Propagation
+from nodewise.members.hop_table import hop_table, label_columns
+from nodewise.members.propagation import Propagation
 from nodewise.selection import race
 from nodewise.selection.folds import deal
-from nodewise.training.inputs import Evidence, Inputs
-from nodewise.training.tasks import Task
+from nodewise.tasks import Task
+from nodewise.training.inputs import Inputs, KnownLabels
 from tests.explain.cases import blended, tables
 from tests.graphs import communities, of_edges, read
 
@@ -21,7 +21,7 @@ TASK = Task("binary", (0.5, 0.5))
 
 def inputs_of(graph, nodes, values):
     features = Features(np.zeros((graph.num_nodes, 1), np.float32), None, ())
-    evidence = Evidence(np.array(nodes), TASK.matrix(np.array(values)))
+    evidence = KnownLabels(np.array(nodes), TASK.matrix(np.array(values)))
     return Inputs(graph.topology, features, evidence, torch.device("cpu"))
 
 

@@ -17,7 +17,7 @@ def demo(
     overwrite: Overwrite = False,
 ) -> None:
     """Run the main job on a built-in graph, offline."""
-    from nodewise.io.atomic import check_folder
+    from nodewise.files.atomic import check_folder
     from nodewise.io.read import read_graph
     from nodewise.io.sample import write_sample
 

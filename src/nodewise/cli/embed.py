@@ -50,19 +50,19 @@ def embed(
     if run is not None and save is not None:
         raise InputError(f"{run} is saved already, and nothing is trained. Drop --save, or RUN.")
     # Under torchrun every process works, and the first alone speaks and writes.
-    with joined(options.device) as team:
-        options.verbose = not team.rank
-        team.from_first(lambda: _check_outputs(out, save, (), overwrite))
+    with joined(options.device) as group:
+        options.verbose = not group.rank
+        group.from_first(lambda: _check_outputs(out, save, (), overwrite))
         model = NodeEmbedder(**vars(options)) if run is None else _saved(run, options, target)
         graph = (read_graph if run is None else model.read_graph)(**vars(source))
-        team.from_first(lambda: _check_outputs(out, save, graph.source.paths, overwrite))
+        group.from_first(lambda: _check_outputs(out, save, graph.source.paths, overwrite))
         if run is None:
             model.fit(graph, target)
         elif options.verbose:
             remark_on(model, graph)
         labels = {} if model.kind == "embedder" else {"use_labels": not no_labels}
         vectors = model.embed(graph, **labels)
-    if team.rank:
+    if group.rank:
         return
     table = embedding_table(graph.ids, vectors)
     remark(*write_table(out, table, inputs=graph.source.paths, overwrite=overwrite))
@@ -86,7 +86,8 @@ def _saved(run: Path, options: EmbedOptions, target: list[str] | None) -> Any:
 
 
 def _check_outputs(out: Path, save: Path | None, inputs: tuple[str, ...], overwrite: bool) -> None:
-    from nodewise.io import atomic, write
+    from nodewise.files import atomic
+    from nodewise.io import write
 
     write.check_output(out, inputs, overwrite)
     if save is None:

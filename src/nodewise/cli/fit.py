@@ -24,7 +24,7 @@ def fit(
     overwrite: Overwrite = False,
 ) -> None:
     """Train, and write predictions, a model and a report."""
-    from nodewise.io.atomic import check_folder
+    from nodewise.files.atomic import check_folder
     from nodewise.io.read import read_graph
 
     memory_bytes(options.memory), fanout_list(options.fanout)  # a slip shows before any reading
@@ -39,19 +39,19 @@ def fit_and_write(
     """Under ``torchrun`` every process trains, and the first alone speaks and writes."""
     from nodewise.estimators.run import checkpoint_folder, write_run
     from nodewise.estimators.supervised import fit_either
-    from nodewise.io.atomic import check_folder
+    from nodewise.files.atomic import check_folder
     from nodewise.report.verdict import verdict
     from nodewise.training.checkpoints import remove_checkpoints
     from nodewise.training.team import joined
 
     folder = checkpoint_folder(out)
-    with joined(options.device) as team:
-        team.from_first(lambda: check_folder(out, graph.source.paths, overwrite))
-        verbose, checkpoint = options.verbose and not team.rank, options.checkpoint or str(folder)
+    with joined(options.device) as group:
+        group.from_first(lambda: check_folder(out, graph.source.paths, overwrite))
+        verbose, checkpoint = options.verbose and not group.rank, options.checkpoint or str(folder)
         model = fit_either(
             vars(replace(options, verbose=verbose, checkpoint=checkpoint)), graph, target
         )
-    if team.rank:
+    if group.rank:
         return
     remark(*write_run(model, out, overwrite))
     if not options.checkpoint:

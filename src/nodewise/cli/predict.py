@@ -37,18 +37,18 @@ def predict(
     from nodewise.training.team import joined
 
     memory_bytes(memory)
-    with joined(device) as team:
-        team.from_first(lambda: check_table(out, (), overwrite))
+    with joined(device) as group:
+        group.from_first(lambda: check_table(out, (), overwrite))
         model = load_predictor(run)
         graph = model.read_graph(**vars(source))
-        if not team.rank:
+        if not group.rank:
             remark_on(model, graph)
-        team.from_first(lambda: check_table(out, graph.source.paths, overwrite))
+        group.from_first(lambda: check_table(out, graph.source.paths, overwrite))
         ids = [name for given in only for name in _ids(given) if name.strip()] if only else None
         if ids == []:
             raise InputError("--only names no node. Give ids, or drop it to predict every node.")
         table = predicted(model.predictor_, graph, ids, not no_labels, device, memory)
-    if team.rank:
+    if group.rank:
         return
     remark(*write_table(out, table, inputs=graph.source.paths, overwrite=overwrite), f"Wrote {out}")
 

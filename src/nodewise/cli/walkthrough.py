@@ -31,7 +31,7 @@ def walkthrough(
     out: Picture = Path(_NAME),
 ) -> None:
     """Show propagation step by step, on four nodes or on a small graph of your own."""
-    from nodewise.io.atomic import check_output
+    from nodewise.files.atomic import check_output
     from nodewise.io.read import read_graph
     from nodewise.walkthrough.example import built_in, of_graph
 

@@ -6,12 +6,12 @@ from dataclasses import asdict, fields
 from typing import Any, ClassVar, Self, TypeVar
 
 from nodewise.errors import InputError, printable
+from nodewise.files.atomic import PathLike
 from nodewise.graph.graph import Graph
-from nodewise.io.atomic import PathLike
 from nodewise.io.read import read_graph
 from nodewise.options.field import check, pick, plain
 from nodewise.pipeline.file import write_model
-from nodewise.pipeline.reader import Reader, checked_device
+from nodewise.pipeline.preprocessor import Preprocessor, checked_device
 
 T = TypeVar("T")
 # They describe one run on one machine, so a loaded model starts from their defaults.
@@ -46,17 +46,17 @@ class Estimator:
 
     def read_graph(self, graph: Any = None, **given: Any) -> Graph:
         """:func:`nodewise.read_graph`, with the options that the training graph was read with."""
-        reader = self._reader()
+        preprocessor = self._preprocessor()
         if isinstance(graph, Graph) and not given:
-            return reader.orient(graph)
+            return preprocessor.orient(graph)
         chosen = {name: value for name, value in given.items() if value is not None}
-        if chosen.get("directed", reader.directed) != reader.directed:
-            how = "with" if reader.directed else "without"
+        if chosen.get("directed", preprocessor.directed) != preprocessor.directed:
+            how = "with" if preprocessor.directed else "without"
             raise InputError(
                 f"The model was fitted {how} --directed, and reads every graph that way. "
                 "Drop the option, or fit again."
             )
-        return reader.orient(read_graph(graph, **(asdict(reader.options) | chosen)))
+        return preprocessor.orient(read_graph(graph, **(asdict(preprocessor.options) | chosen)))
 
     def _options(self, group: type[T]) -> T:
         check(options := pick(group, self))
@@ -75,7 +75,7 @@ class Estimator:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
         return vars(self)[name]
 
-    def _reader(self) -> Reader:
+    def _preprocessor(self) -> Preprocessor:
         raise NotImplementedError
 
     def _state(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from nodewise.errors import InputError
 from nodewise.estimators.base import Estimator
 from nodewise.options.embedding import EmbedOptions
 from nodewise.pipeline.embedding import Embedding
-from nodewise.pipeline.reader import Reader
+from nodewise.pipeline.preprocessor import Preprocessor
 from nodewise.training.progress import progress_bar
 
 Columns = str | Sequence[str] | None
@@ -55,13 +55,15 @@ class NodeEmbedder(EmbedOptions, Estimator):
 
     @property
     def columns_(self) -> list[str]:
-        return [decision.name for decision in self._reader().encoder.decisions if decision.width]
+        return [
+            decision.name for decision in self._preprocessor().encoder.decisions if decision.width
+        ]
 
     def _embedding(self) -> Embedding:
         return self._fitted("embedding_")
 
-    def _reader(self) -> Reader:
-        return self._embedding().reader
+    def _preprocessor(self) -> Preprocessor:
+        return self._embedding().preprocessor
 
     def _state(self) -> dict[str, Any]:
         return {"embedding": self._embedding().state()}

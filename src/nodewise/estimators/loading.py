@@ -3,7 +3,7 @@
 from typing import Any
 
 import nodewise
-from nodewise.io.atomic import PathLike
+from nodewise.files.atomic import PathLike
 from nodewise.pipeline.file import DAMAGE, damaged, model_path, read_model
 
 _CLASSES = {

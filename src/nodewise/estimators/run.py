@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from nodewise.estimators.supervised import NodePredictor
-from nodewise.io.atomic import PathLike, whole_folder
+from nodewise.files.atomic import PathLike, whole_folder
 from nodewise.io.write import write_table
 from nodewise.pipeline.file import NAME
 from nodewise.pipeline.predictions import prediction_table

@@ -8,15 +8,15 @@ import numpy as np
 
 from nodewise.errors import InputError
 from nodewise.estimators.base import Estimator
+from nodewise.files.atomic import PathLike, whole_file
 from nodewise.graph.graph import Graph
 from nodewise.graph.lookup import rows_of
-from nodewise.io.atomic import PathLike, whole_file
 from nodewise.options.columns import several
 from nodewise.options.supervised import FitOptions
 from nodewise.pipeline.metrics import headline, measure
 from nodewise.pipeline.predictions import Table, class_names, joined, predicted
 from nodewise.pipeline.predictor import Predictor
-from nodewise.pipeline.reader import Reader
+from nodewise.pipeline.preprocessor import Preprocessor
 from nodewise.training.inputs import Inputs
 from nodewise.training.progress import progress_bar
 
@@ -185,8 +185,8 @@ class NodePredictor(FitOptions, Estimator):
     def _predictor(self) -> Predictor:
         return self._fitted("predictor_")
 
-    def _reader(self) -> Reader:
-        return self._predictor().reader
+    def _preprocessor(self) -> Preprocessor:
+        return self._predictor().preprocessor
 
     def _state(self) -> dict[str, Any]:
         return {"predictor": self._predictor().state(), "metrics": self.metrics_ | {"test": None}}

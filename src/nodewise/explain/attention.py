@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nodewise.errors import InputError
-from nodewise.explain.changes import Links
+from nodewise.explain.changes import NodeLinks
 from nodewise.explain.html import render
 from nodewise.explain.recording import Entries, attending, recorded
 from nodewise.explain.view import View, largest
-from nodewise.io.atomic import PathLike
+from nodewise.files.atomic import PathLike
 from nodewise.io.write import write_table
 from nodewise.models.agnn import CosineAttention
 from nodewise.pipeline.predictions import Table, joined
@@ -21,7 +21,7 @@ from nodewise.training.inputs import Inputs
 DIRECTIONS = ("in", "out")
 
 
-class Edges(NamedTuple):
+class AttendedEdges(NamedTuple):
     """Links, each with its mean over heads and learned layers."""
 
     side: np.ndarray
@@ -89,7 +89,7 @@ class Attention:
         return write_table(path, self.batches(), inputs=inputs, overwrite=overwrite)
 
     @cached_property
-    def _means(self) -> Edges:
+    def _means(self) -> AttendedEdges:
         learned = [layer for layer, (_, free) in enumerate(self.betas) if free]
         used = [e for e in self.entries if e.layer in learned or not learned]
         parts = []
@@ -98,14 +98,16 @@ class Attention:
             _, _, source, target, _, even = layers[0]
             weight = np.mean([e.weight.mean(1) for e in layers], axis=0)
             parts.append((np.full(len(source), side), source, target, weight, weight / even - 1))
-        return Edges(*map(np.concatenate, zip(*parts, strict=True)))
+        return AttendedEdges(*map(np.concatenate, zip(*parts, strict=True)))
 
     @cached_property
-    def edges(self) -> Edges:
+    def edges(self) -> AttendedEdges:
         """Without self-loops."""
-        return Edges(*(column[self._means.source != self._means.target] for column in self._means))
+        return AttendedEdges(
+            *(column[self._means.source != self._means.target] for column in self._means)
+        )
 
-    def of_links(self, links: Links) -> np.ndarray:
+    def of_links(self, links: NodeLinks) -> np.ndarray:
         """The weights of the targets' ``links``, which were listed for the same nodes."""
         weights = np.empty(len(links.side))
         weights[np.argsort(links.side, kind="stable")] = self.edges.weight
@@ -138,7 +140,9 @@ class Attention:
             result[end] = {"edges": table, "same_class": share}
         return result
 
-    def _ends(self, edges: Edges, classes: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    def _ends(
+        self, edges: AttendedEdges, classes: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
         if self.view.predictor.task.name == "regression":
             raise InputError("This model predicts a number, so its nodes have no classes.")
         if classes is None:

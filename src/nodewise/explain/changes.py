@@ -36,7 +36,7 @@ BLANK = Row(np.zeros(0, np.int32), np.zeros(0, np.float32))
 class Change(NamedTuple):
     """One question about one node. The default changes nothing."""
 
-    link: int | None = None  # a position in the node's Links, or EVERY_LINK
+    link: int | None = None  # a position in the node's NodeLinks, or EVERY_LINK
     row: Row | None = None  # other features for the node itself
     blank: range | None = None  # matrix columns that every node loses
 
@@ -44,7 +44,7 @@ class Change(NamedTuple):
 Case = tuple[int, list[Change]]
 
 
-class Links(NamedTuple):
+class NodeLinks(NamedTuple):
     """The links of some nodes, node by node: in-neighbours first, if the graph is directed."""
 
     owner: np.ndarray  # a position in the list of nodes
@@ -53,7 +53,7 @@ class Links(NamedTuple):
     weight: np.ndarray
 
     @classmethod
-    def of(cls, topology: Topology, nodes: np.ndarray) -> "Links":
+    def of(cls, topology: Topology, nodes: np.ndarray) -> "NodeLinks":
         parts = []
         for number, side in enumerate(topology.sides):
             indptr, entries = spans(side.indptr, nodes)
@@ -63,8 +63,8 @@ class Links(NamedTuple):
         links = cls(*map(np.concatenate, zip(*parts, strict=True)))
         return links.take(np.argsort(links.owner, kind="stable")) if parts[1:] else links
 
-    def take(self, positions: np.ndarray | slice) -> "Links":
-        return Links(*(array[positions] for array in self))
+    def take(self, positions: np.ndarray | slice) -> "NodeLinks":
+        return NodeLinks(*(array[positions] for array in self))
 
     def starts(self, count: int) -> np.ndarray:
         return offsets(np.bincount(self.owner, minlength=count))

@@ -13,11 +13,11 @@ import numpy as np
 from nodewise.explain.changes import Case, Change, of_nodes, sever, with_rows, without_columns
 from nodewise.graph.sampling import Sampler
 from nodewise.graph.topology import Topology
+from nodewise.members.network import NetworkMember
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.csr import offsets
-from nodewise.pipeline.members.network import NetworkMember
 from nodewise.pipeline.predictor import Predictor
-from nodewise.pipeline.reader import NO_LABELS
+from nodewise.pipeline.preprocessor import NO_LABELS
 from nodewise.training.inputs import Inputs
 
 _PASS = 600_000  # links and stored features in one pass
@@ -26,7 +26,9 @@ _PASS = 600_000  # links and stored features in one pass
 def is_local(predictor: Predictor) -> bool:
     """Its answers depend on a neighbourhood in the way that these copies preserve."""
     networks = all(isinstance(member, NetworkMember) for member in predictor.members)
-    return networks and not predictor.uses_labels and predictor.reader.encoder.structure is None
+    return (
+        networks and not predictor.uses_labels and predictor.preprocessor.encoder.structure is None
+    )
 
 
 class _Piece(NamedTuple):

@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nodewise.explain.changes import Links
+from nodewise.explain.changes import NodeLinks
 from nodewise.graph.sampling import Sampler
 from nodewise.graph.topology import Topology
+from nodewise.members.network import NetworkMember
 from nodewise.models.inputs import Context, Sparse, dense
 from nodewise.models.parts import Weight
-from nodewise.pipeline.members.network import NetworkMember
+from nodewise.tasks import Task
 from nodewise.training.inputs import Inputs
-from nodewise.training.tasks import Task
 
 
 class Slopes(NamedTuple):
@@ -25,7 +25,7 @@ class Slopes(NamedTuple):
     columns: np.ndarray  # of each matrix column, over all nodes
 
 
-def votes(topology: Topology, links: Links, support: np.ndarray) -> np.ndarray:
+def votes(topology: Topology, links: NodeLinks, support: np.ndarray) -> np.ndarray:
     """What each link adds if a node takes a degree-weighted vote of its neighbours' ``support``."""
     degrees = sum(degree[links.neighbor] for degree in topology.degrees)
     pull = links.weight / np.sqrt(degrees + topology.loop_weight)
@@ -38,7 +38,7 @@ def _net(owner: np.ndarray, messages: np.ndarray, pull: np.ndarray) -> np.ndarra
     return messages - pull * (np.bincount(owner, messages) / total)[owner] / 2
 
 
-def correlations(inputs: Inputs, outputs: np.ndarray, node: int, links: Links) -> Slopes:
+def correlations(inputs: Inputs, outputs: np.ndarray, node: int, links: NodeLinks) -> Slopes:
     """For a model without gradients: how each feature goes with one output, across the graph."""
     matrix = inputs.features.matrix
     own = matrix.T @ (outputs - outputs.mean()).astype(np.float32)
@@ -74,12 +74,12 @@ class Gradients:
 
     @torch.enable_grad()
     def __call__(
-        self, inputs: Inputs, node: int, output: int, links: Links, features: bool
+        self, inputs: Inputs, node: int, output: int, links: NodeLinks, features: bool
     ) -> Slopes:
         """Without ``features``, only the links' slopes are filled in."""
         network, self.states, self.taps = self.network, [], []
         around = self.sampler.neighborhood(np.array([node]), network.reach)
-        x: Any = inputs.signal(around.nodes, self.unit)
+        x: Any = inputs.layer_input(around.nodes, self.unit)
         if not isinstance(x, Sparse):
             x = dense(x).requires_grad_()
         evidence = None

@@ -7,7 +7,7 @@ import numpy as np
 
 from nodewise.errors import InputError
 from nodewise.explain.attention import DIRECTIONS, Attention
-from nodewise.explain.changes import BLANK, EVERY_LINK, Change, Links, Row
+from nodewise.explain.changes import BLANK, EVERY_LINK, Change, NodeLinks, Row
 from nodewise.explain.measure import drops, measure, unlabelled
 from nodewise.explain.parts import Parts
 from nodewise.explain.recording import attending
@@ -23,7 +23,7 @@ _SPLIT = [Change(link=EVERY_LINK), Change(row=BLANK), Change(EVERY_LINK, BLANK)]
 class _Question(NamedTuple):
     node: int
     output: int
-    links: Links
+    links: NodeLinks
     around: np.ndarray  # the neighbours' outputs
     attention: np.ndarray | None
     chosen: Shortlist
@@ -31,7 +31,7 @@ class _Question(NamedTuple):
 
 class Explainer:
     def __init__(self, view: View) -> None:
-        self.view, self.parts = view, Parts(view.predictor.reader.encoder, view.graph)
+        self.view, self.parts = view, Parts(view.predictor.preprocessor.encoder, view.graph)
         self.choose = Chooser(view, self.parts)
         self.attending = attending(view.predictor)
 
@@ -54,7 +54,7 @@ class Explainer:
 
     def _questions(self, nodes: np.ndarray, output: int | None, limits: Limits) -> list[_Question]:
         view, predictor = self.view, self.view.predictor
-        links = Links.of(view.inputs.topology, nodes)
+        links = NodeLinks.of(view.inputs.topology, nodes)
         own, around = np.split(view.outputs(np.append(nodes, links.neighbor)), [len(nodes)])
         shown = np.isin(nodes, view.inputs.evidence.nodes) & predictor.uses_labels
         if output is None and shown.any():

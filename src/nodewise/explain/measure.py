@@ -9,12 +9,12 @@ from nodewise.explain.changes import Case, Change, of_nodes, sever, with_rows, w
 from nodewise.explain.copies import is_local, measure_copies
 from nodewise.graph.sampling import widened
 from nodewise.graph.topology import Topology
+from nodewise.members.member import Member
 from nodewise.ops.adjacency import Adjacency
-from nodewise.pipeline.members.member import Member
 from nodewise.pipeline.predictor import Predictor
 from nodewise.pipeline.reach import LABEL_REACH
+from nodewise.tasks import Task
 from nodewise.training.inputs import Inputs
-from nodewise.training.tasks import Task
 
 
 def measure(predictor: Predictor, inputs: Inputs, cases: Sequence[Case]) -> list[np.ndarray]:
@@ -38,7 +38,7 @@ def pass_work(predictor: Predictor, inputs: Inputs) -> int:
     size = inputs.count + sum(side.num_edges for side in inputs.topology.sides)
     # A hop that carries features is several times as wide as one that carries labels.
     hops = sum(2 + m.reach * (4 if m.uses_features else 1) for m in predictor.members)
-    return size * (hops + 10 * predictor.reader.encoder.structure_hops)
+    return size * (hops + 10 * predictor.preprocessor.encoder.structure_hops)
 
 
 def unlabelled(inputs: Inputs, node: int) -> Inputs:
@@ -85,7 +85,7 @@ def _within_reach(predictor: Predictor, inputs: Inputs, node: int) -> tuple[Inpu
     """The part of the graph that can affect the node, and the node's number in it."""
     graph, features, evidence = inputs.topology, inputs.features, inputs.evidence
     # One hop more completes the degrees of the farthest nodes that matter.
-    hops = max(predictor.reach + predictor.reader.encoder.structure_hops, LABEL_REACH) + 1
+    hops = max(predictor.reach + predictor.preprocessor.encoder.structure_hops, LABEL_REACH) + 1
     nodes = widened(graph, np.array([node]), hops)
     if 2 * len(nodes) > inputs.count:
         return inputs, node
@@ -108,6 +108,6 @@ def _changed(predictor: Predictor, inputs: Inputs, node: int, change: Change) ->
         sever(topology.sides, kept, node, change.link)
         sides = tuple(side.keep(flags) for side, flags in zip(topology.sides, kept, strict=True))
         topology = replace(topology, sides=sides)
-        features = predictor.reader.encoder.with_topology(features, topology)
+        features = predictor.preprocessor.encoder.with_topology(features, topology)
     features = with_rows(features, {} if change.row is None else {node: change.row})
     return inputs.with_graph(topology, without_columns(features, change.blank))

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from nodewise.members.network import NetworkMember
 from nodewise.models.agnn import CosineAttention
 from nodewise.models.gat import AttentionConv
 from nodewise.models.inputs import Context
 from nodewise.ops.csr import spans
-from nodewise.pipeline.members.network import NetworkMember
 from nodewise.pipeline.predictor import Predictor
 from nodewise.training.batches import exact_batch
 from nodewise.training.inputs import Inputs

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodewise.explain.changes import Links, Row
+from nodewise.explain.changes import NodeLinks, Row
 from nodewise.explain.copies import is_local
 from nodewise.explain.estimates import Gradients, Slopes, correlations, votes
 from nodewise.explain.measure import pass_work, unlabelled
@@ -33,7 +33,7 @@ class Limits(NamedTuple):
 
 
 class Shortlist(NamedTuple):
-    links: np.ndarray  # positions in the node's Links
+    links: np.ndarray  # positions in the node's NodeLinks
     columns: list[tuple[str, range]]
     words: list[Word]
 
@@ -55,7 +55,7 @@ class Chooser:
         return Gradients(self.network, view.predictor.task, view.inputs) if self.network else None
 
     def __call__(
-        self, node: int, output: int, links: Links, around: np.ndarray, limits: Limits
+        self, node: int, output: int, links: NodeLinks, around: np.ndarray, limits: Limits
     ) -> Shortlist:
         """``around`` is the neighbours' outputs."""
         view = self.view

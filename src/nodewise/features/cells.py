@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nodewise.errors import InputError
-from nodewise.features.moments import Moments
+from nodewise.features.dates import Moments
 from nodewise.features.words import NO_VALUE, fold, is_missing, quote
 from nodewise.graph.graph import Column, Source
 from nodewise.io.index import IdIndex

@@ -16,9 +16,9 @@ from nodewise.features.blocks.dates import Date
 from nodewise.features.blocks.numbers import Boolean, Number
 from nodewise.features.blocks.sentences import Sentences
 from nodewise.features.blocks.text import Text
-from nodewise.features.blocks.vectors import Bag, ColumnBag, SparseVector, Vector
+from nodewise.features.blocks.vectors import Bag, ColumnBag, DenseVector, SparseVector
 from nodewise.features.cells import Cells, Rows, evenly
-from nodewise.features.plan import Decision, plan
+from nodewise.features.plan import ColumnUse, plan
 from nodewise.features.split import lookup
 from nodewise.features.structure import Structure
 from nodewise.features.target import Labels, Target
@@ -33,7 +33,7 @@ _KINDS: dict[str, type[Block]] = {
     kind.kind: kind
     for kind in (
         *(Number, Boolean, Category, Tags, Date, Text, Sentences),
-        *(Vector, SparseVector, Bag, ColumnBag),
+        *(DenseVector, SparseVector, Bag, ColumnBag),
     )
 }
 
@@ -58,7 +58,7 @@ class Encoder:
     """Make one with :meth:`fit` or :meth:`from_state`. Remarks are not saved."""
 
     blocks: list[Block]
-    decisions: list[Decision]
+    decisions: list[ColumnUse]
     remarks: list[str]
     sparse: bool = False
     structure: Structure | None = None
@@ -169,7 +169,7 @@ class Encoder:
     def from_state(cls, state: Mapping[str, Any]) -> "Encoder":
         saved = state.get("blocks", {})
         blocks = [_KINDS[saved[at]["kind"]].from_state(saved[at]) for at in sorted(saved, key=int)]
-        decisions = [Decision(*decision) for decision in state["decisions"]]
+        decisions = [ColumnUse(*decision) for decision in state["decisions"]]
         links = Structure(**state["structure"]) if state.get("structure") else None
         return cls(blocks, decisions, [], state["sparse"], links)
 

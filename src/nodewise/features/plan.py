@@ -30,7 +30,7 @@ BAG_COLUMNS = 100  # this many sparse count columns are one bag of words
 _UNUSED = ("empty", "constant", "id-like", "give-away", "ignored", "target", "split")
 
 
-class Decision(NamedTuple):
+class ColumnUse(NamedTuple):
     """How one column is used. ``width`` is the number of matrix columns it becomes."""
 
     name: str
@@ -41,7 +41,7 @@ class Decision(NamedTuple):
 
 def plan(
     graph: Graph, options: FeatureOptions, target: Target | None, labels: Labels | None
-) -> tuple[list[Block], list[Decision], list[str]]:
+) -> tuple[list[Block], list[ColumnUse], list[str]]:
     """The fitted converters, a decision for every column, and remarks."""
     _check_size(graph)
     rows = evenly(table_rows(graph.source, graph.num_nodes), SAMPLE)
@@ -176,19 +176,19 @@ def _fit_blocks(
     guesses: Mapping[str, Guess],
     bag: list[str],
     options: FeatureOptions,
-) -> tuple[list[Block], list[Decision]]:
+) -> tuple[list[Block], list[ColumnUse]]:
     blocks: list[Block] = [vectors.ColumnBag(bag)] if bag else []
     decisions, members = [], set(bag)
     for name, (role, reason, _) in guesses.items():
         if name in members:
-            decisions.append(Decision(name, "bag", f"one of {len(bag):,} count columns", 1))
+            decisions.append(ColumnUse(name, "bag", f"one of {len(bag):,} count columns", 1))
         elif role in _UNUSED:
-            decisions.append(Decision(name, role, reason))
+            decisions.append(ColumnUse(name, role, reason))
         elif width := (block := _fit(cells[name], role, options.text_model)).width:
             blocks.append(block)
-            decisions.append(Decision(name, block.role, reason, width))
+            decisions.append(ColumnUse(name, block.role, reason, width))
         else:
-            decisions.append(Decision(name, "id-like", "nothing in it occurs twice"))
+            decisions.append(ColumnUse(name, "id-like", "nothing in it occurs twice"))
     return blocks, decisions
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from nodewise.features.blocks import vectors
 from nodewise.features.blocks.numbers import truth
 from nodewise.features.cells import GLANCE, Cells, filled_rows
-from nodewise.features.moments import Moments
+from nodewise.features.dates import Moments
 from nodewise.features.terms import UNSPACED
 from nodewise.features.words import DELIMITERS, NO_VALUE, is_bracketed, items
 from nodewise.io.names import bare

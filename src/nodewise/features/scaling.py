@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from nodewise.io.scratch import slices
+from nodewise.files.scratch import slices
 from nodewise.ops.csr import frozen
 from nodewise.ops.jit import kernel
 

@@ -12,7 +12,7 @@ from nodewise.features.cells import Cells
 from nodewise.features.classes import check_class_count
 from nodewise.features.labels import Labels
 from nodewise.features.split import lookup, read_split
-from nodewise.features.task import Task, flag_count, infer_task, no_labels
+from nodewise.features.task import InferredTask, flag_count, infer_task, no_labels
 from nodewise.features.words import MISSING, fold, quote
 from nodewise.graph.graph import Graph
 from nodewise.io.names import find_column
@@ -145,14 +145,16 @@ def _flag_names(columns: Sequence[Cells]) -> tuple[str, ...]:
     return tuple(map(str, given if given and named else range(count)))
 
 
-def _flag_task(cells: Cells, classes: tuple[str, ...], asked: str | None, blanks: set[str]) -> Task:
+def _flag_task(
+    cells: Cells, classes: tuple[str, ...], asked: str | None, blanks: set[str]
+) -> InferredTask:
     if asked not in (None, "classes", "multilabel"):
         raise InputError(
             f"{cells.where}: a target of several columns is multi-label, but --task is {asked}. "
             "Give one column with one value per node, or drop that option."
         )
     check_class_count(len(classes), cells)
-    return Task("multilabel", classes, set(MISSING) | blanks, "", [])
+    return InferredTask("multilabel", classes, set(MISSING) | blanks, "", [])
 
 
 def _check_training(target: Target, read: Labels, cells: Cells) -> list[str]:

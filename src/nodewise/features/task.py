@@ -17,7 +17,7 @@ NUMBERED = 200  # and so are this many, if they run 0, 1, 2, ... and repeat
 _SAMPLE = 50_000
 
 
-class Task(NamedTuple):
+class InferredTask(NamedTuple):
     name: str
     classes: tuple[str, ...]
     blanks: set[str]
@@ -25,7 +25,9 @@ class Task(NamedTuple):
     remarks: list[str]
 
 
-def infer_task(cells: Cells, asked: str | None, unlabeled: set[str], kept: set[str]) -> Task:
+def infer_task(
+    cells: Cells, asked: str | None, unlabeled: set[str], kept: set[str]
+) -> InferredTask:
     sample = cells.take(np.flatnonzero(cells.filled)[evenly(int(cells.filled.sum()), _SAMPLE)])
     if len(sample) == _SAMPLE < len(cells) and len(sample.distinct) > MAX_CLASSES:
         # Too many for classes: a sample shows amounts, or the refusal, much sooner.
@@ -41,7 +43,7 @@ def infer_task(cells: Cells, asked: str | None, unlabeled: set[str], kept: set[s
     if asked == "regression" or (asked in (None, "classes") and _are_amounts(labelled, asked)):
         if len(tally.counts) == 1:
             raise _single(cells, tally, "value")
-        return Task("regression", (), blanks | (NO_VALUE - {"unknown"}), "", remarks)
+        return InferredTask("regression", (), blanks | (NO_VALUE - {"unknown"}), "", remarks)
     delimiters = _delimiters(labelled, asked) if asked in (None, "classes", "multilabel") else None
     if delimiters is not None:
         tags = Tally(
@@ -54,11 +56,11 @@ def infer_task(cells: Cells, asked: str | None, unlabeled: set[str], kept: set[s
         if len(tally.counts) == 1:
             raise _single(cells, tally, "set of labels")
         classes, merged = class_names(tags, cells)
-        return Task("multilabel", classes, blanks, delimiters, remarks + merged)
+        return InferredTask("multilabel", classes, blanks, delimiters, remarks + merged)
     _check_classes(tally, cells, asked)
     classes, merged = class_names(tally, cells)
     name = "binary" if len(classes) == 2 and asked != "multiclass" else "multiclass"
-    return Task(name, classes, blanks, "", remarks + merged)
+    return InferredTask(name, classes, blanks, "", remarks + merged)
 
 
 def flag_count(cells: Cells) -> int:

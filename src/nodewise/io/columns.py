@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from nodewise.errors import InputError
+from nodewise.files.scratch import slices
 from nodewise.graph.graph import Column
 from nodewise.io.cells import EXACT, text
-from nodewise.io.scratch import slices
 from nodewise.io.session import Session
 from nodewise.io.texts import Texts
 

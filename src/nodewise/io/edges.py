@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from nodewise.errors import InputError
+from nodewise.files.scratch import slices
 from nodewise.graph.graph import Column
 from nodewise.io import limits
 from nodewise.io.cells import text
@@ -15,7 +16,6 @@ from nodewise.io.index import IdIndex
 from nodewise.io.keys import EdgeColumns
 from nodewise.io.names import listing
 from nodewise.io.numbers import parse_numbers
-from nodewise.io.scratch import slices
 from nodewise.io.table import Table
 from nodewise.io.texts import Texts
 

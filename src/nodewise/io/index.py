@@ -13,7 +13,7 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
 
-from nodewise.io.scratch import slices
+from nodewise.files.scratch import slices
 from nodewise.io.texts import Texts
 from nodewise.ops.csr import frozen
 from nodewise.ops.jit import inline, kernel

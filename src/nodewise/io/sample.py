@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nodewise.io.atomic import whole_file
+from nodewise.files.atomic import whole_file
 
 _WORDS = {
     "astronomy": "orbit comet nebula quasar eclipse pulsar galaxy redshift meteor telescope",

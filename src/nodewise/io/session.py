@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from nodewise.io.scratch import Pile, Spool
+from nodewise.files.scratch import MemorySpool, Spool
 
 
 def literal(text: str) -> str:
@@ -56,8 +56,8 @@ class Session(ExitStack):
         connection.execute("SET streaming_buffer_size = '32MB'")  # parse on while we number ids
         return connection
 
-    def spool(self, dtype: Any, expected: int = 0) -> Pile | Spool:
-        return Spool(dtype, self.scratch) if self.piece else Pile(dtype, expected)
+    def spool(self, dtype: Any, expected: int = 0) -> MemorySpool | Spool:
+        return Spool(dtype, self.scratch) if self.piece else MemorySpool(dtype, expected)
 
     def new_file(self) -> Path:
         return self.folder / f"copy{next(self._serial)}"

@@ -17,10 +17,10 @@ from scipy.sparse import csr_array
 
 from nodewise import __version__
 from nodewise.errors import InputError
+from nodewise.files.provenance import MARK
 from nodewise.graph.graph import Column, Graph, Source
 from nodewise.graph.topology import Topology
 from nodewise.io.keys import no_weight
-from nodewise.io.ours import MARK
 from nodewise.io.store_file import map_arrays
 from nodewise.io.store_texts import stored_texts
 from nodewise.ops.adjacency import Adjacency

@@ -7,9 +7,9 @@ from contextlib import suppress
 import numpy as np
 
 from nodewise.errors import InputError
+from nodewise.files.scratch import slices
 from nodewise.graph.graph import Column
 from nodewise.io.columns import set_aside, text_columns
-from nodewise.io.scratch import slices
 from nodewise.io.sql import NUMBER, SqlTable
 from nodewise.io.texts import Texts
 from nodewise.ops.csr import offsets

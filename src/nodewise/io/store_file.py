@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from safetensors import safe_open
 
-from nodewise.io.scratch import slices
+from nodewise.files.scratch import slices
 
 _TYPES = {"U8": "u1", "BOOL": "?", "I32": "<i4", "I64": "<i8", "F32": "<f4", "F64": "<f8"}
 _CODES = {np.dtype(kind).name: code for code, kind in _TYPES.items()}

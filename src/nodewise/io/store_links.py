@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from nodewise.files.scratch import Spool, slices, zeros
 from nodewise.graph.sorting import Sorter, keyed, merged
-from nodewise.io.scratch import Spool, slices, zeros
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.csr import offsets
 

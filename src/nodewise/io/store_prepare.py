@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from nodewise.files.atomic import PathLike, check_output
 from nodewise.graph.graph import Graph
-from nodewise.io.atomic import PathLike, check_output
 from nodewise.io.read import read_graph, read_with
 from nodewise.io.session import Session
 from nodewise.io.store_links import PIECE

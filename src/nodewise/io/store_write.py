@@ -9,10 +9,10 @@ import numpy as np
 from scipy.sparse import issparse
 
 from nodewise import __version__
+from nodewise.files import scratch
+from nodewise.files.atomic import PathLike, whole_file
+from nodewise.files.provenance import MARK
 from nodewise.graph.graph import Column, Graph
-from nodewise.io import scratch
-from nodewise.io.atomic import PathLike, whole_file
-from nodewise.io.ours import MARK
 from nodewise.io.store import FORMAT, SOURCE_FIELDS, Arrays
 from nodewise.io.store_file import write_arrays
 from nodewise.io.store_texts import text_arrays

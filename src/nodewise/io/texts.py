@@ -10,8 +10,8 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from nodewise.errors import InputError
+from nodewise.files.scratch import slices
 from nodewise.io import spans
-from nodewise.io.scratch import slices
 from nodewise.ops.csr import frozen, offsets
 
 _ROWS = 1 << 16

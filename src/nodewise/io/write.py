@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from nodewise.errors import InputError
-from nodewise.io import atomic
-from nodewise.io.atomic import PathLike
+from nodewise.files import atomic
+from nodewise.files.atomic import PathLike
+from nodewise.files.provenance import MARK, ids_beside
 from nodewise.io.floats import float_rows
-from nodewise.io.ours import MARK, ids_beside
 from nodewise.io.session import Session, identifier, literal
 
 Batch = Mapping[str, Any]

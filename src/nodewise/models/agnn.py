@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from nodewise.graph.topology import Topology
-from nodewise.models.inputs import Context, Signal, dense
+from nodewise.models.inputs import Context, LayerInput, dense
 from nodewise.models.network import Network, Recipe
 from nodewise.models.parts import Conv, Layer, Weight
 from nodewise.ops.aggregate import neighbor_sum
@@ -31,7 +31,7 @@ class CosineAttention(Conv):
     def initialize(self, generator: torch.Generator | None) -> None:
         nn.init.constant_(self.beta, 1.0 if self.fixed_beta is None else self.fixed_beta)
 
-    def forward(self, x: Signal, block: Topology, context: Context) -> Tensor:
+    def forward(self, x: LayerInput, block: Topology, context: Context) -> Tensor:
         h = self._average(dense(x), block, 0, context)
         if self.outgoing is None:
             return h

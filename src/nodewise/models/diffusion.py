@@ -8,7 +8,7 @@ from typing import Any
 from torch import Tensor
 
 from nodewise.graph.topology import RULES, Topology
-from nodewise.models.inputs import Context, Signal, dense, first_rows
+from nodewise.models.inputs import Context, LayerInput, dense, first_rows
 from nodewise.models.network import Network
 from nodewise.models.parts import Conv, Hop, Layer
 from nodewise.ops.aggregate import neighbor_sum
@@ -21,7 +21,7 @@ class Restart(Conv):
         super().__init__()
         self.rule = RULES[propagation]
 
-    def forward(self, x: Signal, block: Topology, context: Context) -> Tensor:
+    def forward(self, x: LayerInput, block: Topology, context: Context) -> Tensor:
         assert context.origin is not None
         first, *rest = (neighbor_sum(adj, dense(x)) for adj in block.rule(*self.rule))
         h = (first + rest[0]) / 2 if rest else first
@@ -51,7 +51,7 @@ class Diffusion(Network):
         hops.append(Hop(convs[-1], hidden, "relu", dropout))
         self.assemble(Layer(inputs, hidden), hops, Layer(hidden, outputs))
 
-    def start(self, x: Signal, context: Context, evidence: Tensor | None = None) -> Signal:
+    def start(self, x: LayerInput, context: Context, evidence: Tensor | None = None) -> LayerInput:
         h = dense(super().start(x, context, evidence))
         share = h.new_full((len(h), 1), 1 / (self.reach + 1))
         return h * dense(context.at(-1).drop(share, self.node_dropout))

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from nodewise.graph.topology import Topology
-from nodewise.models.inputs import Context, Signal, dense, first_rows
+from nodewise.models.inputs import Context, LayerInput, dense, first_rows
 from nodewise.models.network import Network, Recipe
 from nodewise.models.parts import Conv, Weight
 from nodewise.ops.adjacency import Adjacency
@@ -31,7 +31,9 @@ class Heads(nn.Module):
         for vector in self.vectors:
             nn.init.xavier_uniform_(vector, generator=generator)
 
-    def forward(self, x: Signal, adj: Adjacency, context: Context) -> tuple[Tensor, Tensor | None]:
+    def forward(
+        self, x: LayerInput, adj: Adjacency, context: Context
+    ) -> tuple[Tensor, Tensor | None]:
         rows, (heads, width) = adj.shape[0], self.shape
         value, key, scale = self.value(x).view(-1, heads, width), None, None
         if self.query is None:
@@ -67,7 +69,7 @@ class AttentionConv(Conv):
         self.sides, self.outputs = nn.ModuleList(sides), outputs
         self.own = Weight(inputs, outputs) if self_weight else None
 
-    def forward(self, x: Signal, block: Topology, context: Context) -> Tensor:
+    def forward(self, x: LayerInput, block: Topology, context: Context) -> Tensor:
         parts = []
         for side, adj in enumerate(block.rule("sum", "added" if self.own is None else "none")):
             h, weights = self.sides[side](x, adj, context.at(side))

@@ -6,7 +6,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from nodewise.graph.topology import RULES, Topology
-from nodewise.models.inputs import Context, Signal
+from nodewise.models.inputs import Context, LayerInput
 from nodewise.models.network import Network, Recipe
 from nodewise.models.parts import Conv, Weight
 
@@ -24,7 +24,7 @@ class GraphConv(Conv):
         if self_weight or sides == 2:
             self.own, self.loops = Weight(inputs, outputs), "none"
 
-    def forward(self, x: Signal, block: Topology, context: Context) -> Tensor:
+    def forward(self, x: LayerInput, block: Topology, context: Context) -> Tensor:
         matrices = block.rule(self.scaling, self.loops)
         first, *rest = (w.over(adj, x) for w, adj in zip(self.neighbors, matrices, strict=True))  # type: ignore[operator]
         h = sum(rest, first)

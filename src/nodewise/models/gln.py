@@ -10,7 +10,7 @@ from torch.nn import functional
 from nodewise.graph.sampling import Neighborhood
 from nodewise.graph.topology import RULES, Topology
 from nodewise.models.gcn import GraphConv
-from nodewise.models.inputs import Constant, Context, Signal, dense
+from nodewise.models.inputs import Constant, Context, LayerInput, dense
 from nodewise.models.network import Network
 from nodewise.models.parts import Conv, Layer
 from nodewise.ops.aggregate import neighbor_sum
@@ -24,7 +24,7 @@ class Propagate(Conv):
         super().__init__()
         self.rule = RULES[propagation]
 
-    def forward(self, x: Signal, block: Topology, context: Context) -> Tensor:
+    def forward(self, x: LayerInput, block: Topology, context: Context) -> Tensor:
         return neighbor_sum(block.rule(*self.rule)[0], dense(x))
 
 
@@ -60,7 +60,7 @@ class GLN(Network):
         )
 
     def _through(
-        self, x: Signal, graph: Neighborhood, context: Context, evidence: Tensor | None
+        self, x: LayerInput, graph: Neighborhood, context: Context, evidence: Tensor | None
     ) -> tuple[Tensor, Context]:
         """With nothing learned or dropped on the way, training propagates ``[X 1]`` just once."""
         if not (self._commutes and graph.lasting and isinstance(x, Constant) and self.stem):

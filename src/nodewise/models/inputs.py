@@ -45,28 +45,28 @@ class Constant:
         return product(self.sums[adj], weight)
 
 
-Signal = Tensor | Sparse | Constant
+LayerInput = Tensor | Sparse | Constant
 
 
-def as_signal(x: Any) -> Signal:
+def as_layer_input(x: Any) -> LayerInput:
     """Accept tensors (dense or sparse), NumPy arrays and SciPy matrices."""
     if isinstance(x, Tensor) and x.layout != torch.strided:
         entries = x.to_sparse_coo().coalesce().cpu()
         (rows, columns), values = entries.indices().numpy(), entries.values().float().numpy()
         return Sparse(Adjacency.from_edges(columns, rows, (x.shape[0], x.shape[1]), values))
-    if isinstance(x, Signal):
+    if isinstance(x, LayerInput):
         return x
     if hasattr(x, "tocsr"):
         return Sparse(Adjacency.from_scipy(x))
     return torch.tensor(x, dtype=torch.float32)
 
 
-def dense(x: Signal) -> Tensor:
+def dense(x: LayerInput) -> Tensor:
     assert not isinstance(x, Sparse)
     return x.matrix if isinstance(x, Constant) else x
 
 
-def first_rows(x: Signal, count: int) -> Tensor:
+def first_rows(x: LayerInput, count: int) -> Tensor:
     if isinstance(x, Constant):
         return x.first_rows(count)
     assert not isinstance(x, Sparse)
@@ -114,7 +114,7 @@ class Context:
         ids = self.ids[: x.shape[0]] if rate and self.ids is not None else None
         return activate(x, bias, activation, rate, self.seed, ids=ids, inplace=inplace)
 
-    def drop(self, x: Signal, dropout: float) -> Signal:
+    def drop(self, x: LayerInput, dropout: float) -> LayerInput:
         if not self.rate(dropout):
             return x
         if isinstance(x, Sparse):

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from nodewise.graph.graph import Graph
 from nodewise.graph.sampling import Neighborhood
 from nodewise.graph.topology import Topology
-from nodewise.models.inputs import Context, Signal, as_signal, dense
+from nodewise.models.inputs import Context, LayerInput, as_layer_input, dense
 from nodewise.models.parts import Conv, Hop, Layer, MakeConv, Weight
 from nodewise.ops.aggregate import neighbor_sum
 from nodewise.ops.noise import MASK
@@ -125,7 +125,7 @@ class Network(nn.Module):
                 initialize(generator)
 
     def start_from(self, scores: Tensor) -> None:
-        """Set the outputs' bias. Left to learn a lopsided prior, the weights would bend to it."""
+        """Set the outputs' bias. Left to learn a imbalanced prior, the weights would bend to it."""
         last: Any = self.head or self.hops[-1]
         last.bias.data.copy_(scores)
 
@@ -139,14 +139,14 @@ class Network(nn.Module):
         """The hops up to the last hidden layer (or the outputs, if there is no hidden layer)."""
         return self.reach if self.head else max(self.reach - 1, 1)
 
-    def start(self, x: Signal, context: Context, evidence: Tensor | None = None) -> Signal:
+    def start(self, x: LayerInput, context: Context, evidence: Tensor | None = None) -> LayerInput:
         x = context.at(0).drop(x, self.input_dropout)
         if self.stem is None:
             return x
         known = None if self.evidence is None or evidence is None else self.evidence(evidence)
         return self.stem(x, context.at(1), known)
 
-    def step(self, hop: int, h: Signal, block: Topology, context: Context) -> Tensor:
+    def step(self, hop: int, h: LayerInput, block: Topology, context: Context) -> Tensor:
         if block.directed != self.common.directed:
             kind = "a directed" if block.directed else "an undirected"
             raise ValueError(
@@ -192,17 +192,19 @@ class Network(nn.Module):
             graph = Neighborhood((topology,) * hops, None, hops)
         if len(graph.blocks) != hops:
             raise ValueError(f"the network needs {hops} blocks, not {len(graph.blocks)}")
-        return self._through(as_signal(x), graph, replace(context, ids=graph.inputs), evidence)
+        return self._through(as_layer_input(x), graph, replace(context, ids=graph.inputs), evidence)
 
     def _through(
-        self, x: Signal, graph: Neighborhood, context: Context, evidence: Tensor | None
+        self, x: LayerInput, graph: Neighborhood, context: Context, evidence: Tensor | None
     ) -> tuple[Tensor, Context]:
         h = self.start(x, context, evidence)
         if self.needs_origin:
             context = replace(context, origin=dense(h))
         return self._spread(h, graph, context)
 
-    def _spread(self, h: Signal, graph: Neighborhood, context: Context) -> tuple[Tensor, Context]:
+    def _spread(
+        self, h: LayerInput, graph: Neighborhood, context: Context
+    ) -> tuple[Tensor, Context]:
         for hop, block in enumerate(graph.blocks):
             h = self.step(hop, h, block, context)
             if hop + 1 == graph.whole and graph.nodes is not None:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from nodewise.graph.topology import Topology
-from nodewise.models.inputs import Constant, Context, Signal, Sparse, dense, first_rows
+from nodewise.models.inputs import Constant, Context, LayerInput, Sparse, dense, first_rows
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import neighbor_sum
 from nodewise.ops.convolve import convolve
@@ -24,7 +24,7 @@ class Weight(nn.Module):
     def initialize(self, generator: torch.Generator | None) -> None:
         nn.init.xavier_uniform_(self.matrix, generator=generator)
 
-    def forward(self, x: Signal, rows: int | None = None, add: Tensor | None = None) -> Tensor:
+    def forward(self, x: LayerInput, rows: int | None = None, add: Tensor | None = None) -> Tensor:
         """``x W + add``, for the first ``rows`` rows if given."""
         if not isinstance(x, Sparse):
             own = dense(x) if rows is None else first_rows(x, rows)
@@ -33,7 +33,7 @@ class Weight(nn.Module):
         out = sparse_product(matrix, self.matrix, x.dropout, x.seed)
         return out if add is None else out + add
 
-    def over(self, adj: Adjacency, x: Signal) -> Tensor:
+    def over(self, adj: Adjacency, x: LayerInput) -> Tensor:
         """``A x W``."""
         if isinstance(x, Sparse):
             return neighbor_sum(adj, self(x))
@@ -58,7 +58,7 @@ class Layer(nn.Module):
     def initialize(self, generator: torch.Generator | None) -> None:
         nn.init.zeros_(self.bias)
 
-    def forward(self, x: Signal, context: Context, add: Tensor | None = None) -> Tensor:
+    def forward(self, x: LayerInput, context: Context, add: Tensor | None = None) -> Tensor:
         h = self.weight(x, add=add)
         return context.activate(h, self.bias, self.activation, self.dropout, inplace=True)
 
@@ -93,7 +93,7 @@ class Conv(nn.Module):
 
     overwritable = True  # its backward pass does not need its output
 
-    def forward(self, x: Signal, block: Topology, context: Context) -> Tensor:
+    def forward(self, x: LayerInput, block: Topology, context: Context) -> Tensor:
         raise NotImplementedError
 
 
@@ -135,7 +135,7 @@ class Hop(nn.Module):
         if self.norm is not None:
             self.norm.reset_parameters()
 
-    def forward(self, x: Signal, block: Topology, context: Context) -> Tensor:
+    def forward(self, x: LayerInput, block: Topology, context: Context) -> Tensor:
         h, bias, inplace = self.conv(x, block, context.at(0)), self.bias, self.conv.overwritable
         if self.standardize is not None:
             h, inplace = self.standardize(h, context), True

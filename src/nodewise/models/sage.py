@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from nodewise.errors import InputError
 from nodewise.graph.topology import Topology
 from nodewise.models.gcn import GraphConv
-from nodewise.models.inputs import Context, Signal
+from nodewise.models.inputs import Context, LayerInput
 from nodewise.models.network import Network, Recipe
 from nodewise.models.parts import Conv, Layer, Weight
 from nodewise.ops.adjacency import Adjacency
@@ -42,7 +42,7 @@ class Aggregator(nn.Module):
             bound = parameter.shape[0] ** -0.5 * 2  # 1 / √hidden, as torch has it
             nn.init.uniform_(parameter, -bound, bound, generator=generator)
 
-    def forward(self, x: Signal, block: Topology, side: int, context: Context) -> Tensor:
+    def forward(self, x: LayerInput, block: Topology, side: int, context: Context) -> Tensor:
         h: Any = x if self.transform is None else self.transform(x, context)
         if self.kind in ("mean", "mean-pool"):
             return self.weight.over(block.rule("mean", "none")[side], h)
@@ -93,7 +93,7 @@ class SageConv(Conv):
         self.sides, self.own = nn.ModuleList(sides), own
         self.concatenate, self.unit_length = concatenate, unit_length
 
-    def forward(self, x: Signal, block: Topology, context: Context) -> Tensor:
+    def forward(self, x: LayerInput, block: Topology, context: Context) -> Tensor:
         parts = [module(x, block, side, context.at(side)) for side, module in enumerate(self.sides)]
         rows = block.shape[0]
         if self.concatenate:

@@ -17,13 +17,13 @@ from torch.autograd.function import Function
 from nodewise.nn import lstm_kernels as kernels
 from nodewise.ops import cpu
 from nodewise.ops.adjacency import Adjacency
+from nodewise.ops.autograd import first_order
 from nodewise.ops.backend import expect, kernels_for
 from nodewise.ops.cpu.buffers import empty, flat, zeroed
 from nodewise.ops.cpu.simd import WIDE, lanes
 from nodewise.ops.csr import group, offsets
 from nodewise.ops.linear import linear
 from nodewise.ops.threads import even_split, run
-from nodewise.ops.wiring import first_order
 
 _GROUP = 384  # edges that a thread takes at a time
 _WAVE = 4096  # edges per thread between two reductions of the gradients

@@ -11,8 +11,8 @@ from torch.autograd.function import Function
 
 from nodewise.ops import reference
 from nodewise.ops.adjacency import Adjacency
+from nodewise.ops.autograd import differentiable_gradients, tracked, typed
 from nodewise.ops.backend import expect, kernels_for, on_device
-from nodewise.ops.wiring import differentiable_gradients, tracked, typed
 
 
 def neighbor_sum(adj: Adjacency, x: Tensor, weights: Tensor | None = None) -> Tensor:

@@ -8,10 +8,10 @@ from torch.autograd.function import Function
 
 from nodewise.ops import reference
 from nodewise.ops.adjacency import Adjacency
+from nodewise.ops.autograd import differentiable_gradients
 from nodewise.ops.backend import expect, kernels_for
 from nodewise.ops.noise import noise
 from nodewise.ops.score import SCORES, Operands, Score, Settings
-from nodewise.ops.wiring import differentiable_gradients
 
 
 def neighbor_attention(

@@ -5,8 +5,8 @@ from torch import Tensor
 
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import neighbor_sum
+from nodewise.ops.autograd import tracked
 from nodewise.ops.linear import linear, product
-from nodewise.ops.wiring import tracked
 
 
 def convolve(

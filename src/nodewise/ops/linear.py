@@ -8,9 +8,9 @@ from torch.autograd.function import Function
 
 from nodewise.ops import reference
 from nodewise.ops.adjacency import Adjacency
+from nodewise.ops.autograd import first_order, tracked, typed
 from nodewise.ops.backend import expect, kernels_for
 from nodewise.ops.noise import Noise, noise
-from nodewise.ops.wiring import first_order, tracked, typed
 
 
 def linear(

@@ -8,9 +8,9 @@ from torch import Tensor
 from torch.autograd.function import Function
 
 from nodewise.ops import reference
+from nodewise.ops.autograd import tracked, typed
 from nodewise.ops.backend import expect, kernels_for
 from nodewise.ops.noise import noise
-from nodewise.ops.wiring import tracked, typed
 
 Activation = Literal["none", "relu", "elu"]
 ACTIVATIONS: tuple[Activation, ...] = ("none", "relu", "elu")

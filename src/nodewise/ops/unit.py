@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.autograd.function import Function
 from torch.nn import functional
 
+from nodewise.ops.autograd import differentiable_gradients
 from nodewise.ops.backend import kernels_for
-from nodewise.ops.wiring import differentiable_gradients
 
 
 def unit_rows(x: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nodewise.training.tasks import Task
+from nodewise.tasks import Task
 
 _FEWEST = 5  # held-out positives needed to choose a threshold
 
@@ -33,7 +33,7 @@ class Decision:
         threshold = None
         if task.name == "multilabel":
             threshold = _best_f1(outputs.reshape(-1), values.reshape(-1) > 0)
-        elif task.lopsided:
+        elif task.imbalanced:
             threshold = _best_f1(outputs[:, rarer(task)], values == rarer(task))
             if threshold is not None and threshold <= min(task.prior):
                 threshold = None  # it would name the rare class for a node with no evidence

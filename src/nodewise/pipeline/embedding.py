@@ -8,16 +8,16 @@ import numpy as np
 
 from nodewise.features.hashed import hashed_vectors
 from nodewise.features.unlabelled import HASHED, unlabelled_encoder
+from nodewise.files import scratch
 from nodewise.graph.graph import Graph
-from nodewise.io import scratch
+from nodewise.members.embedder import EmbedderMember
+from nodewise.members.network import given, settings_of
 from nodewise.options.columns import FeatureOptions, several
 from nodewise.options.embedding import EmbedOptions
 from nodewise.options.field import flag, pick
 from nodewise.options.model import NetworkOptions
-from nodewise.pipeline.members.embedder import EmbedderMember
-from nodewise.pipeline.members.network import given, settings_of
 from nodewise.pipeline.planning import Plan, prediction_plan, resumable, training_plan
-from nodewise.pipeline.reader import NO_LABELS, Reader, checked_device
+from nodewise.pipeline.preprocessor import NO_LABELS, Preprocessor, checked_device
 from nodewise.training.inputs import Inputs
 from nodewise.training.progress import Progress
 
@@ -28,7 +28,7 @@ _HASHED_WIDTH, _ROWS = 256, 16_384
 class Embedding:
     """``hashed`` is the width of the vectors that stand in for features; 0 if there are some."""
 
-    reader: Reader
+    preprocessor: Preprocessor
     member: EmbedderMember
     hashed: int
     seed: int
@@ -47,7 +47,7 @@ class Embedding:
         encoder = unlabelled_encoder(graph, pick(FeatureOptions, options), unwanted)
         member = EmbedderMember.chosen(options, encoder, graph.num_nodes)
         hashed = _HASHED_WIDTH if encoder.structure else 0
-        self = cls(Reader.of(graph, encoder), member, hashed, int(options.seed))
+        self = cls(Preprocessor.of(graph, encoder), member, hashed, int(options.seed))
 
         # The loss and the hashed vectors take about as much memory as this many more outputs.
         known, pairs = settings_of(options.model), options.walk_length + options.negatives
@@ -68,11 +68,11 @@ class Embedding:
 
     def vectors(self, graph: Graph, device: str, memory: Any) -> np.ndarray:
         settings, where = [self.member.settings], checked_device(device)
-        plan = prediction_plan(graph.topology, self.reader.encoder, settings, where, memory)
+        plan = prediction_plan(graph.topology, self.preprocessor.encoder, settings, where, memory)
         return self.member.vectors(self._inputs(graph, device, plan))
 
     def _inputs(self, graph: Graph, device: str, plan: Plan) -> Inputs:
-        inputs = self.reader.inputs(graph, NO_LABELS, device, plan)
+        inputs = self.preprocessor.inputs(graph, NO_LABELS, device, plan)
         if not self.hashed:
             return inputs
         # Hashed vectors tell nodes apart; the structural features say what kind of node each is.
@@ -86,11 +86,16 @@ class Embedding:
         return inputs.with_graph(inputs.topology, replace(features, matrix=matrix, groups=groups))
 
     def state(self) -> dict[str, Any]:
-        return vars(self) | {"reader": self.reader.state(), "member": self.member.state()}
+        return {
+            "reader": self.preprocessor.state(),
+            "member": self.member.state(),
+            "hashed": self.hashed,
+            "seed": self.seed,
+        }
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        parts = Reader.from_state(state["reader"]), EmbedderMember.from_state(state["member"])
+        parts = Preprocessor.from_state(state["reader"]), EmbedderMember.from_state(state["member"])
         return cls(*parts, state["hashed"], state["seed"])
 
 

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nodewise.features.encoder import Encoder, Features
+from nodewise.files import scratch
 from nodewise.graph.graph import Graph
-from nodewise.io import scratch
 from nodewise.ops.csr import offsets
 
 

@@ -12,9 +12,9 @@ from safetensors.numpy import save
 
 from nodewise import __version__
 from nodewise.errors import InputError
-from nodewise.io.atomic import PathLike, whole_file
-from nodewise.io.ours import MARK
-from nodewise.io.staging import recover
+from nodewise.files.atomic import PathLike, whole_file
+from nodewise.files.provenance import MARK
+from nodewise.files.staging import recover
 
 FORMAT = 1
 NAME = "model.safetensors"

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from nodewise.pipeline.decision import Decision, rarer
-from nodewise.training.tasks import RARE, Task
+from nodewise.tasks import RARE, Task
 
 BINS = 15
 
 
 def headline(task: Task) -> str:
     """The one figure by which a task is judged."""
-    if task.name == "binary" and task.lopsided:
+    if task.name == "binary" and task.imbalanced:
         return "auc"
     return {"multilabel": "micro_f1", "regression": "r2"}.get(task.name, "accuracy")
 

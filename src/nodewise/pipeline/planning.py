@@ -17,7 +17,7 @@ from nodewise.options.running import RunOptions, fanout_list, memory_bytes
 from nodewise.training.checkpoints import Checkpoints, checkpointed
 from nodewise.training.inputs import Inputs
 from nodewise.training.memory import Budget, Footprint, readable, total_memory
-from nodewise.training.team import current_team
+from nodewise.training.team import current_group
 
 Settings = Mapping[str, Any]  # of a network's constructor
 TYPICAL: Settings = {"hidden": 256, "layers": 4}  # where the network is not known yet
@@ -50,15 +50,15 @@ def footprint(encoder: Encoder, networks: Iterable[Settings], device: torch.devi
 def training_plan(
     topology: Topology, encoder: Encoder, network: Settings, options: RunOptions
 ) -> Plan:
-    """Samples if asked for, in a team, or if the whole graph needs over half the memory."""
-    device, team = torch.device(options.device), current_team()
+    """Samples if asked for, in a process group, or if the whole graph needs over half the memory."""
+    device, group = torch.device(options.device), current_group()
     sizes = footprint(encoder, [network], device)
-    memory = int(team.numbers(memory_bytes(options.memory) or total_memory(device)).min())
+    memory = int(group.numbers(memory_bytes(options.memory) or total_memory(device)).min())
     budget = Budget(memory, fanout_list(options.fanout), options.batch_size, sizes)
     need = sizes.whole(topology)
     estimate = f"about {readable(need)} of {readable(memory)}"
-    if team.size > 1:
-        reason = f"shared among {team.size} processes"
+    if group.size > 1:
+        reason = f"shared among {group.size} processes"
     elif budget.fanout or budget.batch_size:
         reason = "as asked"
     elif need > memory / 2:
@@ -83,7 +83,7 @@ def prediction_plan(
     budget = Budget(memory_bytes(memory) or _memory_of(device), footprint=sizes)
     most = min(budget.memory / 2, _AT_ONCE) if device.type == "cpu" else budget.memory / 2
     large = sizes._replace(hops=1).whole(topology) > most
-    return Plan(large or current_team().size > 1, budget)
+    return Plan(large or current_group().size > 1, budget)
 
 
 def resumable(
@@ -96,6 +96,6 @@ def resumable(
         text = json.dumps([__version__, inputs.sampled, settings], default=str)
         return inputs.checksum(np.frombuffer(text.encode(), np.uint8), *labels)
 
-    current_team().agree("data or options", job)
+    current_group().agree("data or options", job)
     folder, every = options.checkpoint, options.checkpoint_every
     return checkpointed(Checkpoints(folder, every, job, remark) if folder else None)

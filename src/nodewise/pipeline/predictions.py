@@ -10,7 +10,7 @@ from nodewise.graph.graph import Graph
 from nodewise.graph.lookup import rows_of
 from nodewise.pipeline.predictor import Predictor
 from nodewise.training.inputs import Inputs
-from nodewise.training.team import current_team
+from nodewise.training.team import current_group
 
 Table = dict[str, np.ndarray]
 _CHUNK = 50_000
@@ -43,7 +43,7 @@ def predicted(
         for member in predictor.networks()
         for parameter in member.network.parameters()
     )
-    current_team().agree("data or weights", lambda: inputs.checksum(rows, *weights))
+    current_group().agree("data or weights", lambda: inputs.checksum(rows, *weights))
     return prediction_table(predictor, graph, inputs, labels, predictor.outputs(inputs, rows), rows)
 
 

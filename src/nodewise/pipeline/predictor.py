@@ -7,30 +7,30 @@ from typing import Any, Self
 import numpy as np
 
 from nodewise.features.target import Labels, Target
+from nodewise.files import scratch
 from nodewise.graph.graph import Graph
 from nodewise.graph.sampling import widened
-from nodewise.io import scratch
-from nodewise.pipeline.blend import Blend
+from nodewise.members.blend import Blend
+from nodewise.members.kinds import member_state, restore_member
+from nodewise.members.member import Member
+from nodewise.members.network import NetworkMember
 from nodewise.pipeline.decision import Decision
-from nodewise.pipeline.members.kinds import member_state, restore_member
-from nodewise.pipeline.members.member import Member
-from nodewise.pipeline.members.network import NetworkMember
 from nodewise.pipeline.planning import prediction_plan
+from nodewise.pipeline.preprocessor import Preprocessor, checked_device
 from nodewise.pipeline.reach import ALL, Rows, near_labels, within
-from nodewise.pipeline.reader import Reader, checked_device
-from nodewise.training.inputs import Evidence, Inputs
-from nodewise.training.tasks import Task
+from nodewise.tasks import Task
+from nodewise.training.inputs import Inputs, KnownLabels
 
 
-def evidence_of(task: Task, values: np.ndarray, nodes: np.ndarray) -> Evidence:
-    return Evidence(nodes, task.matrix(values[nodes]))
+def known_labels_of(task: Task, values: np.ndarray, nodes: np.ndarray) -> KnownLabels:
+    return KnownLabels(nodes, task.matrix(values[nodes]))
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
     """``label_free`` replaces ``blend`` for nodes that have no known label nearby."""
 
-    reader: Reader
+    preprocessor: Preprocessor
     target: Target
     task: Task
     members: list[Member]
@@ -60,18 +60,18 @@ class Predictor:
         rows: np.ndarray | None = None,
     ) -> Inputs:
         """With ``rows``, only what their outputs depend on is encoded: ask for no others."""
-        graph = self.reader.orient(graph)
-        evidence = Evidence(np.zeros(0, np.int64), np.zeros((0, self.task.width), np.float32))
+        graph = self.preprocessor.orient(graph)
+        evidence = KnownLabels(np.zeros(0, np.int64), np.zeros((0, self.task.width), np.float32))
         if labels is not None and self.uses_labels:
-            evidence = evidence_of(self.task, labels.values, np.flatnonzero(labels.evidence))
+            evidence = known_labels_of(self.task, labels.values, np.flatnonzero(labels.evidence))
         settings, where = [member.settings for member in self.networks()], checked_device(device)
-        plan = prediction_plan(graph.topology, self.reader.encoder, settings, where, memory)
+        plan = prediction_plan(graph.topology, self.preprocessor.encoder, settings, where, memory)
         nodes = None if rows is None else widened(graph.topology, rows, max(self.reach, 1))
-        return self.reader.inputs(graph, evidence, device, plan, nodes)
+        return self.preprocessor.inputs(graph, evidence, device, plan, nodes)
 
     def informed(self, inputs: Inputs, rows: Rows = ALL) -> np.ndarray:
         """Which of ``rows`` have features, or a neighbour that leads to features or to a label."""
-        if self.reader.encoder.structure:
+        if self.preprocessor.encoder.structure:
             return np.logical_or.reduce([side.counts[rows] for side in inputs.topology.sides])
         found = within(inputs.topology, inputs.features.present, max(self.reach, 1), rows)
         return found | near_labels(inputs, rows) if self.uses_labels and not found.all() else found
@@ -103,7 +103,7 @@ class Predictor:
         plain = {name: asdict(getattr(self, name)) for name in _PLAIN}
         members = [member_state(member) for member in self.members]
         return plain | {
-            "reader": self.reader.state(),
+            "reader": self.preprocessor.state(),
             "target": self.target.state(),
             "members": members,
         }
@@ -111,7 +111,7 @@ class Predictor:
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         return cls(
-            reader=Reader.from_state(state["reader"]),
+            preprocessor=Preprocessor.from_state(state["reader"]),
             target=Target.from_state(state["target"]),
             members=[restore_member(member) for member in state["members"]],
             **{name: kind(**state[name]) for name, kind in _PLAIN.items()},

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from nodewise.explain.attention import Attention
-from nodewise.explain.changes import Change, Links
+from nodewise.explain.changes import Change, NodeLinks
 from nodewise.explain.copies import is_local
 from nodewise.explain.estimates import votes
 from nodewise.explain.measure import drops, measure, pass_work
@@ -31,7 +31,7 @@ def explorer(
     """For the ascending ``nodes``, which are ``attention``'s targets. ``listed`` come first when
     effects are measured. Other nodes are included as far as they are drawn as neighbours."""
     topology, outputs = view.inputs.topology, view.leading(view.outputs(nodes))
-    links = Links.of(topology, nodes)
+    links = NodeLinks.of(topology, nodes)
     wanted, starts = outputs[links.owner], links.starts(len(nodes))
     if attention is None:
         support = view.support(links.neighbor, view.outputs()[links.neighbor, wanted], wanted)

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from nodewise.members.member import Member
+from nodewise.members.network import NetworkMember, settings_of
 from nodewise.options.supervised import FitOptions
-from nodewise.pipeline.members.member import Member
-from nodewise.pipeline.members.network import NetworkMember, settings_of
 from nodewise.pipeline.reach import near_labels
 from nodewise.training.progress import Progress
 from nodewise.training.supervised import Problem
@@ -54,7 +54,7 @@ def named_network(problem: Problem, options: FitOptions, progress: Progress) -> 
     # The recipes are for a few labels and thousands of words. On anything else they underfit.
     decay = member.recipe.weight_decay * min(1, _FEW / len(problem.train))
     member.recipe = replace(member.recipe, weight_decay=decay)
-    if len(problem.train) > _FEW or not problem.inputs.wordy:
+    if len(problem.train) > _FEW or not problem.inputs.mostly_words:
         member.settings = {"dropout": min(settings_of(options.model)["dropout"], 0.5)}
     member = member.with_options(options)
     member.fit(problem, progress=progress)

@@ -11,25 +11,25 @@ from nodewise.features.encoder import Encoder
 from nodewise.features.summary import describe
 from nodewise.features.target import Labels, Target, infer_target
 from nodewise.graph.graph import Graph
+from nodewise.members.blend import Blend
+from nodewise.members.network import NetworkMember, given, settings_of
 from nodewise.options.field import flag
 from nodewise.options.model import NetworkOptions
 from nodewise.options.supervised import FitOptions
-from nodewise.pipeline.blend import Blend
 from nodewise.pipeline.decision import Decision
-from nodewise.pipeline.members.network import NetworkMember, given, settings_of
 from nodewise.pipeline.metrics import measure
 from nodewise.pipeline.planning import TYPICAL, resumable, training_plan
-from nodewise.pipeline.predictor import Predictor, evidence_of
-from nodewise.pipeline.reader import Reader
+from nodewise.pipeline.predictor import Predictor, known_labels_of
+from nodewise.pipeline.preprocessor import Preprocessor
 from nodewise.selection import summary
 from nodewise.selection.choice import named_network
 from nodewise.selection.holdout import Holdout
 from nodewise.selection.mixing import Mixer
 from nodewise.selection.portfolio import NETWORKS_TRIED
 from nodewise.selection.race import race
+from nodewise.tasks import Task
 from nodewise.training.inputs import Inputs
 from nodewise.training.progress import Progress
-from nodewise.training.tasks import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +63,8 @@ def fit(
 ) -> Fitted:
     target, remarks = infer_target(graph, target_names, options)
     labels = target.read(graph)
-    reader = Reader.of(graph, Encoder.fit(graph, options, target, labels))
-    data = describe(graph, reader.encoder, target, labels)
+    preprocessor = Preprocessor.of(graph, Encoder.fit(graph, options, target, labels))
+    data = describe(graph, preprocessor.encoder, target, labels)
     data["remarks"] += remarks + _unused(options)
     for line in data["remarks"]:
         remark(line)
@@ -73,17 +73,19 @@ def fit(
     task = Task.fit(target.task, len(target.classes), labels.values[train])
     network = TYPICAL if options.model == "auto" else settings_of(options.model)
     network = {**network, **given(options, NetworkOptions), "outputs": task.width}
-    plan = training_plan(graph.topology, reader.encoder, network, options)
+    plan = training_plan(graph.topology, preprocessor.encoder, network, options)
     remark(plan.remark)
-    inputs = reader.inputs(graph, evidence_of(task, labels.values, train), options.device, plan)
+    inputs = preprocessor.inputs(
+        graph, known_labels_of(task, labels.values, train), options.device, plan
+    )
     seen = labels.train, labels.val, labels.values[labels.train | labels.val]
     with resumable(inputs, options, remark, *seen):
-        return _selected(graph, reader, target, labels, task, inputs, data, options, progress)
+        return _selected(graph, preprocessor, target, labels, task, inputs, data, options, progress)
 
 
 def _selected(
     graph: Graph,
-    reader: Reader,
+    preprocessor: Preprocessor,
     target: Target,
     labels: Labels,
     task: Task,
@@ -111,12 +113,12 @@ def _selected(
     kept = np.flatnonzero(np.add(blends[0].weights, blends[1].weights))
     members = [members[m] for m in kept]
     if options.model == "auto" and holdout.everything is not None and len(nodes):
-        members = [member.again() for member in members]
+        members = [member.for_refit() for member in members]
         for member in members:
             member.fit(holdout.everything, progress=progress)
     blend, label_free = (_of(blend, kept) for blend in blends)
     decision = Decision.fit(task, held, values, options.coverage)
-    predictor = Predictor(reader, target, task, members, blend, label_free, decision)
+    predictor = Predictor(preprocessor, target, task, members, blend, label_free, decision)
 
     outputs = predictor.outputs(inputs)
     # A node with nothing to go on gets the prior, held out or not.

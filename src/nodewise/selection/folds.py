@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nodewise.training.tasks import Task
+from nodewise.tasks import Task
 
 
 def deal(task: Task, values: np.ndarray, folds: int, seed: int) -> np.ndarray:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodewise.features.target import Labels
-from nodewise.pipeline.predictor import evidence_of
+from nodewise.pipeline.predictor import known_labels_of
 from nodewise.selection.folds import deal, holdable
+from nodewise.tasks import Task
 from nodewise.training.inputs import Inputs
 from nodewise.training.supervised import Problem
-from nodewise.training.tasks import Task
 
 FOLDS = 5
 
@@ -34,7 +34,7 @@ class Holdout:
         values[~(labels.train | labels.val)] = 0  # no member can read a test label, even by mistake
 
         def problem(train: np.ndarray, val: np.ndarray) -> Problem:
-            given = inputs.with_evidence(evidence_of(task, values, train))
+            given = inputs.with_evidence(known_labels_of(task, values, train))
             return Problem(given, task, values, train, val, seed)
 
         if len(val):

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nodewise.pipeline.blend import Blend
+from nodewise.members.blend import Blend
 from nodewise.selection.folds import deal
-from nodewise.training.tasks import Task
+from nodewise.tasks import Task
 
 _FAINT = 0.04  # of the total weight: a member with less is not worth its time at prediction
 _MOST_NODES = 20_000  # held-out labels that a blend is fitted on

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from nodewise.members.member import Member
+from nodewise.members.network import NetworkMember
+from nodewise.members.propagation import Propagation
+from nodewise.members.trees import Trees
 from nodewise.models.network import Recipe
-from nodewise.pipeline.members.member import Member
-from nodewise.pipeline.members.network import NetworkMember
-from nodewise.pipeline.members.propagation import Propagation
-from nodewise.pipeline.members.trees import Trees
 from nodewise.pipeline.reach import near_labels
 from nodewise.training.inputs import WORD_ROLES
 from nodewise.training.supervised import Problem
@@ -28,7 +28,7 @@ class Profile:
     few: bool  # of the nodes are labelled, so the rest are worth learning from
     alike: bool  # nearby nodes tend to share a label
     connected: bool  # the nodes to predict are near known labels
-    wordy: bool
+    mostly_words: bool
     columns: np.ndarray  # those that suit trees
 
     @classmethod
@@ -40,7 +40,7 @@ class Profile:
             few=labels < 0.15 * inputs.count,
             alike=inputs.sampled or _agreement(problem) > 0.2,
             connected=near.mean() > 0.2 if len(near) else True,
-            wordy=inputs.wordy,
+            mostly_words=inputs.mostly_words,
             columns=_tabular(problem),
         )
 
@@ -57,8 +57,8 @@ def portfolio(problem: Problem) -> list[Member]:
         name: str, model: str, labels: bool = False, unit: bool = True, **given: Any
     ) -> Member:
         given = {"epochs": 150, "weight_decay": decay, "hidden": 64, **_RECIPE, **given}
-        given.setdefault("dropout", 0.5 if seen.wordy else 0.2)
-        if seen.wordy:
+        given.setdefault("dropout", 0.5 if seen.mostly_words else 0.2)
+        if seen.mostly_words:
             given.setdefault("input_dropout", 0.6 if seen.few else 0.2)
         recipe = Recipe(**{key: given.pop(key) for key in vars(Recipe()) if key in given})
         return NetworkMember(name, model, given, recipe, unit, labels)
@@ -71,7 +71,9 @@ def portfolio(problem: Problem) -> list[Member]:
     own = "own structure" if inputs.structural else "no graph"
     # With no neighbours to average over, a few labels and many words want a nearly linear model.
     tame: Settings = {"weight_decay": 1e-2, "dropout": 0.2, "input_dropout": 0.2}
-    alone = [(True, network(own, "mlp", **(tame if seen.wordy and seen.labels <= 200 else {})))]
+    alone = [
+        (True, network(own, "mlp", **(tame if seen.mostly_words and seen.labels <= 200 else {})))
+    ]
     alone.append((forest and len(seen.columns) > 0, trees(f"trees, {own}", False, False)))
     if not linked:
         return [member for wanted, member in alone if wanted]
@@ -82,9 +84,9 @@ def portfolio(problem: Problem) -> list[Member]:
     steady |= {"patience": 150, "validate_every": 10}
     sharp: Settings = steady | {"consistency": 2.0, "temperature": 0.3}
     firm: Settings = steady | {"consistency": 8.0, "layers": 4}  # for links less to be trusted
-    deep: Settings = {"standardize": True, "validate_every": 2 if seen.wordy else 5}
+    deep: Settings = {"standardize": True, "validate_every": 2 if seen.mostly_words else 5}
     deep_sage: Settings = deep | {"combine": "add", "layers": 3}
-    if not seen.wordy:
+    if not seen.mostly_words:
         deep_sage |= {"layers": 6, "hidden": 32, "dropout": 0.1, "epochs": 200}
     damped: Settings = deep | {"layers": 4, "dropout": 0.7, "weight_decay": 2e-3}
     plenty = whole and not seen.few
@@ -102,7 +104,7 @@ def portfolio(problem: Problem) -> list[Member]:
         (True, network("sage", "sage", combine="add", hidden=32 if seen.few else 64)),
         (whole and not scarce, network("deep gcn", "gcn", layers=4, **deep)),
         (
-            whole and seen.wordy and not seen.alike,
+            whole and seen.mostly_words and not seen.alike,
             network("damped gcn", "gcn", input_dropout=0.5, **damped),
         ),
         (whole and not (seen.few and seen.alike), network("deep sage", "sage", **deep_sage)),

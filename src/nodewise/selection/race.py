@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nodewise.members.blend import Blend, held_out_loss
+from nodewise.members.member import Member
+from nodewise.members.network import NetworkMember
+from nodewise.members.propagation import Propagation
 from nodewise.models.network import Recipe
 from nodewise.options.supervised import FitOptions
-from nodewise.pipeline.blend import Blend, held_out_loss
-from nodewise.pipeline.members.member import Member
-from nodewise.pipeline.members.network import NetworkMember
-from nodewise.pipeline.members.propagation import Propagation
 from nodewise.selection.choice import Choice, Trial
 from nodewise.selection.holdout import Holdout
 from nodewise.selection.portfolio import portfolio
@@ -134,7 +134,7 @@ class _Race:
                 member.fit(fold, 1.0, self.progress)
                 trial.member = max(voters, key=lambda voter: voter.length)
             else:
-                member = trial.member.again()
+                member = trial.member.for_refit()
                 member.fit(replace(fold, val=fold.val[:0]), 1.0, self.progress)
             trial.scores.append(_scores(member, fold))
 

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from nodewise.features import structure
-from nodewise.pipeline.blend import Blend
+from nodewise.members.blend import Blend
+from nodewise.members.network import NetworkMember
 from nodewise.pipeline.decision import Decision
-from nodewise.pipeline.members.network import NetworkMember
 from nodewise.pipeline.metrics import headline, measure
 from nodewise.selection.choice import Choice, Trial
-from nodewise.training.tasks import Task
+from nodewise.tasks import Task
 
 LEVEL, _Z = 0.9, 1.645
 # Held-out labels also train one another's folds and choose the members, and the final model is

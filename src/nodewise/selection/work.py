@@ -5,9 +5,9 @@ A unit is about a second on one core of a recent processor.
 
 import numpy as np
 
-from nodewise.pipeline.members.member import Member
-from nodewise.pipeline.members.network import NetworkMember, settings_of
-from nodewise.pipeline.members.trees import Trees
+from nodewise.members.member import Member
+from nodewise.members.network import NetworkMember, settings_of
+from nodewise.members.trees import Trees
 from nodewise.training.supervised import Problem
 
 _CALL = 3e-4  # Python's share of one layer, forward and backward

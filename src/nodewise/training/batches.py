@@ -8,21 +8,21 @@ import numpy as np
 from torch import Tensor
 
 from nodewise.graph.sampling import Neighborhood, Sampler
-from nodewise.models.inputs import Signal
+from nodewise.models.inputs import LayerInput
 from nodewise.models.network import Network
 from nodewise.ops.noise import derive
-from nodewise.training.inputs import Evidence, Inputs
-from nodewise.training.team import current_team
+from nodewise.training.inputs import Inputs, KnownLabels
+from nodewise.training.team import current_group
 
 _WIDEST = 0.7  # of the nodes; beyond it, cutting a block out of the graph saves nothing
 
 
 class Batch(NamedTuple):
     rows: np.ndarray  # the nodes that come out
-    x: Signal
+    x: LayerInput
     graph: Neighborhood
 
-    def evidence(self, network: Network, inputs: Inputs, given: Evidence) -> Tensor | None:
+    def evidence(self, network: Network, inputs: Inputs, given: KnownLabels) -> Tensor | None:
         if not network.common.evidence:
             return None
         return inputs.tensor(given.table(inputs.count, self.graph.inputs))
@@ -35,9 +35,11 @@ def exact_batch(inputs: Inputs, rows: np.ndarray | None, hops: int, unit: bool =
         rows = np.arange(inputs.count)
     else:
         graph = Sampler(inputs.topology).neighborhood(rows, hops, _WIDEST)
-    if graph.inputs is None:  # one signal for all such batches, which then share its sums
-        return Batch(rows, inputs.once(("signal", unit), lambda: inputs.signal(None, unit)), graph)
-    return Batch(rows, inputs.signal(graph.inputs, unit), graph)
+    if graph.inputs is None:  # one input for all such batches, which then share its sums
+        return Batch(
+            rows, inputs.once(("layer input", unit), lambda: inputs.layer_input(None, unit)), graph
+        )
+    return Batch(rows, inputs.layer_input(graph.inputs, unit), graph)
 
 
 def step_count(inputs: Inputs, rows: int, hops: int) -> int:
@@ -48,7 +50,7 @@ def step_count(inputs: Inputs, rows: int, hops: int) -> int:
 class Batches:
     """The batches of each epoch over ``rows``: one of them all, or samples if the inputs say so.
 
-    In a team, each process gets its part of every sampled batch.
+    In a process group, each process gets its part of every sampled batch.
 
     Attributes:
         load: the nodes that this process was given in the last step, or in the last epoch of
@@ -57,7 +59,7 @@ class Batches:
     """
 
     def __init__(self, inputs: Inputs, rows: np.ndarray | None, hops: int, unit: bool) -> None:
-        self.inputs, self._unit, self._team = inputs, unit, current_team()
+        self.inputs, self._unit, self._group = inputs, unit, current_group()
         self._whole = None
         if not inputs.sampled:
             batch = exact_batch(inputs, rows, hops, unit)
@@ -89,8 +91,8 @@ class Batches:
             yield self.sample(part, 0)
 
     def _own(self, rows: np.ndarray) -> np.ndarray:
-        return rows[self._team.rank :: self._team.size]
+        return rows[self._group.rank :: self._group.size]
 
     def sample(self, rows: np.ndarray, seed: int) -> Batch:
         graph = self.inputs.sampler.sample(rows, self._fanouts, seed)
-        return Batch(rows, self.inputs.signal(graph.nodes, self._unit), graph)
+        return Batch(rows, self.inputs.layer_input(graph.nodes, self._unit), graph)

@@ -21,16 +21,16 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from nodewise.errors import InputError
-from nodewise.io.atomic import PathLike, check_output, whole_file
-from nodewise.io.ours import MARK
-from nodewise.training.team import current_team
+from nodewise.files.atomic import PathLike, check_output, whole_file
+from nodewise.files.provenance import MARK
+from nodewise.training.team import current_group
 
 State = tuple[dict[str, Any], list[np.ndarray]]  # JSON values, and arrays
 _FILE = re.compile(r"checkpoint-[0-9a-f]{8}-\d+\.safetensors")
 
 
 class Checkpoints:
-    """Only the first process of a team reads and writes the folder.
+    """Only the first process of a process group reads and writes the folder.
 
     Args:
         job: a checksum of the data and options; it is not asked for in a short run.
@@ -40,7 +40,7 @@ class Checkpoints:
         self, folder: PathLike, every: float, job: Callable[[], int], remark: Callable[[str], None]
     ) -> None:
         self.folder, self._every, self._remark = Path(folder).expanduser(), every, remark
-        self._job, self._team, self._stretch = job, current_team(), 0
+        self._job, self._group, self._stretch = job, current_group(), 0
         self._first = self._next = time.monotonic() + every
         self._announced = False
 
@@ -64,7 +64,7 @@ class Checkpoints:
     def begin(self) -> State | None:
         """Start the next stretch, and give what an earlier run saved of it."""
         self._stretch += 1
-        if not (content := self._team.from_first(self._read)):
+        if not (content := self._group.from_first(self._read)):
             return None
         if not self._announced:
             self._announced = True
@@ -73,7 +73,7 @@ class Checkpoints:
 
     def offer(self, state: Callable[[], State], last: bool = False) -> None:
         """Save if it is time. Once a fit has proved long, a stretch's ``last`` state always is."""
-        if time.monotonic() < (self._first if last else self._next) or self._team.rank:
+        if time.monotonic() < (self._first if last else self._next) or self._group.rank:
             return
         with _renamed(), whole_file(self._path, overwrite=True) as draft:
             draft.write_bytes(_packed(*state()))
@@ -147,7 +147,7 @@ def current_checkpoints() -> Checkpoints | None:
 def checkpointed(checkpoints: Checkpoints | None) -> Iterator[None]:
     """Every trainer that is made in this block saves there, and resumes from there."""
     if checkpoints:
-        current_team().from_first(checkpoints.check)
+        current_group().from_first(checkpoints.check)
     token = _current.set(checkpoints)
     try:
         yield

@@ -66,7 +66,7 @@ class Gathered(Constant):
         return out
 
 
-def rows_as_signal(
+def rows_as_layer_input(
     whole: np.ndarray, rows: np.ndarray, device: torch.device, times: Times | None = None
 ) -> Constant:
     gathered = Gathered(whole, rows, times)

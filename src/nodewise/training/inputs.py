@@ -11,10 +11,10 @@ from torch import Tensor
 from nodewise.features.encoder import Features
 from nodewise.graph.sampling import Sampler
 from nodewise.graph.topology import Topology
-from nodewise.models.inputs import Constant, Signal, Sparse
+from nodewise.models.inputs import Constant, LayerInput, Sparse
 from nodewise.ops.adjacency import Adjacency
 from nodewise.training.checkpoints import checksum
-from nodewise.training.gathered import rows_as_signal
+from nodewise.training.gathered import rows_as_layer_input
 from nodewise.training.memory import Budget
 
 T = TypeVar("T")
@@ -22,14 +22,14 @@ WORD_ROLES = ("bag", "text")
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class KnownLabels:
     """Known labels that may be inputs: their nodes (ascending), and ``Task.matrix`` rows."""
 
     nodes: np.ndarray
     matrix: np.ndarray
 
-    def keep(self, wanted: np.ndarray) -> "Evidence":
-        return Evidence(self.nodes[wanted], self.matrix[wanted])
+    def keep(self, wanted: np.ndarray) -> "KnownLabels":
+        return KnownLabels(self.nodes[wanted], self.matrix[wanted])
 
     def table(self, count: int, nodes: np.ndarray | None = None) -> np.ndarray:
         """A row per node (or for each of ``nodes``): its label and a 1, or all zeros."""
@@ -55,7 +55,7 @@ class Inputs:
 
     topology: Topology
     features: Features
-    evidence: Evidence
+    evidence: KnownLabels
     device: torch.device
     _of_features: dict[Hashable, Any] = field(default_factory=dict, repr=False)
     _of_graph: dict[Hashable, Any] = field(default_factory=dict, repr=False)
@@ -67,7 +67,7 @@ class Inputs:
         return self.topology.shape[0]
 
     @property
-    def wordy(self) -> bool:
+    def mostly_words(self) -> bool:
         """Most of the features are words, of which any one can be missed."""
         groups = self.features.groups
         words = sum(place.stop - place.start for _, role, place in groups if role in WORD_ROLES)
@@ -82,7 +82,7 @@ class Inputs:
         """The features come from the links, not from any column."""
         return self.features.groups[0][1] == "structure"
 
-    def with_evidence(self, evidence: Evidence) -> "Inputs":
+    def with_evidence(self, evidence: KnownLabels) -> "Inputs":
         return replace(self, evidence=evidence)
 
     def with_graph(self, topology: Topology, features: Features) -> "Inputs":
@@ -110,7 +110,7 @@ class Inputs:
         plain = isinstance(matrix, np.ndarray) and not (unit and self._bags())
         return np.require(matrix, np.float32, ["C", "W"]) if plain else None
 
-    def signal(self, nodes: np.ndarray | None = None, unit: bool = False) -> Signal:
+    def layer_input(self, nodes: np.ndarray | None = None, unit: bool = False) -> LayerInput:
         """The features of ``nodes`` (by default all), ready for a network."""
         if self.sampled and nodes is not None and unit and (bags := self._bags()):
             part = _unit_bags(self.features.matrix[nodes], bags)  # never a copy of them all
@@ -122,7 +122,7 @@ class Inputs:
         matrix = self.matrix(unit)
         if isinstance(matrix, np.ndarray):
             if self.sampled and nodes is not None:
-                return rows_as_signal(matrix, nodes, self.device)
+                return rows_as_layer_input(matrix, nodes, self.device)
             return Constant(self.tensor(matrix if nodes is None else matrix[nodes]))
         whole = self.once(("sparse", unit), lambda: Adjacency.from_scipy(matrix), links=False)
         return Sparse(whole if nodes is None else whole.take(nodes))

@@ -1,7 +1,7 @@
 """Exact prediction in bounded memory: each layer for all the nodes that need it, then the next.
 
 A layer is computed a block of rows at a time, and its outputs go to disk if they are large.
-In a team, the blocks are dealt out, and every process receives every output.
+In a process group, the blocks are dealt out, and every process receives every output.
 """
 
 from collections.abc import Iterator
@@ -11,14 +11,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nodewise.files import scratch
 from nodewise.graph.sampling import nodes_of, widened
-from nodewise.io import scratch
-from nodewise.models.inputs import Context, Signal, dense
+from nodewise.models.inputs import Context, LayerInput, dense
 from nodewise.models.network import Network
 from nodewise.ops.linear import product
-from nodewise.training.gathered import rows_as_signal
+from nodewise.training.gathered import rows_as_layer_input
 from nodewise.training.inputs import Inputs
-from nodewise.training.team import current_team
+from nodewise.training.team import current_group
 
 
 class _Layer:
@@ -28,9 +28,9 @@ class _Layer:
         self.matrix, self.place, self._piece = matrix, place, piece
         self._products: dict[Tensor, np.ndarray] = {}
 
-    def signal(self, nodes: np.ndarray, device: torch.device) -> Signal:
+    def layer_input(self, nodes: np.ndarray, device: torch.device) -> LayerInput:
         rows = nodes if self.place is None else self.place.take(nodes)
-        return rows_as_signal(self.matrix, rows, device, self._times)
+        return rows_as_layer_input(self.matrix, rows, device, self._times)
 
     def _times(self, weight: Tensor) -> np.ndarray:
         if weight not in self._products:
@@ -64,8 +64,8 @@ def layer_by_layer(
 class _Pass:
     def __init__(self, network: Network, inputs: Inputs, unit: bool, hidden: bool) -> None:
         self.network, self.inputs, self.unit, self.hidden = network, inputs, unit, hidden
-        self.team = current_team()
-        self.piece = int(self.team.numbers(inputs.budget.piece).min())
+        self.group = current_group()
+        self.piece = int(self.group.numbers(inputs.budget.piece).min())
         self.latest: _Layer | None = None  # None: the features, a block at a time
         self.origin: _Layer | None = None
 
@@ -86,7 +86,7 @@ class _Pass:
                 return h.cpu().numpy()
 
             blocks = [rows[start:stop] for start, stop in pairwise(self._bounds(rows, stage > 0))]
-            matrix = _stacked(self.team.spread(blocks, work), len(rows), self.piece)
+            matrix = _stacked(self.group.spread(blocks, work), len(rows), self.piece)
             self.latest = _Layer(matrix, None if stage == last else self._places(rows), self.piece)
             if stage == 0 and self.network.needs_origin:
                 self.origin = self.latest
@@ -96,17 +96,17 @@ class _Pass:
         inputs, evidence = self.inputs, None
         if self.network.common.evidence:
             evidence = inputs.tensor(inputs.evidence.table(inputs.count, rows))
-        return dense(self.network.start(inputs.signal(rows, self.unit), Context(), evidence))
+        return dense(self.network.start(inputs.layer_input(rows, self.unit), Context(), evidence))
 
     def _step(self, hop: int, rows: np.ndarray) -> Tensor:
         inputs, block = self.inputs, self.inputs.sampler.block(rows)
         nodes, device = nodes_of(block), inputs.device
         h = (
-            inputs.signal(nodes, self.unit)
+            inputs.layer_input(nodes, self.unit)
             if self.latest is None
-            else self.latest.signal(nodes, device)
+            else self.latest.layer_input(nodes, device)
         )
-        origin = None if self.origin is None else dense(self.origin.signal(rows, device))
+        origin = None if self.origin is None else dense(self.origin.layer_input(rows, device))
         return self.network.step(hop, h, block, Context(origin=origin))
 
     def _bounds(self, rows: np.ndarray, linked: bool) -> list[int]:
@@ -118,7 +118,7 @@ class _Pass:
         width = footprint.features if self.latest is None else 4 * self.latest.matrix.shape[1]
         total = int(sizes.sum())
         blocks = total * (max(width, footprint.node / 3) + footprint.edge + 40) / self.piece
-        blocks = -(-max(int(blocks), 1) // self.team.size) * self.team.size
+        blocks = -(-max(int(blocks), 1) // self.group.size) * self.group.size
         cuts = np.searchsorted(ends, total * np.arange(1, blocks) / blocks, "right")
         return np.unique([0, *cuts, len(rows)]).tolist() if len(rows) else [0, 0]
 

@@ -15,7 +15,7 @@ from nodewise.ops.pool import reusing_memory
 from nodewise.training.adam import Adam
 from nodewise.training.batches import Batches
 from nodewise.training.checkpoints import State, current_checkpoints
-from nodewise.training.team import current_team
+from nodewise.training.team import current_group
 
 Tick = Callable[[float], None]  # called with the epochs done
 _PROGRESS = ("epoch", "best_epoch", "best_criterion", "history")
@@ -59,7 +59,7 @@ class Trainer:
         self.best: list[Tensor] = []
         self.history: list[dict[str, float]] = []
         self._losses: list[Tensor] = []  # of the epoch in progress
-        self._team, self._checkpoints = current_team(), current_checkpoints()
+        self._group, self._checkpoints = current_group(), current_checkpoints()
 
     @property
     def finished(self) -> bool:
@@ -99,7 +99,7 @@ class Trainer:
                 loss.backward()
                 losses.append(loss.detach())
                 with torch.no_grad():
-                    if self._team.size > 1:
+                    if self._group.size > 1:
                         self._share_gradients(losses[-1])
                     for optimizer in self.optimizers:
                         optimizer.step()
@@ -108,9 +108,9 @@ class Trainer:
             return
         with torch.no_grad():
             figures = self.objective.validate()
-        if self._team.size > 1 and (held_out := self.objective.held_out):
+        if self._group.size > 1 and (held_out := self.objective.held_out):
             values = torch.tensor(list(figures.values()), dtype=torch.float64)
-            self._team.average([values], held_out.load)
+            self._group.average([values], held_out.load)
             figures = dict(zip(figures, values.tolist(), strict=True))
         mean = float(sum(losses[1:], losses[0])) / len(losses)
         if not math.isfinite(mean):
@@ -134,7 +134,7 @@ class Trainer:
 
     def _share_gradients(self, loss: Tensor) -> None:
         grads = [torch.zeros_like(p) if p.grad is None else p.grad for p in self.parameters]
-        self._team.average([*grads, loss], self.objective.batches.load)
+        self._group.average([*grads, loss], self.objective.batches.load)
         for parameter, grad in zip(self.parameters, grads, strict=True):
             parameter.grad = grad
 

@@ -12,9 +12,9 @@ from torch.nn import functional
 from nodewise.models.inputs import Context
 from nodewise.models.network import Network, Recipe
 from nodewise.ops.noise import ROW, derive, mix
+from nodewise.tasks import Task
 from nodewise.training.batches import Batch, Batches
 from nodewise.training.inputs import Inputs
-from nodewise.training.tasks import Task
 
 _BALANCE = 0.4
 

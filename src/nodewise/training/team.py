@@ -23,12 +23,12 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     rank: int = 0
     size: int = 1
 
     def average(self, tensors: Sequence[Tensor], weight: float) -> None:
-        """Replace each tensor by its weighted mean over the team, in one exchange."""
+        """Replace each tensor by its weighted mean over the group, in one exchange."""
         flat = torch.cat([*(tensor.reshape(-1) for tensor in tensors), tensors[0].new_ones(1)])
         flat = flat * weight if weight else torch.zeros_like(flat)
         torch.distributed.all_reduce(flat)
@@ -85,16 +85,16 @@ class Team:
         return array
 
 
-ALONE = Team()
+ALONE = ProcessGroup()
 _current = ContextVar("team", default=ALONE)
 
 
-def current_team() -> Team:
+def current_group() -> ProcessGroup:
     return _current.get()
 
 
 @contextmanager
-def joined(device: str = "cpu") -> Iterator[Team]:
+def joined(device: str = "cpu") -> Iterator[ProcessGroup]:
     """Within this block, the processes that ``torchrun`` started fit and predict as one.
 
     A process group that already exists is used, and left open; it needs a back end for the CPU.
@@ -107,7 +107,7 @@ def joined(device: str = "cpu") -> Iterator[Team]:
         return
     if not given:
         _start(device)
-    token = _current.set(team := Team(distributed.get_rank(), distributed.get_world_size()))
+    token = _current.set(team := ProcessGroup(distributed.get_rank(), distributed.get_world_size()))
     try:
         yield team
     finally:

@@ -9,9 +9,9 @@ import torch
 from matplotlib.figure import Figure
 
 from nodewise.features.hashed import hashed_vectors
+from nodewise.files.atomic import whole_file
+from nodewise.files.provenance import MARK
 from nodewise.graph.build import build_graph
-from nodewise.io.atomic import whole_file
-from nodewise.io.ours import MARK
 from nodewise.models.gcn import GCN
 
 LAYERS, _WIDTH = 5, 34

@@ -91,7 +91,7 @@ def _positions(block: Block, width: int) -> list[str]:
 
 
 @dataclass(eq=False)
-class Vector(Block):
+class DenseVector(Block):
     kind = role = "vector"
     scale: Scale
     flag: bool
@@ -134,7 +134,7 @@ def fit_vector(name: str, matrix: Matrix) -> Block:
             counts = np.bincount(matrix.indices, minlength=width)
             return SparseVector([name], np.where(counts > 0, totals / np.maximum(counts, 1), 1.0))
         matrix = matrix.toarray()
-    return Vector([name], fit_scale(matrix), not filled_rows(matrix).all())
+    return DenseVector([name], fit_scale(matrix), not filled_rows(matrix).all())
 
 
 @dataclass(eq=False)

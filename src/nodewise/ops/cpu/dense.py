@@ -8,7 +8,7 @@ from typing import Any
 
 from torch import Tensor
 
-from nodewise.ops.cpu import hollow
+from nodewise.ops.cpu import mostly_zero
 from nodewise.ops.cpu.buffers import empty, flat, scratch, zeroed
 from nodewise.ops.cpu.simd import WIDE, lanes_for, load, store
 from nodewise.ops.cpu.simd_tiles import emit, six_rows
@@ -57,8 +57,8 @@ def product(a: Tensor, b: Tensor, bias: Tensor | None, add: Tensor | None) -> Te
     (rows, depth), width = a.shape, b.shape[1]
     out, tile = empty(rows, width), lanes_for(width, _MOST)
     tensors = flat(a), flat(b), flat(bias), flat(add), flat(out)
-    if hollow.is_hollow(tensors[0], rows, depth, width):
-        run(hollow.product, even_split(rows, depth + width), tile, (depth, width), tensors)
+    if mostly_zero.is_mostly_zero(tensors[0], rows, depth, width):
+        run(mostly_zero.product, even_split(rows, depth + width), tile, (depth, width), tensors)
         return out
     bounds = even_split(rows, depth * max(width, 32) // 16 + width)
     panels = scratch((len(bounds) - 1) * depth * (width + (1 << len(tile))))
@@ -86,13 +86,13 @@ def gram(a: Tensor, b: Tensor) -> Tensor:
     """``a.T @ b`` for tall ``a`` and ``b``."""
     (rows, height), width = a.shape, b.shape[1]
     tall = flat(a)
-    skip = hollow.is_hollow(tall, rows, height, width)
+    skip = mostly_zero.is_mostly_zero(tall, rows, height, width)
     bounds = even_split(rows, height * (1 if skip else max(width // 16, 2)) + width)
     parts, tile = len(bounds) - 1, lanes_for(width, _MOST)
     sums = zeroed(parts * height, width)
     tensors = tall, flat(b), flat(sums)
     if skip:
-        run(hollow.gram, bounds, tile, (height, width), tensors)
+        run(mostly_zero.gram, bounds, tile, (height, width), tensors)
     else:
         run(_gram, bounds, tile, (height, width), (*tensors, scratch(parts * _ROWS << len(tile))))
     return sums.view(parts, height, width).sum(0) if parts > 1 else sums

@@ -14,13 +14,13 @@ from nodewise.graph.graph import Graph
 from nodewise.options.reading import ReadOptions
 from nodewise.pipeline.encoding import encoded
 from nodewise.pipeline.planning import Plan
-from nodewise.training.inputs import Evidence, Inputs
+from nodewise.training.inputs import Inputs, KnownLabels
 
-NO_LABELS = Evidence(np.zeros(0, np.int64), np.zeros((0, 0), np.float32))
+NO_LABELS = KnownLabels(np.zeros(0, np.int64), np.zeros((0, 0), np.float32))
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
+class Preprocessor:
     options: ReadOptions
     directed: bool
     weighted: bool
@@ -51,7 +51,7 @@ class Reader:
     def inputs(
         self,
         graph: Graph,
-        evidence: Evidence,
+        evidence: KnownLabels,
         device: str,
         plan: Plan,
         nodes: np.ndarray | None = None,

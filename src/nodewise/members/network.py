@@ -9,19 +9,19 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from nodewise.members.member import Member
 from nodewise.models import NETWORKS
 from nodewise.models.inputs import Context
 from nodewise.models.network import Common, Network, Recipe
 from nodewise.ops.noise import derive
 from nodewise.options.model import NetworkOptions, RecipeOptions
-from nodewise.pipeline.members.member import Member
+from nodewise.tasks import Task
 from nodewise.training.batches import exact_batch, step_count
 from nodewise.training.inputs import Inputs
 from nodewise.training.layerwise import layer_by_layer
 from nodewise.training.loop import Trainer
 from nodewise.training.progress import Progress, silent
 from nodewise.training.supervised import Problem, Supervised
-from nodewise.training.tasks import Task
 
 _STEPS_PER_EPOCH, _FEWEST_EPOCHS = 5, 10  # see in_steps
 
@@ -104,7 +104,7 @@ class NetworkMember(Member):
         return self.best_epoch
 
     def build(self, inputs: Inputs, outputs: int, seed: int) -> None:
-        defaults = settings_of(self.model) | ({} if inputs.wordy else {"input_dropout": 0.0})
+        defaults = settings_of(self.model) | ({} if inputs.mostly_words else {"input_dropout": 0.0})
         self.settings = defaults | self.settings
         self.settings |= {
             "inputs": inputs.features.groups[-1][2].stop,
@@ -119,7 +119,7 @@ class NetworkMember(Member):
         if self._trainer is None:
             seed = derive(problem.seed, self.run) if self.run else problem.seed
             self.build(problem.inputs, problem.task.width, seed)
-            if problem.task.lopsided:
+            if problem.task.imbalanced:
                 prior = problem.task.unlink(np.array(problem.task.prior))
                 self.network.start_from(torch.tensor(prior))
             objective = Supervised(self.network, problem, self.recipe, self.unit)
@@ -137,7 +137,7 @@ class NetworkMember(Member):
         if share >= 1:
             self._trainer = None
 
-    def again(self) -> Self:
+    def for_refit(self) -> Self:
         recipe = replace(self.recipe, epochs=self.best_epoch, patience=None)
         return replace(self, recipe=recipe, fixed_epochs=True)
 

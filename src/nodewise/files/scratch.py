@@ -70,7 +70,7 @@ class Spool:
             ) from error
 
 
-class Pile:
+class MemorySpool:
     """A :class:`Spool` in memory."""
 
     def __init__(self, dtype: Any, expected: int) -> None:

@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from nodewise.pipeline.members.forest import MOST_LEAVES, Forest
-from nodewise.pipeline.members.hop_table import hop_table
-from nodewise.pipeline.members.member import Member
+from nodewise.members.forest import MOST_LEAVES, Forest
+from nodewise.members.hop_table import hop_table
+from nodewise.members.member import Member
+from nodewise.tasks import Task
 from nodewise.training.inputs import Inputs
 from nodewise.training.progress import Progress, silent
 from nodewise.training.supervised import Problem
-from nodewise.training.tasks import Task
 
 _OBJECTIVES = {"multiclass": "multiclass", "regression": "regression"}
 _PATIENCE = 30
@@ -85,7 +85,7 @@ class Trees(Member):
     def length(self) -> float:
         return sum(booster.rounds for booster in self._boosters)
 
-    def again(self) -> Self:
+    def for_refit(self) -> Self:
         return replace(self, rounds=tuple(max(booster.rounds, 1) for booster in self._boosters))
 
     def scores(self, inputs: Inputs, task: Task, rows: np.ndarray | None = None) -> np.ndarray:

@@ -14,7 +14,7 @@ _SCAN = lanes(64)
 _SAMPLE = 16  # rows
 
 
-def is_hollow(a: np.ndarray, rows: int, depth: int, width: int) -> bool:
+def is_mostly_zero(a: np.ndarray, rows: int, depth: int, width: int) -> bool:
     """Whether skipping pays, judged by some rows. Finding a nonzero costs 2,000 multiply-adds."""
     if width < 32 or depth < 128 or rows < 256:
         return False

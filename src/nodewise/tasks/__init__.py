@@ -43,7 +43,7 @@ class Task:
         return self.name in ("binary", "multiclass")
 
     @property
-    def lopsided(self) -> bool:
+    def imbalanced(self) -> bool:
         """Most answers are "no": there are several labels, or two classes of which one is rare."""
         return self.name == "multilabel" or (self.name == "binary" and min(self.prior) < RARE)
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from nodewise.members.member import latest
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import neighbor_max
-from nodewise.pipeline.members.member import latest
 from nodewise.training.inputs import WORD_ROLES, Inputs
 
 _FEW = 0.01  # of the nodes; for more, the whole graph's table is made, and kept for the next call

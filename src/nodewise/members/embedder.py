@@ -7,9 +7,9 @@ import numpy as np
 
 from nodewise.errors import InputError
 from nodewise.features.encoder import Encoder
+from nodewise.members.network import NetworkMember, settings_of
 from nodewise.models.network import Recipe
 from nodewise.options.embedding import WIDTH, EmbedOptions
-from nodewise.pipeline.members.network import NetworkMember, settings_of
 from nodewise.training.inputs import WORD_ROLES, Inputs
 from nodewise.training.loop import Trainer
 from nodewise.training.progress import Progress

@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from nodewise.members.blend import held_out_loss
+from nodewise.members.member import Member, latest
 from nodewise.ops.aggregate import neighbor_sum
-from nodewise.pipeline.blend import held_out_loss
-from nodewise.pipeline.members.member import Member, latest
+from nodewise.tasks import Task
 from nodewise.training.inputs import Inputs
 from nodewise.training.progress import Progress, silent
 from nodewise.training.supervised import Problem
-from nodewise.training.tasks import Task
 
 # How much of a label survives each hop, and the hops after which the rest hardly matters.
 _DECAYS = ((0.9, 20), (0.6, 8), (0.2, 3))

@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from nodewise.tasks import Task
 from nodewise.training.inputs import Inputs
 from nodewise.training.progress import Progress, silent
 from nodewise.training.supervised import Problem
-from nodewise.training.tasks import Task
 
 
 class Member:
@@ -38,7 +38,7 @@ class Member:
         """A copy with the same settings. Members are dataclasses whose fields are just those."""
         return replace(self)  # type: ignore[type-var]
 
-    def again(self) -> Self:
+    def for_refit(self) -> Self:
         """An unfitted copy that keeps what validation chose, to be fitted with none."""
         return self.unfitted()
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from nodewise.errors import InputError
-from nodewise.io.ours import written_by_nodewise
-from nodewise.io.staging import exchange, recover, staged
+from nodewise.files.provenance import written_by_nodewise
+from nodewise.files.staging import exchange, recover, staged
 
 PathLike = str | os.PathLike[str]
 RUN_FILES = ("predictions.csv", "metrics.json", "report.html", "model.safetensors")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nodewise.training.tasks import Task
+from nodewise.tasks import Task
 
 _STEADY = 20.0  # how firmly the weights are held to what each member's own loss suggests
 _PLAIN = 1.0  # and their total to 1, which is no calibration

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from nodewise.pipeline.members.member import Member
-from nodewise.pipeline.members.network import NetworkMember
-from nodewise.pipeline.members.propagation import Propagation
-from nodewise.pipeline.members.trees import Trees
+from nodewise.members.member import Member
+from nodewise.members.network import NetworkMember
+from nodewise.members.propagation import Propagation
+from nodewise.members.trees import Trees
 
 _KINDS: dict[str, type[Member]] = {kind.kind: kind for kind in (NetworkMember, Propagation, Trees)}
 
