@@ -10,6 +10,8 @@ from typing import Any
 import numba
 from numba.core import event
 
+from nodewise.ops.kernel_cache import KernelCache
+
 # Numba's cache notices edits to a kernel's own file only. Kernels also inline these, so their
 # checksum goes into the cached file's name.
 _SHARED = sorted(Path(__file__).parent.glob("cpu/simd*.py"))
@@ -40,7 +42,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     function.__qualname__ += f"_{_STAMP:08x}"
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no writable folder anywhere: compile in each process
-        compiled.enable_caching()
+        compiled._cache = KernelCache(function)
     return compiled
 
 

@@ -1,0 +1,73 @@
+"""Compiled kernels on disk. Any failure to load is a miss, and a failure to save is harmless.
+
+Numba keeps numbered files and an index of them. Two processes that compile at once can leave the
+index pointing at the other's code, and a cut file fails for good. So here a file is named for
+everything that its code depends on, holds a checksum, and appears whole by one rename.
+"""
+
+import hashlib
+import pickle
+import sys
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import caching, serialize
+
+_DIGEST = hashlib.sha256().digest_size
+
+
+class _Files:
+    """Stands in for Numba's index and data files."""
+
+    def __init__(self, folder: str, kernel: str, source: Any) -> None:
+        self.folder, self.kernel, self.source = Path(folder), kernel, source
+
+    def _path(self, key: tuple[Any, ...]) -> Path:
+        signature, *machine_and_code = key
+        types = [str(argument) for argument in signature]
+        identity = repr((numba.__version__, sys.version, self.source, types, machine_and_code))
+        return (
+            self.folder / f"{self.kernel}.{hashlib.sha256(identity.encode()).hexdigest()[:32]}.nbc"
+        )
+
+    def load(self, key: tuple[Any, ...]) -> Any:
+        path = self._path(key)
+        content = path.read_bytes()
+        digest, code = content[:_DIGEST], content[_DIGEST:]
+        return pickle.loads(code) if digest == _digest(path, code) else None
+
+    def save(self, key: tuple[Any, ...], compiled: Any) -> None:
+        path, code = self._path(key), serialize.dumps(compiled)
+        draft = path.with_suffix(f".{uuid.uuid4().hex}.partial")
+        try:
+            draft.write_bytes(_digest(path, code) + code)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def flush(self) -> None:
+        for path in self.folder.glob(f"{self.kernel}.*.nbc"):
+            path.unlink(missing_ok=True)
+
+
+def _digest(path: Path, code: bytes) -> bytes:
+    return hashlib.sha256(path.name.encode() + code).digest()
+
+
+class KernelCache(caching.FunctionCache):
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        source = self._impl.locator.get_source_stamp()
+        self._cache_file = _Files(self.cache_path, self._impl.filename_base, source)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with suppress(Exception):
+            return super().load_overload(sig, target_context)
+        return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)
