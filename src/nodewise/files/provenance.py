@@ -45,13 +45,9 @@ def written_by_nodewise(path: Path) -> bool:
 
 
 def _marked_parquet(path: Path) -> bool:
-    import duckdb
+    import pyarrow.parquet
 
-    from nodewise.io.session import Session
-
-    with Session() as session:
-        try:
-            found = session.db.execute(f"SELECT key FROM parquet_kv_metadata({session.path(path)})")
-            return (MARK.encode(),) in found.fetchall()
-        except duckdb.Error:
-            return False
+    try:
+        return MARK.encode() in (pyarrow.parquet.read_metadata(path).metadata or {})
+    except pyarrow.ArrowException:
+        return False

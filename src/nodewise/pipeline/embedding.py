@@ -87,7 +87,7 @@ class Embedding:
 
     def state(self) -> dict[str, Any]:
         return {
-            "reader": self.preprocessor.state(),
+            "preprocessor": self.preprocessor.state(),
             "member": self.member.state(),
             "hashed": self.hashed,
             "seed": self.seed,
@@ -95,7 +95,10 @@ class Embedding:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        parts = Preprocessor.from_state(state["reader"]), EmbedderMember.from_state(state["member"])
+        parts = (
+            Preprocessor.from_state(state["preprocessor"]),
+            EmbedderMember.from_state(state["member"]),
+        )
         return cls(*parts, state["hashed"], state["seed"])
 
 

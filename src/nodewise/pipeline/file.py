@@ -15,8 +15,8 @@ from nodewise.errors import InputError
 from nodewise.files.atomic import PathLike, whole_file
 from nodewise.files.provenance import MARK
 from nodewise.files.staging import recover
+from nodewise.pipeline.upgrade import FORMAT, upgrade
 
-FORMAT = 1
 NAME = "model.safetensors"
 _ARRAY = "$array"
 # What a state of the wrong shape raises while it is turned back into objects.
@@ -59,10 +59,11 @@ def read_model(path: Path) -> dict[str, Any]:
             arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
         if header["crc32"] != _checksum(arrays):
             raise ValueError("its checksum does not match")
-        return json.loads(
+        state = json.loads(
             arrays["state"].tobytes(),
             object_hook=lambda found: arrays[found[_ARRAY]] if list(found) == [_ARRAY] else found,
         )
+        return upgrade(state, header["format"])
     except InputError:
         raise
     except (SafetensorError, OSError, *DAMAGE) as error:

@@ -50,7 +50,7 @@ def footprint(encoder: Encoder, networks: Iterable[Settings], device: torch.devi
 def training_plan(
     topology: Topology, encoder: Encoder, network: Settings, options: RunOptions
 ) -> Plan:
-    """Samples if asked for, in a process group, or if the whole graph needs over half the memory."""
+    """Samples if asked for, among several processes, or if the graph needs over half the memory."""
     device, group = torch.device(options.device), current_group()
     sizes = footprint(encoder, [network], device)
     memory = int(group.numbers(memory_bytes(options.memory) or total_memory(device)).min())

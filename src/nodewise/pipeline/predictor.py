@@ -103,7 +103,7 @@ class Predictor:
         plain = {name: asdict(getattr(self, name)) for name in _PLAIN}
         members = [member_state(member) for member in self.members]
         return plain | {
-            "reader": self.preprocessor.state(),
+            "preprocessor": self.preprocessor.state(),
             "target": self.target.state(),
             "members": members,
         }
@@ -111,7 +111,7 @@ class Predictor:
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         return cls(
-            preprocessor=Preprocessor.from_state(state["reader"]),
+            preprocessor=Preprocessor.from_state(state["preprocessor"]),
             target=Target.from_state(state["target"]),
             members=[restore_member(member) for member in state["members"]],
             **{name: kind(**state[name]) for name, kind in _PLAIN.items()},

@@ -1,0 +1,27 @@
+"""A model file's state, brought from the format that it was saved in to the present one."""
+
+from collections.abc import Callable
+from typing import Any
+
+from nodewise.features import upgrade as features
+
+State = dict[str, Any]
+
+
+def _from_format_1(state: State) -> None:
+    fitted = state["embedding" if state["estimator"] == "embedder" else "predictor"]
+    fitted["preprocessor"] = fitted.pop("reader")
+    features.encoder_from_format_1(fitted["preprocessor"]["encoder"])
+    if "target" in fitted:
+        features.target_from_format_1(fitted["target"])
+
+
+# Each step edits a state of its format into one of the next.
+_STEPS: dict[int, Callable[[State], None]] = {1: _from_format_1}
+FORMAT = max(_STEPS) + 1
+
+
+def upgrade(state: State, saved_format: int) -> State:
+    for step in range(saved_format, FORMAT):
+        _STEPS[step](state)
+    return state
