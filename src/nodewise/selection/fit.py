@@ -22,9 +22,9 @@ from nodewise.pipeline.planning import TYPICAL, resumable, training_plan
 from nodewise.pipeline.predictor import Predictor, known_labels_of
 from nodewise.pipeline.preprocessor import Preprocessor
 from nodewise.selection import summary
-from nodewise.selection.choice import named_network
 from nodewise.selection.holdout import Holdout
 from nodewise.selection.mixing import Mixer
+from nodewise.selection.named import named_network
 from nodewise.selection.portfolio import NETWORKS_TRIED
 from nodewise.selection.race import race
 from nodewise.tasks import Task
