@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from nodewise.graph.topology import Topology
 from nodewise.ops.adjacency import Adjacency
@@ -63,6 +64,11 @@ class Graph:
     both_ways: str | None = None
     source: Source = field(default_factory=Source)
 
+    @cached_property
+    def table(self) -> dict[str, Column]:
+        """The node table: Arrow arrays, and NumPy or SciPy matrices for vectors."""
+        return {name: _arrow(column) for name, column in self.columns.items()}
+
     @property
     def num_nodes(self) -> int:
         return self.topology.shape[0]
@@ -86,3 +92,13 @@ class Graph:
         kind = "directed" if self.directed else "undirected"
         size = f"{self.num_nodes:,} nodes, {self.num_edges:,} {kind} edges"
         return f"Graph({size}, {len(self.columns):,} columns)"
+
+
+def _arrow(column: Column) -> Column:
+    if isinstance(column, pa.Array | pa.ChunkedArray) or column.ndim == 2:
+        return column
+    if column.dtype != object:
+        return pa.array(column, from_pandas=True)
+    cells = column.tolist()
+    lists = any(isinstance(cell, tuple) for cell in cells)
+    return pa.array(cells, pa.large_list(pa.large_string()) if lists else pa.large_string())
