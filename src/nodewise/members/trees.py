@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from nodewise.members import boosting
 from nodewise.members.forest import MOST_LEAVES, Forest
 from nodewise.members.hop_table import hop_table
 from nodewise.members.member import Member
@@ -43,8 +44,6 @@ class Trees(Member):
         return 3 if self.neighbors else 0  # the degrees of the nodes two hops away
 
     def fit(self, problem: Problem, share: float = 1.0, progress: Progress = silent) -> None:
-        import lightgbm
-
         if self._boosters:
             return
         task, count = problem.task, len(problem.train)
@@ -70,16 +69,14 @@ class Trees(Member):
         }
         one_each = task.name == "multilabel" and not self.rounds[1:]
         limits = self.rounds * (task.width if one_each else 1)
-        train, *held = map(lightgbm.Dataset, tables)  # binned once, for every label
-        for label, limit in enumerate(limits):
-            progress(self.name, label, len(limits))
-            for data, rows in zip((train, *held), parts, strict=True):
-                data.set_label(_truth(task, problem.values[rows], label))
-            stop: list[Any] = [lightgbm.early_stopping(_PATIENCE, verbose=False)] if held else []
-            booster = lightgbm.train(
-                settings, train, limit, held, keep_training_booster=True, callbacks=stop
-            )
-            self._boosters.append(Forest(booster.model_to_string()))  # up to its best round
+        labels = [
+            [_truth(task, problem.values[rows], label) for rows in parts]
+            for label in range(len(limits))
+        ]
+        progress(self.name, 0, len(limits))
+        for text in boosting.train(boosting.Job(settings, tables, labels, limits, _PATIENCE)):
+            self._boosters.append(Forest(text))
+            progress(self.name, len(self._boosters), len(limits))
 
     @property
     def length(self) -> float:
