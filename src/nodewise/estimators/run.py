@@ -1,4 +1,4 @@
-"""A run: the four files that ``nodewise fit`` writes, together or not at all."""
+"""A run: the files that ``nodewise fit`` writes, together or not at all."""
 
 import json
 from pathlib import Path
@@ -8,6 +8,7 @@ from nodewise.files.atomic import PathLike, whole_folder
 from nodewise.io.write import write_table
 from nodewise.pipeline.file import NAME
 from nodewise.pipeline.predictions import prediction_table
+from nodewise.selection.held_out_table import held_out_table
 
 
 def checkpoint_folder(run: PathLike) -> Path:
@@ -22,6 +23,7 @@ def write_run(model: NodePredictor, folder: PathLike, overwrite: bool = False) -
     parts = fitted.predictor, fitted.graph, fitted.inputs, fitted.labels, fitted.outputs
     with whole_folder(folder, fitted.graph.source.paths, overwrite) as draft:
         remarks = write_table(draft / "predictions.csv", prediction_table(*parts))
+        remarks += write_table(draft / "held_out.csv", held_out_table(fitted))
         metrics = json.dumps(fitted.metrics | {"data": fitted.data}, indent=2)
         (draft / "metrics.json").write_text(metrics + "\n", "utf-8")
         model.save_report(draft / "report.html")

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from nodewise.explain.view import View
+from nodewise.selection.disputes import disputes
 from nodewise.selection.fit import Fitted
 
 LISTED = 15
-_DISPUTED = 0.5  # by this much probability the model prefers another answer to the known one
 
 
 def least_confident(view: View, nodes: np.ndarray) -> list[dict[str, Any]]:
@@ -36,30 +36,16 @@ def least_confident(view: View, nodes: np.ndarray) -> list[dict[str, Any]]:
 
 def disputed(view: View, fitted: Fitted) -> dict[str, Any]:
     """Known labels far from what the model said when it had not seen them, the farthest first."""
-    task, decision = view.predictor.task, view.predictor.decision
-    nodes, outputs = fitted.held_nodes, fitted.held_outputs
-    values, rows = view.labels.values[nodes], np.arange(len(nodes))
-    if task.name == "regression":
-        gap = np.abs(outputs[:, 0] - values)
-        wrong = gap > 2 * (np.inf if decision.cutoff is None else decision.cutoff)
-    elif task.exclusive:
-        at = view.leading(outputs)
-        gap = outputs[rows, at] - outputs[rows, values]
-        wrong = gap > _DISPUTED
-    else:
-        errors = (2 * np.abs(outputs - values) - 1) * (decision.answers(task, outputs) != values)
-        # A rare label is seldom foreseen, so only a missing one is evidence of a mistake.
-        errors *= values == 0
-        at, gap = errors.argmax(1), errors.max(1)
-        wrong = gap > _DISPUTED
-    order = np.flatnonzero(wrong)[np.argsort(-gap[wrong], kind="stable")[:LISTED]]
+    task, nodes, outputs = view.predictor.task, fitted.held_nodes, fitted.held_outputs
+    found = disputes(task, view.predictor.decision, outputs, view.labels.values[nodes])
+    order, at = found.ranked()[:LISTED], found.rival
     if task.name == "regression":
         said = {"prediction": outputs[order, 0].tolist(), "chance": [None] * len(order)}
     else:
         names = [view.predictor.target.classes[c] for c in at[order]]
         said = {"prediction": names, "chance": outputs[order, at[order]].tolist()}
     listed = _rows(view, nodes[order], known=view.known_labels(nodes[order]), **said)
-    return {"count": int(wrong.sum()), "rows": listed}
+    return {"count": int(found.disputed.sum()), "rows": listed}
 
 
 def _rows(view: View, nodes: np.ndarray, **columns: list[Any]) -> list[dict[str, Any]]:
