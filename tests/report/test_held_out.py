@@ -6,7 +6,6 @@ import nodewise as nw
 from nodewise.estimators.run import write_run
 from nodewise.pipeline.decision import Decision
 from nodewise.selection.disputes import disputes
-from nodewise.selection.held_out_table import held_out_table
 from nodewise.tasks import Task
 from tests.explain.cases import fitted
 from tests.graphs import communities, read
@@ -56,6 +55,8 @@ def test_a_run_holds_the_held_out_answers_in_the_node_tables_order(tmp_path):
     own = table.apply(lambda row: row[f"p_{row.known_label}"], axis=1)
     assert table.disputed.tolist() == (table[chances].max(axis=1) - own > 0.5).tolist()
     assert (table.id[0], table.prediction[0], table.disputed[0]) == ("n3", "a", True)
+    with pytest.raises(nw.InputError, match=r"Open the held_out\.csv"):
+        nw.load(tmp_path / "run").held_out_table()
 
 
 def test_held_out_values_stay_with_their_rows_and_a_wild_one_is_disputed():
@@ -64,8 +65,8 @@ def test_held_out_values_stay_with_their_rows_and_a_wild_one_is_disputed():
         label=10 * nodes.x, x=nodes.x + np.random.default_rng(1).normal(0, 0.3, 120)
     )
     nodes.loc[7, "label"] += 60
-    fit = nw.NodeRegressor(effort="fast", epochs=5).fit(read(nodes, edges), "label").fitted_
-    table = pd.DataFrame(held_out_table(fit)).set_index("id")
+    model = nw.NodeRegressor(effort="fast", epochs=5).fit(read(nodes, edges), "label")
+    fit, table = model.fitted_, pd.DataFrame(model.held_out_table()).set_index("id")
     assert list(table)[-3:] == ["lower", "upper", "disputed"]
     assert list(table.index) == list(nodes.id[np.sort(fit.held_nodes)])
     assert table.prediction[nodes.id[fit.held_nodes]].tolist() == fit.held_outputs[:, 0].tolist()

@@ -59,4 +59,5 @@ def fit_and_write(
     say(size_line(model.fitted_.data))
     for line in verdict(model.metrics_):
         say(line)
-    say(f"Wrote predictions.csv, model.safetensors, metrics.json and report.html to {out}")
+    files = "predictions.csv, held_out.csv, model.safetensors, metrics.json and report.html"
+    say(f"Wrote {files} to {out}")

@@ -145,14 +145,24 @@ class NodePredictor(FitOptions, Estimator):
         """Write the page that ``nodewise fit`` writes. It replaces only nodewise's own files."""
         from nodewise.report.page import render_report
 
+        fitted = self._own_fit("report.html")
+        with whole_file(path, fitted.graph.source.paths, overwrite) as draft:
+            draft.write_text(render_report(fitted), "utf-8", "backslashreplace")
+
+    def held_out_table(self) -> Table:
+        """The columns of ``held_out.csv``: known rows, answered without their own labels."""
+        from nodewise.selection.held_out_table import held_out_table
+
+        return held_out_table(self._own_fit("held_out.csv"))
+
+    def _own_fit(self, file: str) -> "Fitted":
         self._predictor()
         if "fitted_" not in vars(self):
             raise InputError(
-                "A report needs the held-out predictions of a fit, which a model file does not "
-                "keep. Open the report.html beside the file, or fit again."
+                "This needs the held-out predictions of a fit, which a model file does not "
+                f"keep. Open the {file} beside the file, or fit again."
             )
-        with whole_file(path, self.fitted_.graph.source.paths, overwrite) as draft:
-            draft.write_text(render_report(self.fitted_), "utf-8", "backslashreplace")
+        return self.fitted_
 
     def _repr_html_(self) -> str:
         from nodewise.report.page import render_card
