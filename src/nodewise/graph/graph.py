@@ -69,6 +69,14 @@ class Graph:
         """The node table: Arrow arrays, and NumPy or SciPy matrices for vectors."""
         return {name: _arrow(column) for name, column in self.columns.items()}
 
+    def text_ids(self, rows: slice | np.ndarray) -> np.ndarray:
+        """The ids of some nodes."""
+        return self.ids[rows]
+
+    def typed_ids(self, rows: slice | np.ndarray) -> np.ndarray:
+        """The ids of some nodes, for tables of results."""
+        return self.ids[rows]
+
     @property
     def num_nodes(self) -> int:
         return self.topology.shape[0]
