@@ -1,5 +1,6 @@
 """What is predicted: the columns, the task and the classes."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -39,6 +40,16 @@ class Target:
     split_index: int = 0
     blanks: tuple[str, ...] = ()
     delimiters: str = ""
+
+    @property
+    def class_values(self) -> np.ndarray:
+        """``classes`` in their own type: int64 for whole numbers, bool, or else text."""
+        words = [name.casefold() for name in self.classes]
+        if words and {*words} <= {"true", "false"}:
+            return np.array([word == "true" for word in words])
+        if words and all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", word) for word in words):
+            return np.array([int(word) for word in words], np.int64)
+        return np.array(self.classes, object)
 
     def state(self) -> dict[str, Any]:
         return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
