@@ -93,6 +93,7 @@ def contents(folder):
 def run_files(tag):
     return {
         "predictions.csv": f"id,prediction,confidence,known_label,status\n{tag}".encode(),
+        "held_out.csv": f"id,known_label,prediction,confidence,disputed\n{tag}".encode(),
         "metrics.json": json.dumps({"tag": tag, "nodewise": "1"}).encode(),
         "report.html": f'<meta name="generator" content="nodewise">{tag}'.encode(),
         "model.safetensors": save({"w": np.ones(1)}, {"nodewise": tag}),
@@ -130,7 +131,7 @@ def test_an_interrupted_first_run_leaves_nothing(tmp_path):
     assert contents(tmp_path) == {}
 
 
-@pytest.mark.parametrize("stop", range(9))
+@pytest.mark.parametrize("stop", range(11))
 def test_runs_never_mix_and_an_interrupt_restores_the_earlier(tmp_path, monkeypatch, stop):
     write_run(tmp_path, "old")
     move, moves = Path.replace, []
@@ -141,7 +142,7 @@ def test_runs_never_mix_and_an_interrupt_restores_the_earlier(tmp_path, monkeypa
             name: data for name, data in contents(tmp_path).items() if data
         }  # as a kill leaves it
         assert any(seen.items() <= run_files(tag).items() for tag in ("old", "new"))
-        assert "model.safetensors" not in seen or len(seen) == 4
+        assert "model.safetensors" not in seen or len(seen) == 5
         moves.append(goal)
         if len(moves) == stop + 1:
             raise KeyboardInterrupt
@@ -152,7 +153,7 @@ def test_runs_never_mix_and_an_interrupt_restores_the_earlier(tmp_path, monkeypa
     assert contents(tmp_path) == run_files("old")
 
 
-@pytest.mark.parametrize("stop", range(9))
+@pytest.mark.parametrize("stop", range(11))
 def test_what_a_kill_leaves_is_made_whole_and_cleared(tmp_path, monkeypatch, stop):
     write_run(run := tmp_path / "run", "old")
     move, moves = Path.replace, []
@@ -167,7 +168,7 @@ def test_what_a_kill_leaves_is_made_whole_and_cleared(tmp_path, monkeypatch, sto
     write_run(run, "new", overwrite=True)
     with pytest.raises(InputError, match="Add --overwrite"):
         check_folder(tmp_path / "killed")
-    assert contents(tmp_path / "killed") == run_files("old" if stop < 4 else "new")
+    assert contents(tmp_path / "killed") == run_files("old" if stop < 5 else "new")
 
 
 def test_a_draft_is_cleared_only_once_its_writer_is_gone(tmp_path):

@@ -8,10 +8,15 @@ import typer
 
 from nodewise import __version__
 from nodewise.cli.console import remark
+from nodewise.cli.process import run_as_process
 from nodewise.cli.startup import start_quickly
-from nodewise.errors import InputError
+from nodewise.errors import InputError, out_of_memory
 
 COMMANDS = ("demo", "inspect", "fit", "predict", "embed", "explain", "prepare", "walkthrough")
+_LESS_MEMORY = (
+    "Give --memory what is really free, such as --memory 2GB, to work in smaller pieces. "
+    "A graph too large to read goes through nodewise prepare first."
+)
 
 
 def _version(wanted: bool) -> None:
@@ -48,9 +53,15 @@ def main(args: Sequence[str] | None = None) -> None:
     except InputError as error:
         remark(f"nodewise: {error}")
         sys.exit(2)
+    except Exception as error:
+        if not out_of_memory(error):
+            raise
+        cause = str(error).partition("\n")[0] or "an allocation failed"
+        remark(f"nodewise: There is not enough memory ({cause}). {_LESS_MEMORY}")
+        sys.exit(2)
 
 
 def launch() -> None:
     """:func:`main` as a whole process."""
     start_quickly()
-    main()
+    run_as_process(main)

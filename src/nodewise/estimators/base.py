@@ -1,5 +1,6 @@
 """What the estimators share. They do not inherit from scikit-learn, whose import takes a second."""
 
+import inspect
 import sys
 from collections.abc import Mapping
 from dataclasses import asdict, fields
@@ -9,6 +10,7 @@ from nodewise.errors import InputError, printable
 from nodewise.files.atomic import PathLike
 from nodewise.graph.graph import Graph
 from nodewise.io.read import read_graph
+from nodewise.ops.modes import default_modes
 from nodewise.options.field import check, pick, plain
 from nodewise.pipeline.file import write_model
 from nodewise.pipeline.preprocessor import Preprocessor, checked_device
@@ -29,6 +31,12 @@ class Estimator:
     verbose: bool
     device: str
     directed: bool | None
+
+    def __init_subclass__(cls) -> None:
+        """Every public method runs in torch's default modes, whatever its caller has set."""
+        for name, method in list(vars(cls).items()):
+            if inspect.isfunction(method) and not name.startswith("_"):
+                setattr(cls, name, default_modes()(method))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {spec.name: getattr(self, spec.name) for spec in fields(self)}  # type: ignore[arg-type]

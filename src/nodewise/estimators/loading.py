@@ -4,6 +4,7 @@ from typing import Any
 
 import nodewise
 from nodewise.files.atomic import PathLike
+from nodewise.ops.modes import default_modes
 from nodewise.pipeline.file import DAMAGE, damaged, model_path, read_model
 
 _CLASSES = {
@@ -13,6 +14,7 @@ _CLASSES = {
 }
 
 
+@default_modes()
 def load(path: PathLike) -> Any:
     """The estimator in a model file, or in the folder that ``nodewise fit`` wrote."""
     path = model_path(path)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from nodewise.estimators.supervised import NodePredictor
 from nodewise.files.atomic import PathLike, whole_folder
+from nodewise.files.provenance import checksum_of
 from nodewise.io.write import write_table
 from nodewise.pipeline.file import NAME
 from nodewise.pipeline.predictions import prediction_table
@@ -24,7 +25,8 @@ def write_run(model: NodePredictor, folder: PathLike, overwrite: bool = False) -
     with whole_folder(folder, fitted.graph.source.paths, overwrite) as draft:
         remarks = write_table(draft / "predictions.csv", prediction_table(*parts))
         remarks += write_table(draft / "held_out.csv", held_out_table(fitted))
-        metrics = json.dumps(fitted.metrics | {"data": fitted.data}, indent=2)
+        checksums = {table.name: checksum_of(table) for table in sorted(draft.glob("*.csv"))}
+        metrics = json.dumps(fitted.metrics | {"data": fitted.data, "crc32": checksums}, indent=2)
         (draft / "metrics.json").write_text(metrics + "\n", "utf-8")
         model.save_report(draft / "report.html")
         model.save(draft / NAME)

@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from nodewise.errors import InputError
-from nodewise.files.provenance import written_by_nodewise
+from nodewise.files.locks import sole_writer
+from nodewise.files.provenance import attach_checksum, written_by_nodewise
 from nodewise.files.staging import exchange, recover, staged
 
 PathLike = str | os.PathLike[str]
-RUN_FILES = ("predictions.csv", "metrics.json", "report.html", "model.safetensors")
+RUN_FILES = ("predictions.csv", "held_out.csv", "metrics.json", "report.html", "model.safetensors")
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = (), overwrite: bool = False) -> None:
@@ -28,8 +29,8 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = (), overwrite: boo
         return
     if not written_by_nodewise(path):
         raise InputError(
-            f"{path} exists and nodewise did not write it, so even --overwrite leaves it alone. "
-            "Move it, or change --out."
+            f"{path} exists and nodewise did not write it, or it has been changed since, so even "
+            "--overwrite leaves it alone. Move it, or change --out."
         )
     if not overwrite:
         raise InputError(f"{path} exists. Add --overwrite to replace it, or change --out.")
@@ -47,9 +48,11 @@ def check_folder(
     """
     inputs, place = tuple(inputs), Path(folder).expanduser()
     _check_parent(place / names[0])
-    recover(place if place.exists() else place.parent)
-    for name in names:
-        check_output(Path(folder) / name, inputs, overwrite)
+    with sole_writer(place):
+        recover(place.parent)  # where a new folder waits
+        recover(place)
+        for name in names:
+            check_output(place / name, inputs, overwrite)
 
 
 @contextmanager
@@ -81,13 +84,17 @@ def whole_folder(
         with staged(folder if folder.exists() else folder.parent) as draft:
             yield draft
             for file in draft.iterdir():
+                attach_checksum(file)
                 with file.open("rb+") as written:
                     os.fsync(written.fileno())
-            check_folder(folder, inputs, overwrite, names)  # another run may have ended meanwhile
-            if folder.exists():
-                exchange(folder, draft, names)
-            else:
-                draft.rename(folder)
+            with sole_writer(folder):
+                recover(folder)
+                for name in names:  # another run may have ended meanwhile
+                    check_output(folder / name, inputs, overwrite)
+                if folder.exists():
+                    exchange(folder, draft, names)
+                else:
+                    draft.rename(folder)
     except OSError as error:
         place = folder / names[0] if len(names) == 1 else folder
         raise InputError(

@@ -9,12 +9,14 @@ import os
 import secrets
 import shutil
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-if sys.platform != "win32":
-    import fcntl
+from nodewise.files.locks import try_lock
+
+_STARTING = 60  # seconds, within which an empty stage may be about to be locked
 
 
 @contextmanager
@@ -24,9 +26,8 @@ def staged(home: Path) -> Iterator[Path]:
     try:
         stage.mkdir(parents=True)
         with (stage / "lock").open("wb") as lock:
-            if sys.platform != "win32":
-                with suppress(OSError):  # where there are no locks, nobody can clear it either
-                    fcntl.flock(lock, fcntl.LOCK_EX)
+            with suppress(OSError):  # where there are no locks, nobody can clear it either
+                try_lock(lock.fileno())
             (stage / "new").mkdir()
             yield stage / "new"
     finally:
@@ -63,20 +64,34 @@ def recover(folder: Path) -> None:
     """Complete or undo what killed processes left half done in ``folder``, and clear it away."""
     if sys.platform == "win32":
         return
-    for stage in folder.glob(".nodewise-*.partial"):
-        with suppress(OSError), (stage / "lock").open("rb+") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            parts = {part.name: part for part in stage.iterdir() if part.name != "lock"}
-            foreign = stage.stat().st_uid != os.getuid() or any(
-                map(Path.is_symlink, [stage, *parts.values()])
-            )
-            waiting = parts.get("entering") or parts.get("earlier")
-            files = sorted(waiting.iterdir(), key=_is_model) if waiting else []
-            if parts and not foreign and not any(os.path.lexists(folder / f.name) for f in files):
-                for file in files:
-                    file.rename(folder / file.name)
-                shutil.rmtree(stage / "earlier", ignore_errors=True)
-                shutil.rmtree(stage)
+    with suppress(OSError):
+        for stage in folder.glob(".nodewise-*.partial"):
+            with suppress(OSError):
+                _recover_stage(stage, folder)
+
+
+def _recover_stage(stage: Path, folder: Path) -> None:
+    status = stage.lstat()
+    if status.st_uid != os.getuid() or stage.is_symlink():
+        return
+    if {part.name for part in stage.iterdir()} <= {"lock"}:
+        if time.time() - status.st_mtime > _STARTING:
+            shutil.rmtree(stage)
+        return
+    with (stage / "lock").open("rb+") as lock:
+        if not try_lock(lock.fileno()):  # its writer lives
+            return
+        parts = {part.name: part for part in stage.iterdir()}
+        if any(part.is_symlink() for part in parts.values()):
+            return
+        waiting = parts.get("entering") or parts.get("earlier")
+        files = sorted(waiting.iterdir(), key=_is_model) if waiting else []
+        if any(os.path.lexists(folder / file.name) for file in files):
+            return
+        for file in files:
+            file.rename(folder / file.name)
+        shutil.rmtree(stage / "earlier", ignore_errors=True)
+        shutil.rmtree(stage)
 
 
 def _is_model(file: Path) -> bool:

@@ -41,7 +41,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first call. Nothing is bounds-checked: the caller validates every index."""
     function.__qualname__ += f"_{_STAMP:08x}"
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # no writable folder anywhere: compile in each process
+    with suppress(RuntimeError, OSError):  # no writable folder anywhere: compile in each process
         compiled._cache = KernelCache(function)
     return compiled
 

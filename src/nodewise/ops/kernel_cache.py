@@ -6,17 +6,24 @@ everything that its code depends on, holds a checksum, and appears whole by one 
 """
 
 import hashlib
+import os
 import pickle
 import sys
+import time
 import uuid
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import caching, serialize
 
+from nodewise import __version__
+
 _DIGEST = hashlib.sha256().digest_size
+_DAY = 86_400
+_KEPT_UNUSED = 30 * _DAY
 
 
 class _Files:
@@ -29,17 +36,23 @@ class _Files:
         signature, *machine_and_code = key
         types = [str(argument) for argument in signature]
         identity = repr((numba.__version__, sys.version, self.source, types, machine_and_code))
-        return (
-            self.folder / f"{self.kernel}.{hashlib.sha256(identity.encode()).hexdigest()[:32]}.nbc"
-        )
+        variant = hashlib.sha256(identity.encode()).hexdigest()[:32]
+        # A kernel's code holds the constants that it imports, which another release may change.
+        return self.folder / f"{self.kernel}.{variant}.{__version__}.nbc"
 
     def load(self, key: tuple[Any, ...]) -> Any:
         path = self._path(key)
         content = path.read_bytes()
         digest, code = content[:_DIGEST], content[_DIGEST:]
-        return pickle.loads(code) if digest == _digest(path, code) else None
+        if digest != _digest(path, code):
+            return None
+        with suppress(OSError):
+            if _age(path) > _DAY:
+                os.utime(path)  # it is in use
+        return pickle.loads(code)
 
     def save(self, key: tuple[Any, ...], compiled: Any) -> None:
+        _remove_unused(self.folder)
         path, code = self._path(key), serialize.dumps(compiled)
         draft = path.with_suffix(f".{uuid.uuid4().hex}.partial")
         try:
@@ -53,11 +66,26 @@ class _Files:
             path.unlink(missing_ok=True)
 
 
+@cache
+def _remove_unused(folder: Path) -> None:
+    """Kernels of other versions, Numba's own indexes, and the drafts of killed processes."""
+    for path in folder.iterdir():
+        with suppress(OSError):
+            if path.suffix in (".nbc", ".nbi", ".partial") and _age(path) > _KEPT_UNUSED:
+                path.unlink()
+
+
+def _age(path: Path) -> float:
+    return time.time() - path.stat().st_mtime
+
+
 def _digest(path: Path, code: bytes) -> bytes:
     return hashlib.sha256(path.name.encode() + code).digest()
 
 
 class KernelCache(caching.FunctionCache):
+    """Numba still chooses the folder, and turns compiled code into bytes and back."""
+
     def __init__(self, function: Any) -> None:
         super().__init__(function)
         source = self._impl.locator.get_source_stamp()

@@ -32,6 +32,12 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
 
 
+def leave_parents_threads() -> None:
+    """In a forked child, torch and LightGBM would wait for ever for the parent's OpenMP team."""
+    if _forked and torch.get_num_threads() > 1:
+        torch.set_num_threads(1)
+
+
 def _parts(work: int) -> int:
     threads = torch.get_num_threads()
     if work < 2 * _GRAIN or threads == 1:

@@ -14,6 +14,7 @@ from nodewise.members.blend import Blend
 from nodewise.members.kinds import member_state, restore_member
 from nodewise.members.member import Member
 from nodewise.members.network import NetworkMember
+from nodewise.ops.modes import default_modes
 from nodewise.pipeline.decision import Decision
 from nodewise.pipeline.planning import prediction_plan
 from nodewise.pipeline.preprocessor import Preprocessor, checked_device
@@ -76,6 +77,7 @@ class Predictor:
         found = within(inputs.topology, inputs.features.present, max(self.reach, 1), rows)
         return found | near_labels(inputs, rows) if self.uses_labels and not found.all() else found
 
+    @default_modes()
     def outputs(self, inputs: Inputs, rows: np.ndarray | None = None) -> np.ndarray:
         """Probabilities or values of the distinct ``rows`` (by default all), rows × outputs."""
         picked = ALL if rows is None else rows
