@@ -1,45 +1,13 @@
-import shutil
-
+import pandas as pd
 import pytest
 
+import nodewise as nw
+from nodewise.explain.text import number
 from nodewise.report import page as report
-from tests.explain.cases import fitted
-from tests.report.pages import MARKUP, with_markup
-
-OFFLINE = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
-    *("--disable-component-update", "--disable-sync"),
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
-    if not (program := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=program, args=OFFLINE, timeout=0)
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Opens a model's report, and afterwards checks that it was silent and asked for nothing."""
-    page, path, problems, requests = browser.new_page(), tmp_path / "report.html", [], []
-    page.set_default_timeout(180_000)
-    page.on("console", lambda message: problems.append(message.text))
-    page.on("pageerror", problems.append)
-    page.on("request", lambda request: requests.append(request.url))
-
-    def open_report(model):
-        model.save_report(path)
-        page.goto(path.as_uri())
-        return page
-
-    yield open_report
-    page.close()
-    assert (problems, requests) == ([], [path.as_uri()])
+from nodewise.report.page import render_report
+from tests.explain.cases import fitted, tables
+from tests.graphs import read
+from tests.report.pages import MARKUP, disputing, with_markup, withheld
 
 
 def drawn(page):
@@ -48,10 +16,8 @@ def drawn(page):
 
 def test_the_search_works_and_markup_stays_text(opened):
     nodes, edges = with_markup()
-    page, names = (
-        opened(fitted(nodes, edges, model="agnn")),
-        dict(zip(nodes.id, nodes.name, strict=True)),
-    )
+    page = opened(render_report(fitted(nodes, edges, model="agnn").fitted_))
+    names = dict(zip(nodes.id, nodes.name, strict=True))
     node = MARKUP + "n7"
     page.fill("#search", node)
     assert f"<b>Zoë 7</b> {node}" in page.text_content("#chosen")
@@ -68,8 +34,6 @@ def test_the_search_works_and_markup_stays_text(opened):
     assert page.text_content("#chosen").startswith(neighbor)
     page.fill("#search", "ZOE 42")
     assert "<b>Zoë 42</b>" in page.text_content("#chosen")
-    page.fill("#search", "nobody")
-    assert page.text_content("#matches") == "No node matches."
 
     assert MARKUP + "a" in page.text_content("#quality")
     assert page.locator("img").count() == 0
@@ -83,7 +47,7 @@ def test_lists_and_the_map_open_their_nodes_in_a_sampled_report(opened, monkeypa
     monkeypatch.setattr(report, "MOST_NODES", 50)
     monkeypatch.setattr(report, "MOST_POINTS", 12)
     nodes, edges = with_markup()
-    page = opened(fitted(nodes, edges, directed=True))
+    page = opened(render_report(fitted(nodes, edges, directed=True).fitted_))
     listed = page.locator("#unsure .node").nth(2)
     listed.click()
     assert page.text_content("#chosen").startswith(listed.text_content())
@@ -93,3 +57,59 @@ def test_lists_and_the_map_open_their_nodes_in_a_sampled_report(opened, monkeypa
     assert page.text_content("#chosen").startswith(
         nodes.name[int(point.get_attribute("data-node"))]
     )
+
+
+def test_the_search_forgives_typography_reaches_every_match_and_fails_cleanly(opened):
+    nodes, edges, _ = tables(150)
+    long = "The " + "very " * 25 + "long name"
+    odd = ["Joe\u2019s  Diner", "O'Neill \u2013 Sons", "Blue\u00a0Lagoon", long]
+    nodes["name"] = odd + [f"Shop {n}" for n in range(4, 150)]
+    page = opened(render_report(fitted(nodes, edges, epochs=1).fitted_))
+    typed = [("joe's diner", 0), ("diner joes", 0), ("o\u2019neill - sons", 1), ("blue  lagoon", 2)]
+    for query, row in [*typed, (long, 3), ("n14", 14)]:
+        page.fill("#search", query)
+        assert page.text_content("#chosen .id") == f"n{row}"
+
+    page.fill("#search", "shop")
+    assert page.text_content("#found").startswith("146 matches")
+    page.click("#matches .more")
+    assert page.locator("#matches .id").all_text_contents() == list(nodes.id[4:])
+    page.locator("#matches .node").last.click()
+    assert page.text_content("#chosen .id") == "n149"
+
+    for query in ("nobody", "'"):
+        page.fill("#search", query)
+        page.press("#search", "Enter")
+        assert page.text_content("#found") == "No node matches."
+        assert page.is_hidden("#node")
+        assert page.get_attribute("#ring", "visibility") == "hidden"
+    page.fill("#search", "")
+    assert page.inner_text("#chosen .id") == "n149"
+
+
+def test_a_disputed_card_sets_the_held_out_answer_apart_from_the_final_one(opened):
+    fit, wrong = disputing()
+    page = opened(render_report(fit))
+    listed = page.locator("#disputed .node")
+    assert sorted(listed.all_text_contents()) == sorted(wrong)
+    for button in (listed.first, listed.last):
+        button.click()
+        label, other = wrong[button.text_content()]
+        assert page.text_content("#chosen .label dd") == f"{label} disputed"
+        assert page.text_content("#chosen .held dd").startswith(f"{other} with 90% confidence")
+        assert page.text_content("#chosen .final b") == label
+
+
+@pytest.mark.parametrize("promised", [True, False])
+def test_a_regression_card_has_its_names_and_bounds(opened, promised):
+    nodes, edges, _ = tables()
+    nodes = nodes.assign(price=(100 * nodes.x).where(nodes.index < 80), name="Flat " + nodes.id)
+    graph = read(nodes.drop(columns="label"), edges)
+    model = nw.NodeRegressor(model="gcn", epochs=5).fit(graph, "price")
+    page = opened(render_report(model.fitted_ if promised else withheld(model.fitted_)))
+    row = pd.DataFrame(model.predict_table(graph)).iloc[85]
+    page.fill("#search", "n85")
+    interval = f"{'90% ' if promised else ''}interval {number(row.lower)} to {number(row.upper)}"
+    expected = f"Flat n85 n85 Predicted price {number(row.prediction)} ({interval})"
+    assert page.text_content("#chosen").startswith(expected)
+    assert ("labelled nodes only" in page.text_content("#chosen")) != promised

@@ -3,9 +3,12 @@
 import math
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from nodewise.explain.text import effect, number
+from nodewise.explain.text import answer, chance, effect, number
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -26,7 +29,7 @@ def _percent(value: float | None, digits: int = 0) -> str:
 
 
 @cache
-def _environment() -> Any:
+def _environment() -> "Environment":
     from jinja2 import Environment, FunctionLoader, StrictUndefined
 
     environment = Environment(
@@ -36,8 +39,14 @@ def _environment() -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": number, "effect": effect, "percent": _percent}
-    environment.filters["count"] = "{:,}".format
+    environment.filters |= {
+        "answer": answer,
+        "chance": chance,
+        "count": "{:,}".format,
+        "effect": effect,
+        "number": number,
+        "percent": _percent,
+    }
     environment.globals["zip"] = zip
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return environment

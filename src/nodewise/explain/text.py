@@ -11,14 +11,28 @@ if TYPE_CHECKING:
 SHOWN = 10  # rows of each list
 
 
-def number(value: Any, sign: str = "") -> str:
-    """A number to about four digits; text as it is."""
-    if isinstance(value, str):
-        return value
+def number(value: float, sign: str = "") -> str:
+    """To about four digits."""
     return f"{value:{sign},.0f}" if 1000 <= abs(value) < 1e12 else f"{value:{sign}.4g}"
 
 
-def effect(value: float, probability: Any) -> str:
+def answer(value: str | int | float) -> str:
+    """A predicted number, rounded; or a class as it is, which may be a whole number or a bool."""
+    if isinstance(value, float):
+        return number(value)
+    return str(value) or "no label"
+
+
+def chance(probability: float) -> str:
+    """In percent, and never rounded to a certainty."""
+    if probability >= 0.995:
+        return "over 99%"
+    if probability < 0.001:
+        return "under 0.1%"
+    return f"{probability:.1%}" if probability < 0.01 else f"{probability:.0%}"
+
+
+def effect(value: float, probability: bool) -> str:
     """A change of probability, in points; or of a number, in its own units."""
     if not probability:
         return number(value, "+z")
@@ -40,17 +54,19 @@ def _one_line(text: Any) -> str:
 
 
 def _answer(one: "Explanation") -> Iterator[str]:
+    classes = one.explained is not None
     title = f"{one.id} ({one.name})" if one.name else one.id
-    chance = f" The probability of {one.explained} is {one.value:.1%}." if one.explained else ""
-    yield f"{title}: predicted {number(one.prediction) or 'no label'}.{chance}"
-    if one.known_label:
+    likelihood = f" The probability of {one.explained} is {one.value:.1%}." if classes else ""
+    yield f"{title}: predicted {answer(one.prediction)}.{likelihood}"
+    if one.known_label is not None:
         yield f"Its known label, {one.known_label}, is not used as evidence here."
-    unit = " points" if one.explained else ""
     if one.baseline is not None:
-        start = f"{one.baseline:.1%}" if one.explained else number(one.baseline)
-        own, graph = (effect(x or 0.0, one.explained) for x in (one.from_node, one.from_graph))
+        start = f"{one.baseline:.1%}" if classes else number(one.baseline)
+        own, graph = effect(one.from_node or 0.0, classes), effect(one.from_graph or 0.0, classes)
+        unit = " points" if classes else ""
         yield f"From a baseline of {start}, the node itself adds {own} and the graph {graph}{unit}."
-    yield f"An effect is how much the answer falls{unit and ', in points,'} without that one thing."
+    falls = "falls, in points," if classes else "falls"
+    yield f"An effect is how much the answer {falls} without that one thing."
 
 
 def _reasons(one: "Explanation", most: int) -> Iterator[str]:
@@ -61,7 +77,7 @@ def _reasons(one: "Explanation", most: int) -> Iterator[str]:
             "id": link.id,
             "direction": link.direction,
             "known": link.known_label,
-            "predicted": None if link.known_label else number(link.prediction),
+            "predicted": answer(link.prediction) if link.known_label is None else None,
             "name": link.name,
         }
         for link in one.neighbors[:most]
@@ -73,6 +89,15 @@ def _reasons(one: "Explanation", most: int) -> Iterator[str]:
     }
     for title, rows in sections.items():
         if rows:
-            used = [key for key in rows[0] if key != "effect" and any(row[key] for row in rows)]
-            body = [[effect(r["effect"], one.explained), *(r[k] or "" for k in used)] for r in rows]
-            yield f"\n{title}\n{aligned([['effect', *used], *body])}"
+            yield f"\n{title}\n{_effect_table(rows, one.explained is not None)}"
+
+
+def _effect_table(rows: list[dict[str, Any]], probability: bool) -> str:
+    """The effect first, and then the columns that are not blank throughout."""
+    others = [key for key in rows[0] if key != "effect"]
+    used = [key for key in others if any(row[key] is not None for row in rows)]
+    lines = [["effect", *used]]
+    for row in rows:
+        cells = ["" if row[key] is None else row[key] for key in used]
+        lines.append([effect(row["effect"], probability), *cells])
+    return aligned(lines)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from nodewise.pipeline.decision import rarer
 from nodewise.pipeline.metrics import headline, measure
 from nodewise.selection.fit import Fitted
 
@@ -12,51 +13,90 @@ _LEVELS, _FEWEST = (0.9, 0.7, 0.5), 10
 
 
 def sureness(fitted: Fitted, unknown: np.ndarray) -> dict[str, Any] | None:
+    """What can be promised of the answers for the ``unknown`` nodes. None if nothing can."""
+    if fitted.metrics["expected"].get("withheld"):
+        return None
+    task = fitted.predictor.task
+    outputs = fitted.outputs[unknown] if len(unknown) else fitted.outputs
+    if task.name == "regression":
+        return _of_intervals(fitted, outputs)
+    if task.imbalanced:  # a confident "no" is easy, so judge the answers that say "yes"
+        return _of_rare_answers(fitted)
+    return _of_confidence(fitted, outputs)
+
+
+def _of_intervals(fitted: Fitted, outputs: np.ndarray) -> dict[str, Any] | None:
+    lower, upper = fitted.predictor.decision.sets(fitted.predictor.task, outputs).T
+    if not np.isfinite(upper - lower).all():
+        return None
+    narrow, typical, wide = np.quantile(upper - lower, [0.1, 0.5, 0.9]).tolist()
+    return {"kind": "intervals", "narrow": narrow, "typical": typical, "wide": wide}
+
+
+def _of_rare_answers(fitted: Fitted) -> dict[str, Any] | None:
+    task, decision = fitted.predictor.task, fitted.predictor.decision
+    given = decision.answers(task, fitted.held_outputs)
+    values = fitted.labels.values[fitted.held_nodes]
+    if task.exclusive:
+        name = fitted.predictor.target.classes[rarer(task)]
+        given, truth = given == rarer(task), values == rarer(task)
+    else:
+        name, truth = None, values > 0
+    if not (given.any() and truth.any()):
+        return None
+    precision, recall = truth[given].mean(), given[truth].mean()
+    return {"kind": "rare", "name": name, "precision": precision, "recall": recall}
+
+
+def _of_confidence(fitted: Fitted, outputs: np.ndarray) -> dict[str, Any]:
     """The share of answers above a confidence, and how often such answers were right."""
     task, decision = fitted.predictor.task, fitted.predictor.decision
-    if task.name == "regression":
-        return None
-    if task.name == "multilabel":  # a whole set of labels is seldom certain, so judge each
-        given = decision.answers(task, fitted.held_outputs)
-        truth = fitted.labels.values[fitted.held_nodes] > 0
-        if not (given.any() and truth.any()):
-            return None
-        return {"precision": truth[given].mean(), "recall": given[truth].mean()}
-    confidence = decision.confidence(task, fitted.outputs)[unknown if len(unknown) else slice(None)]
+    confidence = decision.confidence(task, outputs)
     level = next((at for at in _LEVELS if (confidence >= at).mean() >= 0.1), _LEVELS[-1])
     sure = decision.confidence(task, fitted.held_outputs) >= level
     right = None
     if sure.sum() >= _FEWEST:
         values = fitted.labels.values[fitted.held_nodes[sure]]
-        right = measure(task, decision, fitted.held_outputs[sure], values, quick=True)["accuracy"]
-    return {"level": level, "share": float((confidence >= level).mean()), "right": right}
+        right = (decision.answers(task, fitted.held_outputs[sure]) == values).mean()
+    share = (confidence >= level).mean()
+    return {"kind": "confidence", "level": level, "share": share, "right": right}
 
 
 def comparison(fitted: Fitted, can_run: bool) -> dict[str, Any] | None:
     """Held-out scores with and without the graph, and what their difference amounts to."""
-    metrics, expected = fitted.metrics, fitted.metrics["expected"]
-    if expected["value"] is None:
+    metrics = fitted.metrics
+    own = _score(fitted, fitted.held_outputs)
+    if own is None:
         return None
     title, without = "Without the graph", metrics["without_graph"]
-    # Only a named network was never fitted on the held-out labels, so only it can be tried again.
     structural = fitted.data["structural"]
-    if cut := without is None and metrics["model"] != "auto" and can_run and not structural:
+    # Only a named network was never fitted on the held-out labels, so only it can be tried again.
+    cut = without is None and metrics["model"] != "auto" and can_run and not structural
+    if cut:
         title, without = "With its links cut", _with_links_cut(fitted)
-    task, prior = fitted.predictor.task, np.array(fitted.predictor.task.prior)
-    constant: Any = _score(fitted, np.tile(prior, (len(fitted.held_nodes), 1)))
+    constant = _score(fitted, np.tile(fitted.predictor.task.prior, (len(fitted.held_nodes), 1)))
+    if structural:
+        word = "Only the graph"
+    elif without is None or constant is None:
+        word = "Not measured"
+    else:
+        word = _helped(metrics["expected"], own - max(without, constant))
     rows = [
-        ("This model", expected["value"]),
+        ("This model", own),
         (title, without),
         ("The graph alone", metrics["graph_alone"]),
         ("A constant guess", constant),
     ]
-    word = "Only the graph" if structural else "Not measured"
-    if without is not None and not structural:
-        rival = max(without, constant)
-        word = "Yes" if rival < expected["low"] else "Not clearly"
-        word = "No" if rival >= expected["value"] else word
     shown = [(name, score) for name, score in rows if score is not None]
-    return {"word": word, "rows": shown, "cut": cut, "metric": headline(task)}
+    return {"word": word, "rows": shown, "cut": cut}
+
+
+def _helped(expected: dict[str, Any], gain: float) -> str:
+    if expected["value"] is None:
+        return "Unknown"
+    if gain <= 0:
+        return "No"
+    return "Yes" if gain > expected["value"] - expected["low"] else "Not clearly"
 
 
 def _with_links_cut(fitted: Fitted) -> float | None:
@@ -67,5 +107,8 @@ def _with_links_cut(fitted: Fitted) -> float | None:
 
 
 def _score(fitted: Fitted, outputs: np.ndarray) -> float | None:
+    """As the candidates' scores are, it is lowered for the classes that have no label."""
     task, values = fitted.predictor.task, fitted.labels.values[fitted.held_nodes]
-    return measure(task, fitted.predictor.decision, outputs, values, quick=True)[headline(task)]
+    figures = measure(task, fitted.predictor.decision, outputs, values, quick=True)
+    score = figures.get(headline(task))
+    return None if score is None else score * (1 - fitted.metrics["unseen_classes"])

@@ -3,7 +3,9 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
+from nodewise.explain.changes import NodeLinks
 from nodewise.explain.view import View
 from nodewise.report.legend import Legend
 from nodewise.report.projection import project
@@ -24,10 +26,13 @@ def atlas(view: View, legend: Legend, nodes: np.ndarray, can_run: bool) -> dict[
     predictor = view.predictor
     # A network that is shown a node's label would embed that label.
     networks = [member for member in predictor.networks() if can_run and not member.uses_labels]
-    outputs = view.outputs(nodes)
-    parts = [member.embed(view.inputs, nodes) for member in networks[:1]]
-    # One hidden layer knows less than the whole model, so the outputs get an equal say.
-    parts.append(outputs if predictor.task.name == "regression" else np.log(outputs + 0.01))
+    # One hidden layer knows less than the whole model, so the outputs get an equal say. Alone,
+    # a number or two classes would make a line, so with no network the neighbours stand in.
+    parts = [_scaled(view, view.outputs(nodes))]
+    if networks:
+        parts.append(networks[0].embed(view.inputs, nodes))
+    else:
+        parts.append(_scaled(view, _neighborhood_means(view, nodes)))
     vectors = np.hstack([(part - part.mean(0)) / (part.var(0).sum() ** 0.5 or 1) for part in parts])
     places = np.round(_MARGIN + project(vectors) * (_SIZE - 2 * _MARGIN)).astype(np.int64)
     marks = legend(nodes)
@@ -36,6 +41,19 @@ def atlas(view: View, legend: Legend, nodes: np.ndarray, can_run: bool) -> dict[
         "points": list(zip(nodes.tolist(), marks.tolist(), *places.T.tolist(), strict=True)),
         "captions": [] if predictor.task.name == "regression" else _captions(legend, marks, places),
     }
+
+
+def _scaled(view: View, outputs: np.ndarray) -> np.ndarray:
+    return outputs if view.predictor.task.name == "regression" else np.log(outputs + 0.01)
+
+
+def _neighborhood_means(view: View, nodes: np.ndarray) -> np.ndarray:
+    """The mean output of each node together with its neighbours."""
+    links = NodeLinks.of(view.inputs.topology, nodes)
+    entries = np.ones(len(links.owner), np.float32), (links.owner, links.neighbor)
+    adjacency = csr_array(entries, shape=(len(nodes), view.inputs.count))
+    sizes = 1 + np.bincount(links.owner, minlength=len(nodes))
+    return (view.outputs(nodes) + adjacency @ view.outputs()) / sizes[:, None]
 
 
 def _captions(legend: Legend, marks: np.ndarray, places: np.ndarray) -> list[tuple[str, int, int]]:

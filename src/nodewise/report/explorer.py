@@ -1,6 +1,6 @@
 """The data behind the search box: nodes, and each one's strongest links."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,76 +9,100 @@ from nodewise.explain.changes import Change, NodeLinks
 from nodewise.explain.copies import is_local
 from nodewise.explain.estimates import votes
 from nodewise.explain.measure import drops, measure, pass_work
-from nodewise.explain.text import number
 from nodewise.explain.view import View
-from nodewise.report.legend import Legend
 
 MOST_NODES = 30_000  # up to here every node can be found
 DRAWN = 14  # links of one node
-_LONGEST = 90  # characters of a name
 # What measuring effects may cost: links in copied neighbourhoods, or passes over the whole graph.
 _COPIED, _PASSES, _PASS_WORK = 1_500_000, 45, 700_000_000
 
 
+class _Drawn(NamedTuple):
+    """Each node's strongest links. A node's are from its entry in ``starts`` to the next."""
+
+    links: NodeLinks
+    starts: np.ndarray
+    positions: np.ndarray  # among all the links of their node
+    widths: np.ndarray
+
+
 def explorer(
-    view: View,
-    legend: Legend,
-    nodes: np.ndarray,
-    listed: list[int],
-    attention: Attention | None,
-    can_run: bool,
-) -> dict[str, Any]:
-    """For the ascending ``nodes``, which are ``attention``'s targets. ``listed`` come first when
-    effects are measured. Other nodes are included as far as they are drawn as neighbours."""
-    topology, outputs = view.inputs.topology, view.leading(view.outputs(nodes))
+    view: View, nodes: np.ndarray, measured: list[int], attention: Attention | None
+) -> tuple[np.ndarray, dict[str, Any]]:
+    """The page's nodes, and the links among them.
+
+    The page's nodes are the ascending ``nodes``, which are ``attention``'s targets, and then their
+    other drawn neighbours. Effects are measured for as many of ``measured`` as can be afforded.
+    """
+    topology, explained = view.inputs.topology, view.leading(view.outputs(nodes))
     links = NodeLinks.of(topology, nodes)
-    wanted, starts = outputs[links.owner], links.starts(len(nodes))
     if attention is None:
-        support = view.support(links.neighbor, view.outputs()[links.neighbor, wanted], wanted)
-        widths = votes(topology, links, support)
+        drawn = _strongest(links, _estimates(view, links, explained), len(nodes))
+        widths = 100 * drawn.widths
     else:
-        widths = attention.of_links(links)
-    # One sort of one key: by node, then by strength.
-    strength = np.abs(widths) / (np.abs(widths).max(initial=0) * 1.01 or 1)
-    order = np.argsort(links.owner - strength, kind="stable")
-    order = order[np.arange(len(order)) - starts[links.owner] < DRAWN]
-    drawn, positions = links.take(order), order - starts[links.owner[order]]
-    ends, widths = drawn.starts(len(nodes)), widths[order]
-    if attention is None and len(order):
-        largest = np.zeros(len(nodes))
-        np.maximum.at(largest, drawn.owner, np.abs(widths))
-        widths = widths / np.maximum(largest, 1e-30)[drawn.owner]
+        drawn = _strongest(links, attention.of_links(links), len(nodes))
+        widths = 1000 * drawn.widths
+    counts = np.diff(drawn.starts)
+    chosen = _affordable(view, nodes, np.searchsorted(nodes, measured), counts)
 
-    places = np.searchsorted(nodes, listed) if can_run else np.zeros(0, np.int64)
-    effects = {}
-    chosen = _affordable(view, nodes, places, np.diff(ends))
-    changes = [[Change(), *map(Change, positions[ends[at] : ends[at + 1]])] for at in chosen]
-    results = measure(view.predictor, view.inputs, list(zip(nodes[chosen], changes, strict=True)))
-    for at, result in zip(chosen, results, strict=True):
-        effects[at] = [float(f"{x:.3g}") for x in drops(view.predictor.task, result, outputs[at])]
-
-    everyone = np.append(nodes, np.setdiff1d(drawn.neighbor, nodes))
+    neighbors = drawn.links.neighbor
+    everyone = np.append(nodes, np.setdiff1d(neighbors, nodes))
     sorter = np.argsort(everyone)
-    return _described(view, legend, everyone) | {
+    return everyone, {
         "rows": None if len(nodes) == view.inputs.count else everyone.tolist(),
-        "first": max(chosen, key=lambda at: len(effects[at]), default=int(np.diff(ends).argmax())),
-        "degree": np.diff(starts).tolist(),
-        "drawn": np.diff(ends).tolist(),
-        "neighbor": sorter[np.searchsorted(everyone, drawn.neighbor, sorter=sorter)].tolist(),
-        "side": drawn.side.tolist() if topology.directed else None,
+        "first": max(chosen, key=lambda at: counts[at], default=int(counts.argmax())),
+        "degree": np.diff(links.starts(len(nodes))).tolist(),
+        "drawn": counts.tolist(),
+        "neighbor": sorter[np.searchsorted(everyone, neighbors, sorter=sorter)].tolist(),
+        "side": drawn.links.side.tolist() if topology.directed else None,
         "attention": attention is not None,
-        "width": np.round(widths * (100 if attention is None else 1000)).astype(int).tolist(),
-        "effects": effects,
+        "width": np.round(widths).astype(int).tolist(),
+        "effects": _effects(view, nodes, chosen, drawn, explained),
     }
+
+
+def _estimates(view: View, links: NodeLinks, explained: np.ndarray) -> np.ndarray:
+    """Each link's vote for its node's answer, as a share of that node's largest."""
+    wanted = explained[links.owner]
+    support = view.support(links.neighbor, view.outputs()[links.neighbor, wanted], wanted)
+    widths = votes(view.inputs.topology, links, support)
+    largest = np.full(len(explained), 1e-30)
+    np.maximum.at(largest, links.owner, np.abs(widths))
+    return widths / largest[links.owner]
+
+
+def _strongest(links: NodeLinks, widths: np.ndarray, count: int) -> _Drawn:
+    starts = links.starts(count)
+    # No width is above 1, so one sort of one key orders by node and then by strength.
+    order = np.argsort(links.owner - 0.99 * np.abs(widths), kind="stable")
+    ranks = np.arange(len(order)) - starts[links.owner]
+    order = order[ranks < DRAWN]
+    kept = links.take(order)
+    return _Drawn(kept, kept.starts(count), order - starts[kept.owner], widths[order])
+
+
+def _effects(
+    view: View, nodes: np.ndarray, chosen: list[int], drawn: _Drawn, explained: np.ndarray
+) -> dict[int, list[float]]:
+    cases = []
+    for at in chosen:
+        positions = drawn.positions[drawn.starts[at] : drawn.starts[at + 1]]
+        cases.append((nodes[at], [Change(), *map(Change, positions)]))
+    effects = {}
+    for at, result in zip(chosen, measure(view.predictor, view.inputs, cases), strict=True):
+        effects[at] = [float(f"{x:.3g}") for x in drops(view.predictor.task, result, explained[at])]
+    return effects
 
 
 def _affordable(view: View, nodes: np.ndarray, listed: np.ndarray, drawn: np.ndarray) -> list[int]:
     """Those of the ``listed`` places whose links can be measured within the budget."""
+    if not len(listed):
+        return []
     predictor, topology = view.predictor, view.inputs.topology
     if is_local(predictor):
         # The links that a network reads for a node are at most its walks of that length.
         walks = np.ones(view.inputs.count, np.float32)
-        sides = [side.with_weights(None).to_scipy() for side in topology.sides if len(listed)]
+        sides = [side.with_weights(None).to_scipy() for side in topology.sides]
         for _ in range(max(predictor.reach, 2)):
             walks = walks + sum(side @ walks for side in sides)
         size = np.minimum(walks[nodes[listed]], sum(side.num_edges for side in topology.sides))
@@ -92,26 +116,3 @@ def _affordable(view: View, nodes: np.ndarray, listed: np.ndarray, drawn: np.nda
             chosen.append(at)
             left -= cost
     return chosen
-
-
-def _described(view: View, legend: Legend, nodes: np.ndarray) -> dict[str, Any]:
-    """Labels are stored once, and nodes point to them."""
-    predictor, outputs, words = view.predictor, view.outputs(nodes), dict[str | None, int]()
-
-    def coded(texts: list[Any]) -> list[int]:
-        return [words.setdefault(text, len(words)) for text in texts]
-
-    classes, confidence = predictor.target.classes, None
-    if classes:
-        confidence = np.round(100 * predictor.decision.confidence(predictor.task, outputs))
-    names = view.names(nodes)
-    described = {
-        "id": view.graph.ids[nodes].tolist(),
-        "name": [(name or "")[:_LONGEST] for name in names] if any(names) else None,
-        "known": coded(view.known_labels(nodes)),
-        "prediction": coded([number(answer) or "no label" for answer in view.answers(outputs)]),
-        "explained": coded([classes[c] for c in view.leading(outputs)]) if classes else None,
-        "confidence": None if confidence is None else confidence.astype(int).tolist(),
-        "mark": legend(nodes).tolist(),
-    }
-    return described | {"words": list(words)}

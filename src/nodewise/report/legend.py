@@ -43,8 +43,9 @@ class Legend:
         colors = _COLORS.split()
         shown = largest(task.prior, len(colors))
         marks = [Mark(names[c], colors[k], _SHAPES[k % len(_SHAPES)]) for k, c in enumerate(shown)]
-        if rest := len(names) - len(shown):
-            name = f"{rest:,} others" if rest > 1 else names[min({*range(len(names))} - {*shown})]
+        rest = np.setdiff1d(np.arange(len(names)), shown)
+        if len(rest):
+            name = names[rest[0]] if len(rest) == 1 else f"{len(rest):,} others"
             marks.append(Mark(name, "#a9b0b8", _SHAPES[-1]))
         table = np.full(len(names), len(shown))
         table[shown] = np.arange(len(shown))

@@ -17,10 +17,13 @@ from nodewise.report import answer, quality, review
 from nodewise.report.atlas import MOST_POINTS, atlas, some
 from nodewise.report.explorer import MOST_NODES, explorer
 from nodewise.report.legend import Legend
+from nodewise.report.node_texts import described
 from nodewise.report.verdict import METRIC_NAMES, figure, verdict
 from nodewise.selection.fit import Fitted
 
 _MOST_EDGES = 3_000_000  # on a larger graph the report runs no network
+_MEASURED = 30  # nodes at the top of the review lists, whose links' effects may be measured
+_SCRIPTS = ("nodes.js", "links.js", "card.js", "search.js", "opening.js")
 
 
 def render_report(fitted: Fitted) -> str:
@@ -37,36 +40,59 @@ def render_report(fitted: Fitted) -> str:
     if count > MOST_NODES or not can_run:
         nodes = np.union1d(mapped, listed).astype(np.int64)
     attention = Attention.of(view, nodes) if can_run and attending(fitted.predictor) else None
-    held, classes = len(fitted.held_nodes) > 0, task.name != "regression"
-    script, paths = source("report/explorer.js"), fitted.graph.source.paths
+    everyone, links = explorer(view, nodes, listed[:_MEASURED] if can_run else [], attention)
+    cards = described(view, fitted, everyone, disputed["nodes"]) | _card_wording(fitted)
+
+    script = "\n".join(source(f"report/{name}") for name in _SCRIPTS)
+    paths = fitted.graph.source.paths
     return render(
         "report/page",
         metrics=fitted.metrics,
         data=fitted.data,
         decision=fitted.predictor.decision,
+        target=_target_name(fitted),
+        rare=task.imbalanced,
+        withheld=fitted.metrics["expected"].get("withheld"),
+        warnings=fitted.metrics.get("warnings", []),
         files=[PurePath(path).name for path in paths],
         remarks=[_without_folders(remark, paths) for remark in fitted.data["remarks"]],
         metric_names=METRIC_NAMES,
         figure=figure,
         known=int(view.known.sum()),
+        held_count=len(fitted.held_nodes),
         no_evidence=int((~informed & ~view.known).sum()),
         sureness=answer.sureness(fitted, unknown),
         comparison=answer.comparison(fitted, can_run),
         unsure=unsure,
         disputed=disputed,
-        per_class=quality.per_class(fitted) if held and classes else None,
-        confusion=quality.confusion(fitted) if held and task.exclusive else None,
-        calibration=quality.calibration(fitted) if held and classes else None,
-        agreement=quality.agreement(fitted) if held and not classes else None,
+        **quality.sections(fitted),
         curves=quality.curves(fitted),
-        attention=attention and attention.summary(),
+        attention=attention.summary() if attention else None,
         marks=legend.marks,
         atlas=atlas(view, legend, mapped, can_run),
         searchable=len(nodes),
-        explorer=explorer(view, legend, nodes, listed, attention, can_run),
+        explorer=cards | links | {"mark": legend(everyone).tolist()},
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _target_name(fitted: Fitted) -> str:
+    columns = fitted.predictor.target.columns
+    if len(columns) <= 3:
+        return ", ".join(columns)
+    return f"{', '.join(columns[:3])} and {len(columns) - 3} more"
+
+
+def _card_wording(fitted: Fitted) -> dict[str, Any]:
+    columns, coverage = fitted.predictor.target.columns, fitted.predictor.decision.coverage
+    withheld = bool(fitted.metrics["expected"].get("withheld"))
+    promised = coverage is not None and not withheld
+    return {
+        "target": columns[0] if len(columns) == 1 else "labels",
+        "intervalName": f"{coverage:.0%} interval" if promised else "interval",
+        "withheld": withheld,
+    }
 
 
 def _without_folders(text: str, paths: tuple[str, ...]) -> str:

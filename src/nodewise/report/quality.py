@@ -13,6 +13,21 @@ from nodewise.selection.fit import Fitted
 _MOST_CLASSES, _MOST_CONFUSED, _MOST_CURVES, _MOST_DOTS, _BINS = 60, 12, 4, 1_000, 10
 
 
+def sections(fitted: Fitted) -> dict[str, dict[str, Any] | None]:
+    """The tables and charts, with None for each that does not suit the task."""
+    task = fitted.predictor.task
+    found: dict[str, dict[str, Any] | None] = dict.fromkeys(
+        ("per_class", "confusion", "calibration", "agreement")
+    )
+    if not len(fitted.held_nodes):
+        return found
+    if task.name == "regression":
+        return found | {"agreement": agreement(fitted)}
+    if task.exclusive:
+        found["confusion"] = confusion(fitted)
+    return found | {"per_class": per_class(fitted), "calibration": calibration(fitted)}
+
+
 def per_class(fitted: Fitted) -> dict[str, Any]:
     """Precision, recall and F1, for the classes that are commonest among the held-out labels."""
     predictor, task = fitted.predictor, fitted.predictor.task
@@ -54,12 +69,13 @@ def calibration(fitted: Fitted) -> dict[str, Any]:
     truth = task.matrix(fitted.labels.values[fitted.held_nodes])
     if task.name == "multilabel":
         titles, stated, happened = ("a label", "Had it"), outputs.ravel(), truth.ravel()
+    elif task.name == "binary":
+        rare = rarer(task)
+        titles = fitted.predictor.target.classes[rare][:30], "Had it"
+        stated, happened = outputs[:, rare], truth[:, rare]
     else:
-        binary, rows = task.name == "binary", np.arange(len(outputs))
-        at = np.full(len(rows), rarer(task)) if binary else outputs.argmax(1)
-        name = fitted.predictor.target.classes[rarer(task)][:30]
-        titles = (name, "Had it") if binary else ("the answer", "Right")
-        stated, happened = outputs[rows, at], truth[rows, at]
+        titles = "the answer", "Right"
+        stated, happened = outputs.max(1), truth[np.arange(len(outputs)), outputs.argmax(1)]
     bins = np.minimum((stated * _BINS).astype(int), _BINS - 1)
     counts = np.bincount(bins)
     x, y = (np.bincount(bins, v)[counts > 0] / counts[counts > 0] for v in (stated, happened))
@@ -82,6 +98,7 @@ def curves(fitted: Fitted) -> list[dict[str, Any]]:
     """The losses of the networks with the most weight in the blend."""
     tried = {candidate["name"]: candidate for candidate in fitted.metrics["candidates"]}
     names = [name for name, history in fitted.curves.items() if len(history) > 1]
+    names = [name for name in names if tried[name]["weight"]]
     found = []
     for name in sorted(names, key=lambda name: -tried[name]["weight"])[:_MOST_CURVES]:
         history = fitted.curves[name]

@@ -5,50 +5,59 @@ from typing import Any
 import numpy as np
 
 from nodewise.explain.view import View
+from nodewise.report.node_texts import answer_texts
 from nodewise.selection.disputes import disputes
 from nodewise.selection.fit import Fitted
 
-LISTED = 15
+MOST_UNSURE = 15
+MOST_DISPUTED = 1_000
+
+Row = dict[str, Any]
 
 
-def least_confident(view: View, nodes: np.ndarray) -> list[dict[str, Any]]:
-    """Among ``nodes``. Regression has one interval for all, so it has no such list."""
+def least_confident(view: View, nodes: np.ndarray) -> list[Row]:
+    """Among ``nodes``. Every interval has the same confidence, so regression has no such list."""
     predictor, task = view.predictor, view.predictor.task
     if task.name == "regression" or not len(nodes):
         return []
     confidence = predictor.decision.confidence(task, view.outputs())[nodes]
-    order = np.argsort(confidence, kind="stable")[:LISTED]
-    nodes, outputs = nodes[order], view.outputs(nodes[order])
-    # The answer's nearest rival; of several labels, the one that is closest to a toss-up.
-    doubt = -np.abs(outputs - (predictor.decision.threshold or 0.5))
-    if task.exclusive:
-        doubt = outputs - task.matrix(view.leading(outputs))
-    rival = doubt.argmax(1)
-    return _rows(
-        view,
-        nodes,
-        prediction=view.answers(outputs),
-        confidence=confidence[order].tolist(),
-        rival=[predictor.target.classes[c] for c in rival],
-        chance=outputs[np.arange(len(nodes)), rival].tolist(),
-    )
+    nodes = nodes[np.argsort(confidence, kind="stable")[:MOST_UNSURE]]
+    outputs = view.outputs(nodes)
+    if task.exclusive:  # the runner-up
+        rival = (outputs - task.matrix(view.leading(outputs))).argmax(1)
+    else:  # the label that is closest to a toss-up
+        rival = np.abs(outputs - (predictor.decision.threshold or 0.5)).argmin(1)
+    return _rows(view, nodes, answer_texts(predictor, outputs) | _rivals(view, outputs, rival))
 
 
 def disputed(view: View, fitted: Fitted) -> dict[str, Any]:
-    """Known labels far from what the model said when it had not seen them, the farthest first."""
-    task, nodes, outputs = view.predictor.task, fitted.held_nodes, fitted.held_outputs
-    found = disputes(task, view.predictor.decision, outputs, view.labels.values[nodes])
-    order, at = found.ranked()[:LISTED], found.rival
-    if task.name == "regression":
-        said = {"prediction": outputs[order, 0].tolist(), "chance": [None] * len(order)}
-    else:
-        names = [view.predictor.target.classes[c] for c in at[order]]
-        said = {"prediction": names, "chance": outputs[order, at[order]].tolist()}
-    listed = _rows(view, nodes[order], known=view.known_labels(nodes[order]), **said)
-    return {"count": int(found.disputed.sum()), "rows": listed}
+    """The disputed labels, ranked, each with its held-out answer.
+
+    ``rows`` has the first of them, and ``nodes`` has them all.
+    """
+    predictor, values = view.predictor, view.labels.values[fitted.held_nodes]
+    found = disputes(predictor.task, predictor.decision, fitted.held_outputs, values)
+    ranked = found.ranked()
+    shown = ranked[:MOST_DISPUTED]
+    nodes, outputs = fitted.held_nodes[shown], fitted.held_outputs[shown]
+    columns = answer_texts(predictor, outputs) | {"known": view.known_labels(nodes)}
+    if predictor.task.name != "regression":
+        columns |= _rivals(view, outputs, found.rival[shown])
+    return {"nodes": fitted.held_nodes[ranked], "rows": _rows(view, nodes, columns)}
 
 
-def _rows(view: View, nodes: np.ndarray, **columns: list[Any]) -> list[dict[str, Any]]:
-    columns |= {"node": nodes.tolist(), "id": view.graph.ids[nodes].tolist()}
-    columns["name"] = view.names(nodes)
+def _rivals(view: View, outputs: np.ndarray, rival: np.ndarray) -> dict[str, list[Any]]:
+    return {
+        "rival": [view.predictor.target.classes[c] for c in rival],
+        "chance": outputs[np.arange(len(outputs)), rival].tolist(),
+    }
+
+
+def _rows(view: View, nodes: np.ndarray, columns: dict[str, list[Any]]) -> list[Row]:
+    identity = {
+        "node": nodes.tolist(),
+        "id": view.graph.ids[nodes].tolist(),
+        "name": view.names(nodes),
+    }
+    columns = identity | columns
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
