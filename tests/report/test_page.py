@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -73,9 +74,7 @@ def test_drawn_effects_are_those_of_explain(make, directed):
     nodes, edges, _ = tables()
     model = make(nodes, edges, directed=directed)
     fit = model.fitted_
-    fit = type(fit)(
-        **vars(fit) | {"predictor": model.predictor_, "outputs": model.predict_proba(fit.graph)}
-    )
+    fit = replace(fit, predictor=model.predictor_, outputs=model.predict_proba(fit.graph))
     data = embedded(render_report(fit))
     assert len(data["effects"]) >= 3
     for place, effects in list(data["effects"].items())[:3]:
@@ -111,7 +110,7 @@ def variations():
         "several labels",
         nodes.assign(label=nodes.label + np.where(nodes.x > 0, "|big", "")),
         edges,
-        "The model adds|None, among",
+        "Held out, it adds|None, among",
     )
     yield (
         "a number",
@@ -144,7 +143,7 @@ def variations():
         "two nodes",
         nodes[:2].assign(label=["a", "b"]),
         edges[:1].assign(target="n1"),
-        "No node is left",
+        "No label could be held out to check",
     )
 
 

@@ -53,7 +53,7 @@ def described(
     classes, names = predictor.target.classes, view.names(nodes)
     _, places, held = np.intersect1d(nodes, fitted.held_nodes, return_indices=True)
     return {
-        "id": view.graph.ids[nodes].tolist(),
+        "id": view.graph.text_ids(nodes).tolist(),
         "name": list(map(_shortened, names)) if any(names) else None,
         "known": words(view.known_labels(nodes)),
         "explained": words(classes[c] for c in view.leading(outputs)) if classes else None,

@@ -56,7 +56,7 @@ def _rivals(view: View, outputs: np.ndarray, rival: np.ndarray) -> dict[str, lis
 def _rows(view: View, nodes: np.ndarray, columns: dict[str, list[Any]]) -> list[Row]:
     identity = {
         "node": nodes.tolist(),
-        "id": view.graph.ids[nodes].tolist(),
+        "id": view.graph.text_ids(nodes).tolist(),
         "name": view.names(nodes),
     }
     columns = identity | columns

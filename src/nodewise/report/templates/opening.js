@@ -74,6 +74,8 @@ byId("return").addEventListener("click", () => {
 // While the reader types, the best match is on show and the focus stays in the box.
 byId("search").addEventListener("input", (event) => {
   const query = event.target.value.trim();
+  cameFrom = null;
+  byId("return").hidden = true;
   clearMatches();
   if (!query) return show(opened);
   const found = search(query);

@@ -42,7 +42,7 @@ function search(query) {
 // Adds the matches from `start` on to the list, and returns the first one's button.
 function listFrom(found, start) {
   const end = start + MATCHES_AT_A_TIME;
-  const buttons = found.slice(start, end).map((node) => button(node, " ", text(labelOf(node), "soft")));
+  const buttons = found.slice(start, end).map((node) => button(node, " ", text(labelOf(node), "soft answer")));
   byId("matches").append(...buttons);
   if (end < found.length) {
     const more = html("button", { type: "button", class: "node more" }, `Show more (${counted(found.length - end)} left)`);
