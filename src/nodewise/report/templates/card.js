@@ -16,14 +16,14 @@ const aside = (content) => html("small", { class: "soft" }, " ", content);
 function facts(node) {
   const known = word("known", node), final = answer(data, node);
   if (known === null) {
-    if (data.withheld) final.push(aside("This was checked on labelled nodes only."));
+    if (data.withheld) final.push(aside("Such figures were checked on labelled nodes only."));
     return [entry("final", `Predicted ${data.target}`, ...final)];
   }
   const label = [bold(known)], held = data.held.place.indexOf(node);
   if (data.disputed.includes(node)) label.push(" ", html("mark", {}, "disputed"));
   const entries = [entry("label", `Known ${data.target}`, ...label)];
   if (held >= 0) {
-    const source = aside("From a model that never saw this label.");
+    const source = aside("From a model that was not trained on this label.");
     entries.push(entry("held", "Held-out answer", ...answer(data.held, held), source));
   }
   if (held < 0 || data.held.prediction[held] !== data.prediction[node]) {
