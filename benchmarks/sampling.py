@@ -17,7 +17,7 @@ from nodewise.features.encoder import Features
 from nodewise.graph.sampling import Sampler
 from nodewise.graph.topology import Topology
 from nodewise.models import GraphSAGE
-from nodewise.models.network import Recipe
+from nodewise.models.recipe import Recipe
 from nodewise.ops.adjacency import Adjacency
 from nodewise.tasks import Task
 from nodewise.training.inputs import Inputs, KnownLabels

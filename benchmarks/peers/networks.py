@@ -7,7 +7,7 @@ import torch
 from torch.nn import functional
 
 import nodewise.nn
-from nodewise.models import sage
+from nodewise.models import aggregators
 from nodewise.models.inputs import Context
 from nodewise.training.batches import exact_batch
 from nodewise.training.unsupervised import TEMPERATURE
@@ -114,7 +114,7 @@ class Mirror(torch.nn.Module):
         h = _ACTIVATIONS[network.stem.activation](ends[0](h)) if ends else h
         for hop, ours in zip(self.hops, network.hops, strict=True):
             h = self.dropout(_ACTIVATIONS[ours.activation](hop(h)), ours.dropout, training)
-        return ends[1](self.dropout(h, network.head_dropout, training)) if ends else h
+        return ends[1](self.dropout(h, network.head.dropout, training)) if ends else h
 
     def optimizer(self):
         return torch.optim.Adam(self.parameters(), self.member.recipe.lr, weight_decay=5e-4)
@@ -131,7 +131,7 @@ def _at_narrower(mean, linear):
 
 def _sequences(member, inputs):
     """The edges that each LSTM reads, in its order. A peer keeps them; we shuffle at every step."""
-    found, original = [], sage.sequences
+    found, original = [], aggregators.sequences
 
     def record(*args):
         adj = original(*args)
@@ -140,7 +140,7 @@ def _sequences(member, inputs):
 
     if member.settings.get("aggregator") == "lstm":
         batch = exact_batch(inputs, None, member.reach)
-        with mock.patch.object(sage, "sequences", record), torch.no_grad():
+        with mock.patch.object(aggregators, "sequences", record), torch.no_grad():
             member.network.run(batch.x, batch.graph, Context())
     return found
 

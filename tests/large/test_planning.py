@@ -7,8 +7,7 @@ import nodewise as nw
 from nodewise.cli import main
 from nodewise.features.encoder import Encoder
 from nodewise.graph.sampling import Sampler
-from nodewise.members.network import in_steps
-from nodewise.models.network import Recipe
+from nodewise.models.recipe import Recipe, in_steps
 from nodewise.options.running import fanout_list, memory_bytes
 from nodewise.training.memory import Budget, Footprint, total_memory
 from tests.graphs import communities, of_edges, read

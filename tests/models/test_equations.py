@@ -100,6 +100,32 @@ def test_graphsage_concatenates_then_adds():
     check(network, mean(A) @ h @ w1 + h @ b1)
 
 
+@pytest.mark.parametrize("model", [GCN, GLN, AGNN])
+def test_depth_adds_layers_to_each_hop(model):
+    network = model(5, 3, layers=1, depth=2, seed=0)
+    network.hops[0].more[0].weight.matrix.data.normal_(generator=torch.Generator().manual_seed(0))
+    w0, more, w1 = matrices(network)
+    expected = {
+        GCN: ((RULES["symmetric"] @ X @ w0).relu() @ more).relu(),
+        GLN: RULES["symmetric"] @ X @ w0 @ more,
+        AGNN: (mean(A + EYE) @ (X @ w0).relu() @ more).relu(),
+    }
+    check(network, expected[model] @ w1)
+
+
+def test_a_deep_gcn_starts_as_a_shallow_one_with_more_smoothing():
+    w0, *_, w1 = matrices(network := GCN(5, 3, layers=3, depth=3, seed=0))
+    p = RULES["symmetric"]
+    check(network, p @ p @ (p @ X @ w0).relu() @ w1)
+
+
+def test_a_mean_pool_starts_as_a_mean():
+    network = GraphSAGE(5, 3, hidden=8, aggregator="mean-pool", seed=0)
+    pool, _, own, *_ = matrices(network)
+    expected = torch.cat([2**0.5 * mean(A) @ X @ pool[:, :4], X @ own], 1).relu()
+    torch.testing.assert_close(network.embed(X, GRAPH), expected)
+
+
 def test_max_pool():
     pool, w, b = matrices(network := GraphSAGE(5, 3, layers=1, aggregator="max-pool", seed=0))
     check(network, (A[..., None] * (X @ pool).relu()).amax(1) @ w + X @ b)

@@ -8,7 +8,7 @@ import numpy as np
 from nodewise.errors import InputError
 from nodewise.features.encoder import Encoder
 from nodewise.members.network import NetworkMember, settings_of
-from nodewise.models.network import Recipe
+from nodewise.models.recipe import Recipe
 from nodewise.options.embedding import WIDTH, EmbedOptions
 from nodewise.training.inputs import WORD_ROLES, Inputs
 from nodewise.training.loop import Trainer

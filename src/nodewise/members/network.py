@@ -11,19 +11,19 @@ import torch
 
 from nodewise.members.member import Member
 from nodewise.models import NETWORKS
+from nodewise.models.common import Common
 from nodewise.models.inputs import Context
-from nodewise.models.network import Common, Network, Recipe
+from nodewise.models.network import Network
+from nodewise.models.recipe import Recipe, for_labels, in_steps
 from nodewise.ops.noise import derive
 from nodewise.options.model import NetworkOptions, RecipeOptions
 from nodewise.tasks import Task
-from nodewise.training.batches import exact_batch, step_count
+from nodewise.training.batches import exact_batch
 from nodewise.training.inputs import Inputs
 from nodewise.training.layerwise import layer_by_layer
 from nodewise.training.loop import Trainer
 from nodewise.training.progress import Progress, silent
 from nodewise.training.supervised import Problem, Supervised
-
-_STEPS_PER_EPOCH, _FEWEST_EPOCHS = 5, 10  # see in_steps
 
 
 def settings_of(model: str) -> dict[str, Any]:
@@ -38,18 +38,6 @@ def given(options: Any, group: type) -> dict[str, Any]:
     return {
         k: v.item() if isinstance(v, np.generic) else v for k, v in values.items() if v is not None
     }
-
-
-def in_steps(recipe: Recipe, steps: int) -> Recipe:
-    """A recipe counts whole-graph epochs, of one step each. Sampled epochs have many noisier
-    steps, so fewer of them are needed."""
-    if steps <= _STEPS_PER_EPOCH or recipe.epochs <= _FEWEST_EPOCHS:
-        return recipe
-    epochs = max(math.ceil(recipe.epochs * _STEPS_PER_EPOCH / steps), _FEWEST_EPOCHS)
-    share = epochs / recipe.epochs
-    patience = recipe.patience and max(math.ceil(recipe.patience * share), 3)
-    every = math.ceil(recipe.validate_every * share)
-    return replace(recipe, epochs=epochs, patience=patience, validate_every=every)
 
 
 @dataclass(eq=False)
@@ -104,7 +92,9 @@ class NetworkMember(Member):
         return self.best_epoch
 
     def build(self, inputs: Inputs, outputs: int, seed: int) -> None:
-        defaults = settings_of(self.model) | ({} if inputs.mostly_words else {"input_dropout": 0.0})
+        defaults = settings_of(self.model)
+        if not inputs.mostly_words:
+            defaults["input_dropout"] = 0.0
         self.settings = defaults | self.settings
         self.settings |= {
             "inputs": inputs.features.groups[-1][2].stop,
@@ -117,17 +107,7 @@ class NetworkMember(Member):
 
     def fit(self, problem: Problem, share: float = 1.0, progress: Progress = silent) -> None:
         if self._trainer is None:
-            seed = derive(problem.seed, self.run) if self.run else problem.seed
-            self.build(problem.inputs, problem.task.width, seed)
-            if problem.task.imbalanced:
-                prior = problem.task.unlink(np.array(problem.task.prior))
-                self.network.start_from(torch.tensor(prior))
-            objective = Supervised(self.network, problem, self.recipe, self.unit)
-            recipe = self.recipe
-            if problem.inputs.sampled and not self.fixed_epochs:
-                rows = problem.inputs.count if recipe.consistency else len(problem.train)
-                recipe = in_steps(recipe, step_count(problem.inputs, rows, self.reach))
-            self._trainer = Trainer(self.network, objective, recipe, seed)
+            self._trainer = self._new_trainer(problem)
         else:
             self._trainer.swap_best()
         trainer, epochs = self._trainer, self._trainer.recipe.epochs
@@ -136,6 +116,18 @@ class NetworkMember(Member):
         self.history, self.best_epoch = trainer.history, trainer.best_epoch
         if share >= 1:
             self._trainer = None
+
+    def _new_trainer(self, problem: Problem) -> Trainer:
+        inputs, task = problem.inputs, problem.task
+        seed = derive(problem.seed, self.run) if self.run else problem.seed
+        self.build(inputs, task.width, seed)
+        if task.imbalanced:
+            self.network.start_from(torch.tensor(task.unlink(np.array(task.prior))))
+        objective = Supervised(self.network, problem, self.recipe, self.unit)
+        recipe = for_labels(self.recipe, len(problem.train))
+        if not self.fixed_epochs:
+            recipe = in_steps(recipe, objective.batches.steps)
+        return Trainer(self.network, objective, recipe, seed)
 
     def for_refit(self) -> Self:
         recipe = replace(self.recipe, epochs=self.best_epoch, patience=None)

@@ -10,9 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from nodewise.graph.topology import Topology
+from nodewise.models.heads import NodeHead
 from nodewise.models.inputs import Context, LayerInput, dense
-from nodewise.models.network import Network, Recipe
+from nodewise.models.network import Network
 from nodewise.models.parts import Conv, Layer, Weight
+from nodewise.models.recipe import Recipe
 from nodewise.ops.aggregate import neighbor_sum
 from nodewise.ops.attention import neighbor_attention
 
@@ -64,9 +66,8 @@ class AGNN(Network):
         **common: Any,
     ) -> None:
         super().__init__(dropout, common)
-        self.head_dropout = dropout
         betas = [None if first_beta == "learned" else float(first_beta)] + [None] * (layers - 1)
         convs = [CosineAttention(hidden, beta, self.common.directed) for beta in betas]
         activation: Any = "relu" if self.common.depth > 1 else "none"
         hops = [self.hop(conv, hidden, activation, 0.0, bias=False) for conv in convs]
-        self.assemble(Layer(inputs, hidden, "relu"), hops, Layer(hidden, outputs))
+        self.assemble(Layer(inputs, hidden, "relu"), hops, NodeHead(hidden, outputs, dropout))

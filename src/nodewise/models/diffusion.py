@@ -8,6 +8,7 @@ from typing import Any
 from torch import Tensor
 
 from nodewise.graph.topology import RULES, Topology
+from nodewise.models.heads import NodeHead
 from nodewise.models.inputs import Context, LayerInput, dense, first_rows
 from nodewise.models.network import Network
 from nodewise.models.parts import Conv, Hop, Layer
@@ -49,7 +50,7 @@ class Diffusion(Network):
         convs = [Restart(propagation) for _ in range(layers)]
         hops = [Hop(conv, hidden, bias=False) for conv in convs[:-1]]
         hops.append(Hop(convs[-1], hidden, "relu", dropout))
-        self.assemble(Layer(inputs, hidden), hops, Layer(hidden, outputs))
+        self.assemble(Layer(inputs, hidden), hops, NodeHead(hidden, outputs))
 
     def start(self, x: LayerInput, context: Context, evidence: Tensor | None = None) -> LayerInput:
         h = dense(super().start(x, context, evidence))

@@ -7,8 +7,9 @@ from torch import Tensor, nn
 
 from nodewise.graph.topology import Topology
 from nodewise.models.inputs import Context, LayerInput, dense, first_rows
-from nodewise.models.network import Network, Recipe
+from nodewise.models.network import Network
 from nodewise.models.parts import Conv, Weight
+from nodewise.models.recipe import Recipe
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.attention import neighbor_attention
 from nodewise.ops.convolve import head_dots
@@ -69,6 +70,15 @@ class AttentionConv(Conv):
         self.sides, self.outputs = nn.ModuleList(sides), outputs
         self.own = Weight(inputs, outputs) if self_weight else None
 
+    def place(self, first: bool, last: bool) -> None:
+        if first or last:
+            return
+        added = [heads.value for heads in self.sides]
+        if self.own is not None:
+            added.append(self.own)
+        for weight in added:
+            weight.make_inner(1 / len(added))
+
     def forward(self, x: LayerInput, block: Topology, context: Context) -> Tensor:
         parts = []
         for side, adj in enumerate(block.rule("sum", "added" if self.own is None else "none")):
@@ -115,5 +125,11 @@ class GAT(Network):
             ]
             return AttentionConv(sides, inputs, outputs, self_weight)
 
-        convs = (lambda i, o: conv(i, o, heads, hidden), lambda i, o: conv(i, o, output_heads, o))
+        def hidden_conv(inputs: int, outputs: int) -> Conv:
+            return conv(inputs, outputs, heads, hidden)
+
+        def output_conv(inputs: int, outputs: int) -> Conv:
+            return conv(inputs, outputs, output_heads, outputs)
+
+        convs = hidden_conv, output_conv
         self.stack(convs, (inputs, heads * hidden, outputs), layers, "elu", dropout)

@@ -7,8 +7,9 @@ from torch import Tensor, nn
 
 from nodewise.graph.topology import RULES, Topology
 from nodewise.models.inputs import Context, LayerInput
-from nodewise.models.network import Network, Recipe
+from nodewise.models.network import Network
 from nodewise.models.parts import Conv, Weight
+from nodewise.models.recipe import Recipe
 
 
 class GraphConv(Conv):
@@ -37,7 +38,7 @@ class GCN(Network):
     Args:
         propagation: ``symmetric``, ``mean``, ``mean-loops``, ``sum`` or ``sum-loops``.
         self_weight: give a node's own state a matrix of its own. Directed networks always do.
-        common: see :class:`~nodewise.models.network.Common`.
+        common: see :class:`~nodewise.models.common.Common`.
     """
 
     recipe = Recipe(decay_first_only=True)

@@ -10,6 +10,7 @@ from torch.nn import functional
 from nodewise.graph.sampling import Neighborhood
 from nodewise.graph.topology import RULES, Topology
 from nodewise.models.gcn import GraphConv
+from nodewise.models.heads import NodeHead
 from nodewise.models.inputs import Constant, Context, LayerInput, dense
 from nodewise.models.network import Network
 from nodewise.models.parts import Conv, Layer
@@ -46,7 +47,7 @@ class GLN(Network):
         **common: Any,
     ) -> None:
         super().__init__(dropout, common)
-        self.head_dropout, sides = dropout, self.common.sides
+        sides = self.common.sides
 
         def conv() -> Conv:
             if self_weight or sides == 2:
@@ -54,10 +55,9 @@ class GLN(Network):
             return Propagate(propagation)
 
         hops = [self.hop(conv(), hidden, "none", 0.0, bias=False) for _ in range(layers)]
-        self.assemble(Layer(inputs, hidden), hops, Layer(hidden, outputs))
-        self._commutes = not (
-            self.input_dropout or self.common.evidence or [*self.hops.parameters()]
-        )
+        self.assemble(Layer(inputs, hidden), hops, NodeHead(hidden, outputs, dropout))
+        hops_learn = len(list(self.hops.parameters())) > 0
+        self._commutes = not (self.input_dropout or self.common.evidence or hops_learn)
 
     def _through(
         self, x: LayerInput, graph: Neighborhood, context: Context, evidence: Tensor | None

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from nodewise.models.heads import NodeHead
 from nodewise.models.network import Network
 from nodewise.models.parts import Layer
 
@@ -11,4 +12,4 @@ class MLP(Network):
         self, inputs: int, outputs: int, hidden: int = 64, dropout: float = 0.5, **common: Any
     ) -> None:
         super().__init__(dropout, common)
-        self.assemble(Layer(inputs, hidden, "relu", dropout), [], Layer(hidden, outputs))
+        self.assemble(Layer(inputs, hidden, "relu", dropout), [], NodeHead(hidden, outputs))

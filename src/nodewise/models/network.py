@@ -1,7 +1,11 @@
-"""What every network shares: a stem, one step per hop, and a head."""
+"""What every network shares: an encoder, and a head.
+
+The encoder is a stem and one step per hop, and gives a vector for each node. The head turns those
+into outputs for examples. Without a head, the vectors are the outputs.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import torch
@@ -10,59 +14,16 @@ from torch import Tensor, nn
 from nodewise.graph.graph import Graph
 from nodewise.graph.sampling import Neighborhood
 from nodewise.graph.topology import Topology
+from nodewise.models.common import Common
+from nodewise.models.heads import Head, NodeHead, rows_of
 from nodewise.models.inputs import Context, LayerInput, as_layer_input, dense
 from nodewise.models.parts import Conv, Hop, Layer, MakeConv, Weight
+from nodewise.models.recipe import Recipe
 from nodewise.ops.aggregate import neighbor_sum
 from nodewise.ops.noise import MASK
 from nodewise.ops.pointwise import Activation
 
 _HOP_STYLE = ("depth", "norm", "standardize", "residual")
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How a network is trained: Adam, keeping the epoch with the lowest validation loss."""
-
-    lr: float = 0.01
-    epochs: int = 200
-    weight_decay: float = 5e-4
-    decay_first_only: bool = False
-    patience: int | None = None  # stop after this many epochs without improvement
-    validate_every: int = 1
-    criterion: str = "loss"  # or "brier", which forgives the overconfidence that calibration cures
-    consistency: float = 0.0  # the weight of pulling noisy passes on all nodes to a sharp consensus
-    passes: int = 1
-    temperature: float = 0.5
-    reveal: float = 0.5  # the share of training labels shown as evidence in a step
-
-
-@dataclass(frozen=True)
-class Common:
-    """Keyword arguments that every network takes.
-
-    Attributes:
-        input_dropout: dropout on the features; by default the network's ``dropout``.
-        depth: layers applied within each hop.
-        residual: add each hop's input to its output.
-        norm: normalise each node's hidden state (LayerNorm) in each hop.
-        standardize: batch-normalise each hop, by statistics that are frozen after training.
-        directed: take in- and out-neighbours as separate inputs.
-        evidence: the width of a second input that holds the known labels.
-        seed: for the initial weights; by default they come from torch's generator.
-    """
-
-    input_dropout: float | None = None
-    depth: int = 1
-    residual: bool = False
-    norm: bool = False
-    standardize: bool = False
-    directed: bool = False
-    evidence: int = 0
-    seed: int | None = None
-
-    @property
-    def sides(self) -> int:
-        return 2 if self.directed else 1
 
 
 class Network(nn.Module):
@@ -80,14 +41,23 @@ class Network(nn.Module):
         self.common = Common(**common)
         given = self.common.input_dropout
         self.input_dropout = dropout if given is None else given
-        self.head_dropout = 0.0
 
-    def assemble(self, stem: Layer | None, hops: Sequence[Hop], head: Layer | None) -> None:
+    def assemble(self, stem: Layer | None, hops: Sequence[Hop], head: Head | None) -> None:
         self.stem, self.hops, self.head = stem, nn.ModuleList(hops), head
         self.evidence = None
         if self.common.evidence and stem is not None:
             self.evidence = Weight(self.common.evidence, len(stem.bias))
         self.reset_parameters(self.common.seed)
+
+    def use_head(self, head: Head) -> None:
+        """Before training, put ``head`` on the encoder's vectors, which are :attr:`width` wide."""
+        self.head = head
+        self.reset_parameters(self.common.seed)
+
+    def inner_parameters(self) -> list[nn.Parameter]:
+        """Those that start as the identity, with their biases."""
+        modules = [module for module in self.modules() if getattr(module, "inner", False)]
+        return [parameter for module in modules for parameter in module.parameters(recurse=False)]
 
     def hop(
         self, conv: Conv, width: int, activation: Activation, dropout: float, bias: bool = True
@@ -105,17 +75,20 @@ class Network(nn.Module):
     ) -> None:
         """Hops that each have weights. In the plain form, the last one gives the outputs."""
         (hidden_conv, output_conv), (inputs, hidden, outputs), common = convs, sizes, self.common
-        stem = head = None
+        stem, head = None, None
         if common.residual or common.evidence:
             stem, inputs = Layer(inputs, hidden, activation, dropout), hidden
         if common.residual or common.norm or common.standardize or common.depth > 1:
-            head = Layer(hidden, outputs)
+            head = NodeHead(hidden, outputs)
         hops = []
         for _ in range(layers if head else layers - 1):
             hops.append(self.hop(hidden_conv(inputs, hidden), hidden, activation, dropout))
             inputs = hidden
         if head is None:
             hops.append(Hop(output_conv(inputs, outputs), outputs))
+        if not (common.residual or common.standardize):  # those train well from random weights
+            for number, hop in enumerate(hops, 1):
+                hop.place(stem is None and number == 1, head is None and number == layers)
         self.assemble(stem, hops, head)
 
     def reset_parameters(self, seed: int | None = None) -> None:
@@ -125,9 +98,17 @@ class Network(nn.Module):
                 initialize(generator)
 
     def start_from(self, scores: Tensor) -> None:
-        """Set the outputs' bias. Left to learn a imbalanced prior, the weights would bend to it."""
+        """Set the outputs' bias. Otherwise the weights would bend to an imbalanced prior."""
         last: Any = self.head or self.hops[-1]
         last.bias.data.copy_(scores)
+
+    @property
+    def width(self) -> int:
+        """Of the encoder's vectors."""
+        if self.hops:
+            return self.hops[-1].width
+        assert self.stem is not None
+        return len(self.stem.bias)
 
     @property
     def reach(self) -> int:
@@ -154,10 +135,10 @@ class Network(nn.Module):
             )
         return self.hops[hop](h, block, context.at(3 + hop))
 
-    def finish(self, h: Tensor, context: Context) -> Tensor:
+    def finish(self, vectors: Tensor, context: Context, examples: Tensor | None = None) -> Tensor:
         if self.head is None:
-            return h
-        return self.head(context.at(2).drop(h, self.head_dropout), context)
+            return rows_of(vectors, examples)
+        return self.head(vectors, examples, context.at(2))
 
     def forward(
         self,
@@ -172,17 +153,25 @@ class Network(nn.Module):
             seed = int(torch.randint(MASK, ()))
         return self.run(x, graph, Context(seed if self.training else None), evidence)
 
-    def run(self, x: Any, graph: Any, context: Context, evidence: Tensor | None = None) -> Tensor:
-        """:meth:`forward`, where the context alone says whether this is training."""
-        return self.finish(*self._hidden(x, graph, self.reach, context, evidence))
+    def run(
+        self,
+        x: Any,
+        graph: Graph | Topology | Neighborhood,
+        context: Context,
+        evidence: Tensor | None = None,
+        examples: Tensor | None = None,
+    ) -> Tensor:
+        """The head's outputs for ``examples``. The context alone says whether this is training."""
+        vectors, context = self._encode(x, graph, self.reach, context, evidence)
+        return self.finish(vectors, context, examples)
 
     def embed(
         self, x: Any, graph: Graph | Topology | Neighborhood, *, evidence: Tensor | None = None
     ) -> Tensor:
         """The last hidden layer, without dropout."""
-        return self._hidden(x, graph, self.embedding_reach, Context(), evidence)[0]
+        return self._encode(x, graph, self.embedding_reach, Context(), evidence)[0]
 
-    def _hidden(
+    def _encode(
         self, x: Any, graph: Any, hops: int, context: Context, evidence: Tensor | None
     ) -> tuple[Tensor, Context]:
         if not isinstance(graph, Neighborhood):

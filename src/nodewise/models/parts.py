@@ -6,61 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from nodewise.graph.topology import Topology
-from nodewise.models.inputs import Constant, Context, LayerInput, Sparse, dense, first_rows
-from nodewise.ops.adjacency import Adjacency
-from nodewise.ops.aggregate import neighbor_sum
-from nodewise.ops.convolve import convolve
-from nodewise.ops.linear import product, sparse_product
+from nodewise.models.inputs import Context, LayerInput, first_rows
+from nodewise.models.weights import Layer, Weight
 from nodewise.ops.pointwise import Activation
 
-
-class Weight(nn.Module):
-    """A weight matrix, stored inputs × outputs so that a sparse row reads whole cache lines."""
-
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__()
-        self.matrix = nn.Parameter(torch.empty(inputs, outputs))
-
-    def initialize(self, generator: torch.Generator | None) -> None:
-        nn.init.xavier_uniform_(self.matrix, generator=generator)
-
-    def forward(self, x: LayerInput, rows: int | None = None, add: Tensor | None = None) -> Tensor:
-        """``x W + add``, for the first ``rows`` rows if given."""
-        if not isinstance(x, Sparse):
-            own = dense(x) if rows is None else first_rows(x, rows)
-            return product(own, self.matrix, add=add)
-        matrix = x.matrix if rows is None else x.matrix.first_rows(rows)
-        out = sparse_product(matrix, self.matrix, x.dropout, x.seed)
-        return out if add is None else out + add
-
-    def over(self, adj: Adjacency, x: LayerInput) -> Tensor:
-        """``A x W``."""
-        if isinstance(x, Sparse):
-            return neighbor_sum(adj, self(x))
-        if isinstance(x, Constant):
-            return x.over(adj, self.matrix)
-        return convolve(adj, x, self.matrix)
-
-    def extra_repr(self) -> str:
-        return "{} → {}".format(*self.matrix.shape)
-
-
-class Layer(nn.Module):
-    """A weight matrix, then bias, activation and dropout."""
-
-    def __init__(
-        self, inputs: int, outputs: int, activation: Activation = "none", dropout: float = 0.0
-    ) -> None:
-        super().__init__()
-        self.weight, self.bias = Weight(inputs, outputs), nn.Parameter(torch.empty(outputs))
-        self.activation, self.dropout = activation, dropout
-
-    def initialize(self, generator: torch.Generator | None) -> None:
-        nn.init.zeros_(self.bias)
-
-    def forward(self, x: LayerInput, context: Context, add: Tensor | None = None) -> Tensor:
-        h = self.weight(x, add=add)
-        return context.activate(h, self.bias, self.activation, self.dropout, inplace=True)
+__all__ = ["Conv", "Hop", "Layer", "MakeConv", "Weight"]  # all that a new layer needs
 
 
 class Standardize(nn.Module):
@@ -96,6 +46,16 @@ class Conv(nn.Module):
     def forward(self, x: LayerInput, block: Topology, context: Context) -> Tensor:
         raise NotImplementedError
 
+    def place(self, first: bool, last: bool) -> None:
+        """Mark its inner weights, given whether it reads the features or gives the outputs.
+
+        By default its matrices are taken to be side by side, with their products added.
+        """
+        if not (first or last):
+            weights = [module for module in self.modules() if isinstance(module, Weight)]
+            for weight in weights:
+                weight.make_inner(1 / len(weights))
+
 
 MakeConv = Callable[[int, int], Conv]
 
@@ -120,7 +80,7 @@ class Hop(nn.Module):
         residual: bool = False,
     ) -> None:
         super().__init__()
-        self.conv, self.residual = conv, residual
+        self.conv, self.width, self.residual = conv, width, residual
         self.activation, self.dropout = activation, dropout
         self.norm = nn.LayerNorm(width) if norm else None
         self.standardize = Standardize(width) if standardize else None
@@ -128,6 +88,14 @@ class Hop(nn.Module):
         self.more = nn.ModuleList(
             Layer(width, width, activation, dropout) for _ in range(depth - 1)
         )
+        for layer in self.more:
+            layer.make_inner()
+        self.inner = False
+
+    def place(self, first: bool, last: bool) -> None:
+        """As :meth:`Conv.place`."""
+        self.inner = not (first or last)
+        self.conv.place(first, last)
 
     def initialize(self, generator: torch.Generator | None) -> None:
         if self.bias is not None:

@@ -1,88 +1,19 @@
 """GraphSAGE (Hamilton et al., 2017): ``σ([W AGG(neighbours), B h])``."""
 
+from functools import partial
 from typing import Any
 
-import numpy as np
-import torch
 from torch import Tensor, nn
 
-from nodewise.errors import InputError
 from nodewise.graph.topology import Topology
+from nodewise.models.aggregators import Aggregator
 from nodewise.models.gcn import GraphConv
 from nodewise.models.inputs import Context, LayerInput
-from nodewise.models.network import Network, Recipe
-from nodewise.models.parts import Conv, Layer, Weight
-from nodewise.ops.adjacency import Adjacency
-from nodewise.ops.aggregate import neighbor_max
-from nodewise.ops.csr import offsets
-from nodewise.ops.noise import COLUMN, MASK, ROW, mix
+from nodewise.models.network import Network
+from nodewise.models.parts import Conv, Weight
+from nodewise.models.recipe import Recipe
 from nodewise.ops.pieces import side_by_side
-from nodewise.ops.pointwise import activate
 from nodewise.ops.unit import unit_rows
-
-LONGEST_SEQUENCE = 64  # an LSTM reads at most this many of a node's neighbours
-
-
-class Aggregator(nn.Module):
-    """``W AGG(neighbours)`` on one side of the graph."""
-
-    def __init__(self, inputs: int, hidden: int, outputs: int, kind: str) -> None:
-        super().__init__()
-        self.kind = kind
-        self.transform = None
-        if kind != "mean":  # a maximum is the same with ReLU after it, and then has no tied zeros
-            self.transform = Layer(inputs, hidden, "none" if kind == "max-pool" else "relu")
-        self.lstm = None
-        if kind == "lstm":
-            self.lstm = nn.LSTM(hidden, hidden, device="meta").to_empty(device="cpu")
-        self.weight = Weight(inputs if kind == "mean" else hidden, outputs)
-
-    def initialize(self, generator: torch.Generator | None) -> None:
-        for parameter in self.lstm.parameters() if self.lstm else ():
-            bound = parameter.shape[0] ** -0.5 * 2  # 1 / √hidden, as torch has it
-            nn.init.uniform_(parameter, -bound, bound, generator=generator)
-
-    def forward(self, x: LayerInput, block: Topology, side: int, context: Context) -> Tensor:
-        h: Any = x if self.transform is None else self.transform(x, context)
-        if self.kind in ("mean", "mean-pool"):
-            return self.weight.over(block.rule("mean", "none")[side], h)
-        if block.weighted:
-            raise InputError(
-                f"The {self.kind} aggregator cannot use edge weights, and this graph has them. "
-                "Use --aggregator mean or mean-pool, or remove the weight column."
-            )
-        if self.lstm is None:
-            return self.weight(activate(neighbor_max(block.sides[side], h), None, "relu"))
-        from nodewise.nn.lstm import lstm_aggregate
-
-        read = sequences(block.sides[side], h, context.seed)
-        return self.weight(lstm_aggregate(self.lstm, read, h))
-
-
-def sequences(adj: Adjacency, h: Tensor, seed: int | None) -> Adjacency:
-    """Each row's neighbours in reading order: shuffled in training, else set by their states."""
-    rows, columns = adj.targets().astype(np.int64), adj.indices
-    rank = np.arange(adj.num_edges) - np.repeat(adj.indptr[:-1], adj.counts)
-
-    def first_by(keys: np.ndarray) -> np.ndarray:
-        return np.argsort(rows << 32 | keys)[rank < LONGEST_SEQUENCE]
-
-    if seed is None:
-        # Sort by a projection of the state, then deal the ranks out in a fixed scrambled order,
-        # which looks like a shuffle but depends on no id or position.
-        direction = torch.arange(1, h.shape[1] + 1, device=h.device).sin()
-        ordered = np.argsort((h.detach() * direction).sum(1).float().cpu().numpy(), kind="stable")
-        places = np.sort(rows << 32 | np.argsort(ordered)[columns]) & MASK
-        read = ordered[places[adj.derived("dealt", lambda: first_by(mix(rank + 1)))]]
-    else:
-        targets, sources = (
-            np.arange(count) if ids is None else ids.astype(np.int64)
-            for ids, count in zip((adj.row_ids, adj.col_ids), adj.shape, strict=True)
-        )
-        keys = np.repeat(mix(seed + targets * ROW), adj.counts) + (sources * COLUMN)[columns]
-        read = columns[first_by(mix(keys))]
-    indptr = offsets(np.minimum(adj.counts, LONGEST_SEQUENCE))
-    return Adjacency(indptr, read, adj.shape, trusted=True)
 
 
 class SageConv(Conv):
@@ -92,6 +23,13 @@ class SageConv(Conv):
         super().__init__()
         self.sides, self.own = nn.ModuleList(sides), own
         self.concatenate, self.unit_length = concatenate, unit_length
+
+    def place(self, first: bool, last: bool) -> None:
+        gain = 1.0 if self.concatenate else 1 / (len(self.sides) + 1)
+        for aggregator in self.sides:
+            aggregator.place(first, last, gain)
+        if not (first or last):
+            self.own.make_inner(gain)
 
     def forward(self, x: LayerInput, block: Topology, context: Context) -> Tensor:
         parts = [module(x, block, side, context.at(side)) for side, module in enumerate(self.sides)]
@@ -140,5 +78,5 @@ class GraphSAGE(Network):
             own = Weight(inputs, outputs - count * share if concatenate else outputs)
             return SageConv(sides, own, concatenate, unit_length and not last)
 
-        convs = (conv, lambda i, o: conv(i, o, last=True))
+        convs = (conv, partial(conv, last=True))
         self.stack(convs, (inputs, hidden, outputs), layers, "relu", dropout)

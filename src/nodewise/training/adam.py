@@ -4,6 +4,9 @@ import torch
 from torch import nn
 from torch.optim.adam import adam  # the Adam class would import the compiler: over a second
 
+from nodewise.models.network import Network
+from nodewise.models.recipe import Recipe
+
 
 class Adam:
     def __init__(self, parameters: list[nn.Parameter], lr: float, weight_decay: float) -> None:
@@ -32,3 +35,22 @@ class Adam:
         )
         for parameter in self.parameters:
             parameter.grad = None
+
+
+def optimizers(network: Network, recipe: Recipe) -> list[Adam]:
+    """One for each rate and decay that the recipe gives to some of the network's parameters."""
+    inner = set(network.inner_parameters())
+    decayed = set(_first_matrices(network) if recipe.decay_first_only else network.parameters())
+    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+    for parameter in network.parameters():
+        if parameter.requires_grad:
+            lr = recipe.lr * recipe.inner_pace if parameter in inner else recipe.lr
+            decay = recipe.weight_decay if parameter in decayed else 0.0
+            groups.setdefault((lr, decay), []).append(parameter)
+    return [Adam(parameters, lr, decay) for (lr, decay), parameters in groups.items()]
+
+
+def _first_matrices(network: Network) -> list[nn.Parameter]:
+    """Directed, or with a self weight, the first layer has several."""
+    first = network.stem or network.hops[0].conv
+    return [parameter for parameter in first.parameters() if parameter.dim() == 2]

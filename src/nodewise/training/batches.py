@@ -1,5 +1,6 @@
 """The pieces of a graph that a network is given, one step at a time."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -44,7 +45,9 @@ def exact_batch(inputs: Inputs, rows: np.ndarray | None, hops: int, unit: bool =
 
 def step_count(inputs: Inputs, rows: int, hops: int) -> int:
     """The steps in an epoch over that many nodes."""
-    return max(1, -(-rows // inputs.budget.batch(inputs.topology, hops))) if inputs.sampled else 1
+    if not inputs.sampled:
+        return 1
+    return max(1, math.ceil(rows / inputs.budget.batch(inputs.topology, hops)))
 
 
 class Batches:

@@ -6,13 +6,14 @@ from itertools import islice
 from typing import Any, Protocol
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from nodewise.errors import InputError
-from nodewise.models.network import Recipe
+from nodewise.models.network import Network
+from nodewise.models.recipe import Recipe
 from nodewise.ops.noise import derive
 from nodewise.ops.pool import reusing_memory
-from nodewise.training.adam import Adam
+from nodewise.training.adam import optimizers
 from nodewise.training.batches import Batches
 from nodewise.training.checkpoints import State, current_checkpoints
 from nodewise.training.team import current_group
@@ -40,20 +41,11 @@ class Objective(Protocol):
 class Trainer:
     """Training that can be paused, so that candidates can race."""
 
-    def __init__(self, network: nn.Module, objective: Objective, recipe: Recipe, seed: int) -> None:
+    def __init__(self, network: Network, objective: Objective, recipe: Recipe, seed: int) -> None:
         self.network, self.objective, self.recipe, self.seed = network, objective, recipe, seed
         self.parameters = [p for p in network.parameters() if p.requires_grad]
         self._learned = [*self.parameters, *network.buffers()]
-        decayed = self.parameters
-        if recipe.decay_first_only:
-            # Directed, or with a self weight, the first layer has several matrices.
-            matrices = [
-                (n.split(".")[:2], p) for n, p in network.named_parameters() if p.dim() == 2
-            ]
-            decayed = [p for layer, p in matrices if layer == matrices[0][0]]
-        rest = [p for p in self.parameters if all(p is not other for other in decayed)]
-        groups = (decayed, recipe.weight_decay), (rest, 0.0)
-        self.optimizers = [Adam(group, recipe.lr, decay) for group, decay in groups if group]
+        self.optimizers = optimizers(network, recipe)
         self.epoch = self.best_epoch = 0
         self.best_criterion = math.inf
         self.best: list[Tensor] = []
@@ -64,8 +56,9 @@ class Trainer:
     @property
     def finished(self) -> bool:
         patience = self.recipe.patience
-        tired = patience is not None and self.epoch - self.best_epoch >= patience
-        return self.epoch >= self.recipe.epochs or (tired and bool(self.best))
+        if patience is not None and self.best and self.epoch - self.best_epoch >= patience:
+            return True
+        return self.epoch >= self.recipe.epochs
 
     @reusing_memory()
     def run(self, until: int | None = None, tick: Tick | None = None) -> None:
@@ -112,7 +105,7 @@ class Trainer:
             values = torch.tensor(list(figures.values()), dtype=torch.float64)
             self._group.average([values], held_out.load)
             figures = dict(zip(figures, values.tolist(), strict=True))
-        mean = float(sum(losses[1:], losses[0])) / len(losses)
+        mean = float(torch.stack(losses).sum()) / len(losses)
         if not math.isfinite(mean):
             raise InputError(
                 f"Training diverged at epoch {self.epoch}. Lower --lr, or if neighbours are "

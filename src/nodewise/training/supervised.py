@@ -9,14 +9,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from nodewise.models.heads import rows_of
 from nodewise.models.inputs import Context
-from nodewise.models.network import Network, Recipe
+from nodewise.models.network import Network
+from nodewise.models.recipe import Recipe
 from nodewise.ops.noise import ROW, derive, mix
 from nodewise.tasks import Task
 from nodewise.training.batches import Batch, Batches
+from nodewise.training.consistency import disagreement
 from nodewise.training.inputs import Inputs
-
-_BALANCE = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,7 @@ class _Question(NamedTuple):
     """What goes with a batch: the labels shown, the rows asked (None: all), and their answers."""
 
     evidence: Tensor | None
-    picked: Tensor | None
+    asked: Tensor | None
     truth: Tensor
 
 
@@ -55,16 +56,20 @@ class Supervised:
 
     def _loss(self, batch: Batch, seed: int) -> Tensor:
         recipe, task = self.recipe, self.problem.task
-        evidence, picked, truth = self._question(batch, seed)
-        passes = [
-            self.network.run(batch.x, batch.graph, Context(derive(seed, number)), evidence)
-            for number in range(recipe.passes)
-        ]
-        terms = [s if picked is None else s.index_select(0, picked) for s in passes]
-        losses = [task.loss(term, truth) if len(truth) else term.sum() for term in terms]
+        evidence, asked, truth = self._question(batch, seed)
+        contexts = [Context(derive(seed, number)) for number in range(recipe.passes)]
+        examples = None if recipe.consistency else asked  # consistency needs every node's outputs
+        passes = [self.network.run(batch.x, batch.graph, c, evidence, examples) for c in contexts]
+        losses = []
+        for scores in passes:
+            answers = rows_of(scores, asked) if recipe.consistency else scores
+            # A batch may ask for no label. The sum of nothing is a loss of 0 that has a gradient.
+            losses.append(task.loss(answers, truth) if len(truth) else answers.sum())
         if recipe.consistency:
-            losses.append(recipe.consistency * _disagreement(passes, task, recipe.temperature))
-        return losses[0] if len(losses) == 1 else torch.stack(losses).sum() / len(passes)
+            losses.append(recipe.consistency * disagreement(passes, task.prior, recipe.temperature))
+        if len(losses) == 1:
+            return losses[0]
+        return torch.stack(losses).sum() / len(passes)
 
     def _question(self, batch: Batch, seed: int | None) -> _Question:
         """Without a seed, for validation. One that never changes stays on the device."""
@@ -96,9 +101,7 @@ class Supervised:
             question = self._question(batch, None)
             parts.append(self.network.run(batch.x, batch.graph, Context(), question.evidence))
             truths.append(question.truth)
-        scores, truth = (
-            torch.cat(pieces) if pieces[1:] else pieces[0] for pieces in (parts, truths)
-        )
+        scores, truth = torch.cat(parts), torch.cat(truths)
         figures = {"val_loss": float(task.loss(scores, truth))}
         if task.exclusive:
             right = scores.cpu().numpy().argmax(1) == truth.cpu().numpy()  # torch's is slower
@@ -107,13 +110,3 @@ class Supervised:
             return figures | {"criterion": figures["val_loss"]}
         expected = functional.one_hot(truth, task.width) if task.exclusive else truth
         return figures | {"criterion": float((task.link(scores) - expected).square().mean())}
-
-
-def _disagreement(passes: list[Tensor], task: Task, temperature: float) -> Tensor:
-    """The squared distance of each pass from their sharpened mean, summed over the passes."""
-    shares = torch.stack([scores.t() for scores in passes]).softmax(1)  # long rows are faster
-    mean = shares.detach().mean(0) + 1e-12
-    # Leaning toward the training labels' shares keeps one class from swallowing the others.
-    lean = mean.new_tensor(task.prior)[:, None] / mean.mean(1, keepdim=True)
-    consensus = ((mean.log() + _BALANCE * lean.log()) / temperature).softmax(0)
-    return (shares - consensus).square().sum() / shares.shape[2]
