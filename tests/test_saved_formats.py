@@ -1,6 +1,15 @@
 """Files written by a released version must open, whole, in this one. Never regenerate them.
 
-The classifier blends every kind of member, over most kinds of column.
+The classifier blends every kind of member, over most kinds of column. The models of the shop
+graph add the other tasks, columns and networks:
+
+    binary      a split; sets; bags, formatted numbers, day-first dates, long and unspaced text
+    amounts     regression with intervals, by trees, propagation and a network that sees labels
+    topics      delimited multi-label, by the same three
+    flags       several target columns; weighted structure features; dot attention
+    matrix      a 0/1 target matrix with masks; sparse vectors; mean-pool
+    sentences   a sentence model, for which ``letters`` stands in; the gcn aggregator
+    hashed      an embedder of a graph without features
 """
 
 from pathlib import Path
@@ -10,6 +19,7 @@ import pandas as pd
 import pytest
 
 import nodewise as nw
+from nodewise.features.blocks import sentences
 
 FOLDER = Path(__file__).parent / "fixtures"
 SOURCES = [
@@ -33,3 +43,38 @@ def test_format_1_gives_what_it_gave(kind, method, columns, source):
     graph = model.read_graph(**source)
     assert list(graph.ids[:]) == list(expected.id)
     np.testing.assert_allclose(getattr(model, method)(graph), expected[columns], atol=1e-4)
+
+
+def letters(name, texts):
+    counts = np.array([[1 + text.count(c) for c in "aeo"] for text in texts], np.float32)
+    return counts / np.linalg.norm(counts, axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "method"),
+    [
+        *((name, "predict_proba") for name in ("binary", "topics", "flags", "matrix", "sentences")),
+        ("amounts", "predict"),
+        ("hashed", "transform"),
+    ],
+)
+def test_every_task_and_column_of_format_1_survives_loading_and_saving(
+    name, method, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(sentences, "_embed", letters)
+    expected = pd.read_csv(FOLDER / "format-1.shop.expected.csv", dtype=str, keep_default_na=False)
+    source = {"nodes": FOLDER / "shop.nodes.csv", "edges": FOLDER / "shop.edges.csv"}
+    upgraded = nw.load(FOLDER / f"format-1.{name}.safetensors")
+    upgraded.save(tmp_path / "again.safetensors")
+    for model in (upgraded, nw.load(tmp_path / "again.safetensors")):
+        graph = model.read_graph(**({"graph": FOLDER / "shop.npz"} if name == "matrix" else source))
+        outputs = getattr(model, method)(graph).reshape(graph.num_nodes, -1)
+        np.testing.assert_allclose(
+            outputs, expected.filter(like=f"{name}.").astype(float), atol=1e-4
+        )
+        for heading, cells in expected.filter(like=f"{name}:").items():
+            found = model.predict_table(graph)[heading.partition(":")[2]]
+            if name == "amounts":
+                np.testing.assert_allclose(found, cells.astype(float), atol=1e-4)
+            else:
+                assert list(map(str, found)) == list(cells)
