@@ -19,8 +19,9 @@ from nodewise.graph.topology import Topology
 from nodewise.models import GraphSAGE
 from nodewise.models.recipe import Recipe
 from nodewise.ops.adjacency import Adjacency
-from nodewise.tasks import Task
-from nodewise.training.inputs import Inputs, KnownLabels
+from nodewise.tasks import fit_task
+from nodewise.training.inputs import Inputs
+from nodewise.training.known import KnownLabels
 from nodewise.training.loop import Trainer
 from nodewise.training.memory import Budget
 from nodewise.training.supervised import Problem, Supervised
@@ -70,9 +71,9 @@ def _epoch(bench, name, data, fanouts, batch):
 
     def ours():
         features = Features(data.x, np.ones(count, bool), (("x", "vector", slice(0, width)),))
-        task = Task.fit("multiclass", classes, data.y[train])
+        task = fit_task("multiclass", classes, data.y[train])
         evidence, budget = (
-            KnownLabels(train, task.matrix(data.y[train])),
+            KnownLabels(train, task.matrix(data.y[train]), train % 5),
             Budget(fanout=fanouts, batch_size=batch),
         )
         inputs = Inputs(

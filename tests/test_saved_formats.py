@@ -28,6 +28,13 @@ SOURCES = [
 ]
 
 
+def unchanged_rows(model, graph):
+    """Format 1's expected outputs for known rows were made with their own labels as evidence."""
+    if model.kind == "embedder" or not model.predictor_.uses_labels:
+        return np.ones(graph.num_nodes, bool)
+    return ~model.predictor_.target.read(graph).evidence
+
+
 @pytest.mark.parametrize("source", SOURCES, ids=["tables", "store"])
 @pytest.mark.parametrize(
     ("kind", "method", "columns"),
@@ -42,7 +49,9 @@ def test_format_1_gives_what_it_gave(kind, method, columns, source):
     model = nw.load(FOLDER / f"format-1.{kind}.safetensors")
     graph = model.read_graph(**source)
     assert list(graph.ids[:]) == list(expected.id)
-    np.testing.assert_allclose(getattr(model, method)(graph), expected[columns], atol=1e-4)
+    rows = unchanged_rows(model, graph)
+    found = getattr(model, method)(graph)
+    np.testing.assert_allclose(found[rows], expected[columns][rows], atol=1e-4)
 
 
 def letters(name, texts):
@@ -69,11 +78,12 @@ def test_every_task_and_column_of_format_1_survives_loading_and_saving(
     for model in (upgraded, nw.load(tmp_path / "again.safetensors")):
         graph = model.read_graph(**({"graph": FOLDER / "shop.npz"} if name == "matrix" else source))
         outputs = getattr(model, method)(graph).reshape(graph.num_nodes, -1)
+        rows = unchanged_rows(model, graph)
         np.testing.assert_allclose(
-            outputs, expected.filter(like=f"{name}.").astype(float), atol=1e-4
+            outputs[rows], expected[rows].filter(like=f"{name}.").astype(float), atol=1e-4
         )
-        for heading, cells in expected.filter(like=f"{name}:").items():
-            found = model.predict_table(graph)[heading.partition(":")[2]]
+        for heading, cells in expected[rows].filter(like=f"{name}:").items():
+            found = model.predict_table(graph)[heading.partition(":")[2]][rows]
             if name == "amounts":
                 np.testing.assert_allclose(found, cells.astype(float), atol=1e-4)
             else:

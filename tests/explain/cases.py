@@ -47,6 +47,8 @@ def blended(nodes, edges, kinds=("plain", "labels", "spread", "trees"), **option
         "plain": NetworkMember("plain", "sage", {"hidden": 64, "dropout": 0.7}, plain.recipe),
         "labels": NetworkMember("labels", "agnn", {"layers": 2}, plain.recipe, uses_labels=True),
         "spread": Propagation(),
+        "sharpened": Propagation(),
+        "label trees": Trees("label trees", np.arange(0), False, True, rounds=(10,)),
         "trees": Trees("trees", np.arange(2), rounds=(10,)),
     }
     members = [offered[kind] for kind in kinds]
@@ -66,7 +68,6 @@ def without_link(edges, node, link):
 
 
 def value_of(model, nodes, edges, explanation):
-    """Read the tables anew, without the node's own label, and predict."""
-    nodes = nodes.assign(label=nodes.label.where(nodes.id != explanation.id))
+    """Read the tables anew, and predict."""
     table = model.predict_table(model.read_graph(nodes=nodes, edges=edges), only=[explanation.id])
     return table[f"p_{explanation.explained}" if explanation.explained else "prediction"][0]

@@ -11,7 +11,8 @@ from nodewise.graph.sampling import Sampler
 from nodewise.models import GCN, NETWORKS
 from nodewise.models.inputs import Context
 from nodewise.training.batches import Batches, exact_batch
-from nodewise.training.inputs import Inputs, KnownLabels
+from nodewise.training.inputs import Inputs
+from nodewise.training.known import KnownLabels
 from nodewise.training.layerwise import layer_by_layer
 from nodewise.training.memory import Budget
 from tests.graphs import communities, of_edges, read
@@ -33,7 +34,9 @@ def inputs_of(kind, **large):
     x = (rng.random((COUNT, WIDTH)) * (rng.random((COUNT, WIDTH)) < 0.6)).astype(np.float32)
     groups = (("x", "bag", slice(0, WIDTH)),)
     features = Features(csr_array(x) if kind == "sparse" else x, np.ones(COUNT, bool), groups)
-    evidence = KnownLabels(np.arange(1, COUNT, 3), rng.random((27, 3)).astype(np.float32))
+    evidence = KnownLabels(
+        np.arange(1, COUNT, 3), rng.random((27, 3)).astype(np.float32), np.arange(27) % 5
+    )
     return Inputs(topology, features, evidence, torch.device("cpu"), **large)
 
 

@@ -4,9 +4,9 @@ import pytest
 
 import nodewise as nw
 from nodewise.estimators.run import write_run
-from nodewise.pipeline.decision import Decision
 from nodewise.selection.disputes import disputes
-from nodewise.tasks import Task
+from nodewise.tasks import Binary, Task
+from nodewise.tasks.decision import Decision
 from tests.explain.cases import fitted
 from tests.graphs import communities, read
 
@@ -30,7 +30,7 @@ def test_a_rare_class_is_judged_against_its_share_and_missed_cases_come_first(ra
     outputs, prior, values = two_classes(chances), (0.9975, 0.0025), is_rare
     if rare == 0:
         outputs, prior, values = outputs[:, ::-1], prior[::-1], 1 - is_rare
-    found = disputes(Task("binary", prior), Decision(threshold=0.2), outputs, values)
+    found = disputes(Binary(prior), Decision(threshold=0.2), outputs, values)
     assert found.ranked().tolist() == [1, 0, 5]
     assert found.rival[found.ranked()].tolist() == [rare, rare, 1 - rare]
 

@@ -66,7 +66,7 @@ def test_warnings_come_first_and_only_measured_baselines_are_shown(classes):
 
 def test_the_typical_interval_is_that_of_the_unlabelled_nodes(numbers):
     predictor = numbers.predictor
-    lower, upper = predictor.decision.sets(predictor.task, numbers.outputs).T
+    lower, upper = predictor.task.sets(predictor.decision, numbers.outputs).T
     typical = np.median((upper - lower)[~numbers.labels.known])
     assert f"How sure is it? {number(typical)} wide" in words(render_report(numbers))
 

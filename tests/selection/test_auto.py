@@ -11,17 +11,18 @@ from nodewise.members.hop_table import hop_table, label_columns
 from nodewise.members.propagation import Propagation
 from nodewise.selection import race
 from nodewise.selection.folds import deal
-from nodewise.tasks import Task
-from nodewise.training.inputs import Inputs, KnownLabels
+from nodewise.tasks import Binary
+from nodewise.training.inputs import Inputs
+from nodewise.training.known import KnownLabels
 from tests.explain.cases import blended, tables
 from tests.graphs import communities, of_edges, read
 
-TASK = Task("binary", (0.5, 0.5))
+TASK = Binary((0.5, 0.5))
 
 
 def inputs_of(graph, nodes, values):
     features = Features(np.zeros((graph.num_nodes, 1), np.float32), None, ())
-    evidence = KnownLabels(np.array(nodes), TASK.matrix(np.array(values)))
+    evidence = KnownLabels(np.array(nodes), TASK.matrix(np.array(values)), np.array(nodes) % 5)
     return Inputs(graph.topology, features, evidence, torch.device("cpu"))
 
 

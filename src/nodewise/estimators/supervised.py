@@ -8,15 +8,16 @@ import numpy as np
 
 from nodewise.errors import InputError
 from nodewise.estimators.base import Estimator
+from nodewise.estimators.scoring import rows_to_score
 from nodewise.files.atomic import PathLike, whole_file
 from nodewise.graph.graph import Graph
 from nodewise.graph.lookup import rows_of
 from nodewise.options.columns import several
 from nodewise.options.supervised import FitOptions
-from nodewise.pipeline.metrics import headline, measure
-from nodewise.pipeline.predictions import Table, class_names, joined, predicted
+from nodewise.pipeline.predictions import joined, predicted
 from nodewise.pipeline.predictor import Predictor
 from nodewise.pipeline.preprocessor import Preprocessor
+from nodewise.tasks.base import Table
 from nodewise.training.inputs import Inputs
 from nodewise.training.progress import progress_bar
 
@@ -64,11 +65,11 @@ class NodePredictor(FitOptions, Estimator):
         return self
 
     def predict(self, graph: Any, *, use_labels: bool = True) -> np.ndarray:
-        """Class names as text; 0/1 rows over ``classes_`` if multi-label; or numbers."""
+        """One of ``classes_`` for each node; 0/1 rows over them if multi-label; or numbers."""
         predictor = self._predictor()
-        answers = predictor.decision.answers(predictor.task, self._outputs(graph, use_labels))
+        answers = predictor.task.answers(predictor.decision, self._outputs(graph, use_labels))
         if predictor.task.exclusive:
-            return class_names(predictor, answers)
+            return predictor.class_names.values[answers]
         return answers.astype(np.int64) if answers.dtype == bool else answers
 
     def predict_table(
@@ -84,18 +85,20 @@ class NodePredictor(FitOptions, Estimator):
         graph, predictor = self.read_graph(graph), self._predictor()
         return predicted(predictor, graph, only, use_labels, self.device, self.memory)
 
-    def score(self, graph: Any) -> float:
-        """Accuracy, AUC, micro-F1 or R², as in ``metrics_["expected"]``, on the graph's test rows.
+    def score(self, graph: Any, *, only: Sequence[Any] | None = None) -> float:
+        """Accuracy, AUC, micro-F1 or R², as in ``metrics_["expected"]``.
 
-        Without a split it is taken on every labelled node, and no label is used as evidence.
+        It is taken on the ids in ``only``, or else on the test rows, or else on every labelled
+        row. Rows that the model learned from are left out, and no scored label is evidence.
         """
         graph, predictor = self.read_graph(graph), self._predictor()
         labels = predictor.target.read(graph)
-        rows = np.flatnonzero(labels.test if labels.has_split else labels.known)
-        outputs, task = self._outputs(graph, labels.has_split)[rows], predictor.task
-        value = measure(task, predictor.decision, outputs, labels.values[rows]).get(headline(task))
+        scored = rows_to_score(graph, labels, only, vars(self).get("fitted_"))
+        shown, rows = replace(labels, evidence=labels.evidence & ~scored), np.flatnonzero(scored)
+        outputs = predictor.outputs(predictor.inputs(graph, shown, self.device, self.memory), rows)
+        value = predictor.task.score(predictor.decision, outputs, labels.values[rows])
         if value is None:
-            raise InputError(f"{graph.source.name} has too few labelled test rows to score.")
+            raise InputError(f"{graph.source.name} has too few labelled rows to score.")
         return value
 
     def embed(self, graph: Any, *, use_labels: bool = True) -> np.ndarray:
@@ -213,7 +216,8 @@ class NodeClassifier(NodePredictor):
 
     @property
     def classes_(self) -> np.ndarray:
-        return np.array(self._predictor().target.classes, object)
+        """Whole numbers and booleans keep their type; any other class is text."""
+        return self._predictor().class_names.values
 
     def predict_proba(self, graph: Any, *, use_labels: bool = True) -> np.ndarray:
         """Calibrated probabilities, nodes × ``classes_``."""
@@ -230,7 +234,5 @@ class NodeRegressor(NodePredictor):
 def fit_either(options: Mapping[str, Any], graph: Any, target: Any) -> NodePredictor:
     """A fitted classifier or regressor, whichever the target calls for."""
     model = NodePredictor(**options).fit(graph, target)
-    model.__class__ = (
-        NodeRegressor if model.predictor_.task.name == "regression" else NodeClassifier
-    )
+    model.__class__ = NodeRegressor if model.predictor_.task.numeric else NodeClassifier
     return model

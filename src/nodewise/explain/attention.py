@@ -143,7 +143,7 @@ class Attention:
     def _ends(
         self, edges: AttendedEdges, classes: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        if self.view.predictor.task.name == "regression":
+        if self.view.predictor.task.numeric:
             raise InputError("This model predicts a number, so its nodes have no classes.")
         if classes is None:
             classes = self.view.classes(np.arange(self.view.inputs.count))
@@ -161,7 +161,7 @@ class Attention:
         """What a page shows, for at most the 12 classes with the most training labels."""
         task, names = self.view.predictor.task, self.view.predictor.target.classes
         summary: dict[str, Any] = {"network": self.network, "betas": self.betas, "matrix": None}
-        if task.name == "regression" or not len(self.edges.source):
+        if task.numeric or not len(self.edges.source):
             return summary
         shown = largest(task.prior, 12)
         matrix = self.class_relevance()[np.ix_(shown, shown)]

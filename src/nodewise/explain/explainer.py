@@ -8,7 +8,7 @@ import numpy as np
 from nodewise.errors import InputError
 from nodewise.explain.attention import DIRECTIONS, Attention
 from nodewise.explain.changes import BLANK, EVERY_LINK, Change, NodeLinks, Row
-from nodewise.explain.measure import drops, measure, unlabelled
+from nodewise.explain.measure import drops, measure
 from nodewise.explain.parts import Parts
 from nodewise.explain.recording import attending
 from nodewise.explain.results import ColumnEffect, Explanation, Neighbor, WordEffect
@@ -57,9 +57,6 @@ class Explainer:
         links = NodeLinks.of(view.inputs.topology, nodes)
         own, around = np.split(view.outputs(np.append(nodes, links.neighbor)), [len(nodes)])
         shown = np.isin(nodes, view.inputs.evidence.nodes) & predictor.uses_labels
-        if output is None and shown.any():
-            cases = [(node, [Change()]) for node in nodes[shown]]
-            own[shown] = np.concatenate(measure(predictor, view.inputs, cases))
         outputs = view.leading(own) if output is None else np.full(len(nodes), output)
         weights = Attention.of(view, nodes).of_links(links) if self.attending else None
         questions = []
@@ -67,7 +64,7 @@ class Explainer:
             node, span = int(nodes[at]), slice(start, stop)
             attention = None if weights is None else weights[span]
             if shown[at] and self.attending and self.attending.uses_labels:
-                alone = Attention.of(view, nodes[at : at + 1], unlabelled(view.inputs, node))
+                alone = Attention.of(view, nodes[at : at + 1], view.inputs.seen_by(node))
                 attention = alone.of_links(links.take(span))
             about = node, int(outputs[at]), links.take(span), around[span]
             questions.append(_Question(*about, attention, self.choose(*about, limits)))

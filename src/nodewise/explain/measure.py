@@ -41,10 +41,6 @@ def pass_work(predictor: Predictor, inputs: Inputs) -> int:
     return size * (hops + 10 * predictor.preprocessor.encoder.structure_hops)
 
 
-def unlabelled(inputs: Inputs, node: int) -> Inputs:
-    return inputs.with_evidence(inputs.evidence.keep(inputs.evidence.nodes != node))
-
-
 class _Remembered(Member):
     """Stands in for a member that a change cannot affect."""
 
@@ -66,7 +62,7 @@ class _Remembered(Member):
 def _one_by_one(
     predictor: Predictor, inputs: Inputs, node: int, changes: list[Change]
 ) -> np.ndarray:
-    inputs, node = _within_reach(predictor, unlabelled(inputs, node), node)
+    inputs, node = _within_reach(predictor, inputs.seen_by(node), node)
     rows, outputs = np.array([node]), []
     remembered = [_Remembered(member, inputs) for member in predictor.members]
     for change in changes:

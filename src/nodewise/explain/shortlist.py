@@ -9,7 +9,7 @@ import numpy as np
 from nodewise.explain.changes import NodeLinks, Row
 from nodewise.explain.copies import is_local
 from nodewise.explain.estimates import Gradients, Slopes, correlations, votes
-from nodewise.explain.measure import pass_work, unlabelled
+from nodewise.explain.measure import pass_work
 from nodewise.explain.parts import Parts, Word
 from nodewise.explain.view import View, largest
 
@@ -62,7 +62,7 @@ class Chooser:
 
         @cache
         def slopes() -> Slopes:
-            inputs = unlabelled(view.inputs, node)
+            inputs = view.inputs.seen_by(node)
             if self._gradients is None:
                 return correlations(inputs, view.outputs()[:, output], node, links)
             return self._gradients(inputs, node, output, links, limits.columns > 0)

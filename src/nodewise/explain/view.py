@@ -13,8 +13,8 @@ from nodewise.features.target import Labels
 from nodewise.features.words import fold, quote
 from nodewise.graph.graph import Graph
 from nodewise.io.names import usual_display
-from nodewise.pipeline.predictions import class_names
 from nodewise.pipeline.predictor import Predictor
+from nodewise.tasks import Regression
 from nodewise.training.inputs import Inputs
 
 _SMALL = 20_000_000  # work; below it, one pass over the whole graph serves every later question
@@ -66,17 +66,16 @@ class View:
         return [None if cell is None or cell != cell else str(cell) for cell in cells]
 
     def answers(self, outputs: np.ndarray) -> list[Any]:
-        """Class names, several names joined, or numbers."""
-        predictor = self.predictor
-        answers = predictor.decision.answers(predictor.task, outputs)
-        is_number = predictor.task.name == "regression"
-        return (answers if is_number else class_names(predictor, answers)).tolist()
+        """Classes, several names joined, or numbers."""
+        predictor, task = self.predictor, self.predictor.task
+        return task.shown(task.answers(predictor.decision, outputs), predictor.class_names).tolist()
 
     def leading(self, outputs: np.ndarray) -> np.ndarray:
         """The output behind each answer: the predicted class, or the likeliest of several."""
         task = self.predictor.task
-        answers = self.predictor.decision.answers
-        return answers(task, outputs) if task.exclusive else outputs.argmax(1)
+        if task.exclusive:
+            return task.answers(self.predictor.decision, outputs)
+        return outputs.argmax(1)
 
     def classes(self, nodes: np.ndarray) -> np.ndarray:
         """Each node's known class, or else its predicted one. Of several, the likeliest."""
@@ -96,10 +95,11 @@ class View:
         """How far above the average each node stands on an output, whose ``values`` are given."""
         task, evidence = self.predictor.task, self.inputs.evidence
         output = np.broadcast_to(output, len(nodes))
-        support = (values - np.array(task.prior)[output]) / task.spread
+        spread = task.spread if isinstance(task, Regression) else 1
+        support = (values - np.array(task.prior)[output]) / spread
         if self.predictor.uses_labels:
             shown = np.isin(nodes, evidence.nodes)
             given = evidence.matrix[np.searchsorted(evidence.nodes, nodes[shown]), output[shown]]
-            prior = 0 if task.name == "regression" else np.array(task.prior)[output[shown]]
+            prior = task.mean_label[output[shown]]
             support[shown] = 2 * (given - prior)  # it speaks by its label and by its features
         return support

@@ -4,8 +4,9 @@ Summing logits multiplies the members' evidence, and the weights' total is the i
 temperature, so one convex fit both blends and calibrates.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,13 @@ class Blend:
         terms = [w * s for w, s in zip(self.weights, scores, strict=True) if w and s is not None]
         return sum(terms, np.array(self.bias, np.float32))
 
+    def state(self) -> dict[str, Any]:
+        return {"weights": list(self.weights), "bias": list(self.bias)}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> "Blend":
+        return cls(tuple(state["weights"]), tuple(state["bias"]))
+
     @classmethod
     def fit(
         cls, task: Task, scores: np.ndarray, values: np.ndarray, allowed: np.ndarray | None = None
@@ -36,7 +44,7 @@ class Blend:
         if len(values):
             guess = _guess(task, scores[chosen], values) if chosen[1:].size else np.ones(1)
             weights[chosen], shift = _solve(task, scores[chosen], task.matrix(values), guess)
-            bias += shift * _direction(task)
+            bias += shift * task.shift
         return cls(tuple(weights.tolist()), tuple(bias.tolist()))
 
 
@@ -47,7 +55,7 @@ def held_out_loss(task: Task, scores: np.ndarray, values: np.ndarray) -> float:
 
 def _alone(task: Task, scores: np.ndarray, values: np.ndarray) -> tuple[float, float]:
     blend = Blend.fit(task, scores[None], values)
-    return blend.weights[0], _loss(task, blend([scores]), task.matrix(values))[0] / len(values)
+    return blend.weights[0], task.summed_loss(blend([scores]), task.matrix(values))[0] / len(values)
 
 
 def _guess(task: Task, scores: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -58,30 +66,18 @@ def _guess(task: Task, scores: np.ndarray, values: np.ndarray) -> np.ndarray:
     return scales * shares / shares.sum()
 
 
-def _direction(task: Task) -> np.ndarray:
-    """The one shift that is fitted; with many exclusive classes, none."""
-    if task.exclusive:
-        return np.array([-0.5, 0.5]) if task.width == 2 else np.zeros(task.width)
-    return np.ones(task.width)
-
-
 def _solve(
     task: Task, scores: np.ndarray, truth: np.ndarray, guess: np.ndarray
 ) -> tuple[np.ndarray, float]:
     from scipy.optimize import minimize
 
     members, count, width = scores.shape
-    if task.name != "regression":
-        # The rule of succession: n right answers do not prove that no answer is ever wrong.
-        doubt = 1 / (count + 2)
-        truth = truth * (1 - doubt) + doubt * (
-            1 / width if task.exclusive else np.array(task.prior)
-        )
-    terms = np.concatenate([scores, np.broadcast_to(_direction(task), (1, count, width))])
+    truth = task.doubted(truth)
+    terms = np.concatenate([scores, np.broadcast_to(task.shift, (1, count, width))])
     terms = terms.reshape(members + 1, -1).astype(np.float64)
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-        loss, errors = _loss(task, (point @ terms).reshape(count, width), truth)
+        loss, errors = task.summed_loss((point @ terms).reshape(count, width), truth)
         weights, shift = point[:-1], point[-1]
         astray, excess = weights - guess * (guess @ weights) / (guess @ guess), weights.sum() - 1
         loss += (_STEADY * astray @ astray + _PLAIN * (excess**2 + 10 * shift**2)) / 2
@@ -94,19 +90,3 @@ def _solve(
     if not point[:-1].any():  # nothing helps: stay close to even odds
         point[:-1] = 0.05 / members
     return point[:-1], float(point[-1])
-
-
-def _loss(task: Task, scores: np.ndarray, truth: np.ndarray) -> tuple[float, np.ndarray]:
-    """The summed loss, and its gradient by the scores."""
-    if task.name == "regression":
-        return float(((scores - truth) ** 2).sum() * 2), (scores - truth) * 4
-    if task.exclusive:
-        scores = scores - scores.max(1, keepdims=True)
-        chances = np.exp(scores)
-        totals = chances.sum(1, keepdims=True)
-        normaliser, chances = np.log(totals), np.divide(chances, totals, out=chances)
-    else:
-        normaliser = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))
-        chances = np.exp(scores - normaliser)
-    loss = normaliser.sum() - (scores * truth).sum()
-    return float(loss), np.subtract(chances, truth, out=chances)

@@ -57,8 +57,7 @@ class Propagation(Member):
                 inputs, key, evidence, lambda: self._spread(inputs, evidence.table(count))
             )
             totals = totals if rows is None else totals[rows]
-        prior = np.zeros(1) if task.name == "regression" else np.array(task.prior)
-        expected = (totals[:, :-1] + _PRIOR_MASS * prior) / (totals[:, -1:] + _PRIOR_MASS)
+        expected = (totals[:, :-1] + _PRIOR_MASS * task.mean_label) / (totals[:, -1:] + _PRIOR_MASS)
         return task.unlink(expected, floor=0.01 / task.width).astype(np.float32)
 
     def _spread(self, inputs: Inputs, values: np.ndarray) -> np.ndarray:

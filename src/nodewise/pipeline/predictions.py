@@ -9,21 +9,16 @@ from nodewise.features.target import Labels
 from nodewise.graph.graph import Graph
 from nodewise.graph.lookup import rows_of
 from nodewise.pipeline.predictor import Predictor
+from nodewise.tasks.base import Table
 from nodewise.training.inputs import Inputs
 from nodewise.training.team import current_group
 
-Table = dict[str, np.ndarray]
 _CHUNK = 50_000
 
 
-def class_names(predictor: Predictor, answers: np.ndarray) -> np.ndarray:
-    """Class numbers as their names, and 0/1 rows as names joined by a mark that is in none."""
-    names = np.array(predictor.target.classes, object)
-    if answers.ndim == 1:
-        return names[answers]
-    marks = predictor.target.delimiters + ";|,"
-    mark = next((mark for mark in marks if mark not in "".join(names)), ";")
-    return np.array([mark.join(names[row]) for row in answers], object)
+class _Cells(np.ndarray, Sequence[Any]):  # type: ignore[misc]
+    """Objects, some of them None. Polars takes a plain array's type from its first cell, and a
+    sequence's from all of them."""
 
 
 def predicted(
@@ -60,30 +55,33 @@ def prediction_table(
     # A test label is for scoring only, so its node is shown as any other that was predicted.
     known, informed = labels.known & ~labels.test, predictor.informed(inputs)
     statuses = np.array(["no_evidence", "predicted", "known"], object)
+    task, decision, names = predictor.task, predictor.decision, predictor.class_names
+    typed = task.numeric or (task.exclusive and bool((labels.values[known] >= 0).all()))
     for start in range(0, max(len(nodes), 1), _CHUNK):
-        part = nodes[start : start + _CHUNK]
-        answers, extras = _answers(predictor, np.asarray(outputs[start : start + _CHUNK]))
-        yield {
-            "id": graph.ids[part],
-            **answers,
-            "known_label": np.where(known[part], labels.text[part], np.array(None)),
+        part, found = nodes[start : start + _CHUNK], np.asarray(outputs[start : start + _CHUNK])
+        given = task.shown(labels.values[part], names) if typed else labels.text[part]
+        table = {
+            "id": graph.typed_ids(part),
+            "prediction": task.shown(task.answers(decision, found), names),
+            "confidence": task.confidence(decision, found),
+            **task.detail_columns(decision, found, names),
+            "known_label": _blanked(given, ~known[part]),
             "status": statuses[np.where(known[part], 2, informed[part])],
-            **extras,
         }
+        if decision.coverage is not None and not task.numeric:
+            table["prediction_set"] = names.joined(task.sets(decision, found))
+        yield table
 
 
 def joined(pieces: Sequence[Table]) -> Table:
-    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+    table = {}
+    for name, first in pieces[0].items():
+        join = np.ma.concatenate if np.ma.isMaskedArray(first) else np.concatenate
+        table[name] = join([piece[name] for piece in pieces]).view(type(first))
+    return table
 
 
-def _answers(predictor: Predictor, outputs: np.ndarray) -> tuple[Table, Table]:
-    task, decision = predictor.task, predictor.decision
-    answers, confidence = decision.answers(task, outputs), decision.confidence(task, outputs)
-    if task.name == "regression":
-        lower, upper = decision.sets(task, outputs).T
-        return {"prediction": answers, "confidence": confidence, "lower": lower, "upper": upper}, {}
-    table = {"prediction": class_names(predictor, answers), "confidence": confidence}
-    table |= {f"p_{name}": outputs[:, c] for c, name in enumerate(predictor.target.classes)}
-    if decision.coverage is None:
-        return table, {}
-    return table, {"prediction_set": class_names(predictor, decision.sets(task, outputs))}
+def _blanked(column: np.ndarray, blank: np.ndarray) -> np.ndarray:
+    if column.dtype.kind in "if":
+        return np.ma.array(column, mask=blank)
+    return np.where(blank, np.array(None), column.astype(object)).view(_Cells)

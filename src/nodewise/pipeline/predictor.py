@@ -1,7 +1,8 @@
 """A fitted supervised model: everything between a graph and its calibrated outputs."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -15,16 +16,18 @@ from nodewise.members.kinds import member_state, restore_member
 from nodewise.members.member import Member
 from nodewise.members.network import NetworkMember
 from nodewise.ops.modes import default_modes
-from nodewise.pipeline.decision import Decision
 from nodewise.pipeline.planning import prediction_plan
 from nodewise.pipeline.preprocessor import Preprocessor, checked_device
 from nodewise.pipeline.reach import ALL, Rows, near_labels, within
-from nodewise.tasks import Task
-from nodewise.training.inputs import Inputs, KnownLabels
+from nodewise.tasks import Task, restore_task
+from nodewise.tasks.base import ClassNames
+from nodewise.tasks.decision import Decision
+from nodewise.training.inputs import Inputs
+from nodewise.training.known import KnownLabels, folds_of
 
 
-def known_labels_of(task: Task, values: np.ndarray, nodes: np.ndarray) -> KnownLabels:
-    return KnownLabels(nodes, task.matrix(values[nodes]))
+def known_labels_of(graph: Graph, task: Task, values: np.ndarray, nodes: np.ndarray) -> KnownLabels:
+    return KnownLabels(nodes, task.matrix(values[nodes]), folds_of(graph.text_ids(nodes)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +50,13 @@ class Predictor:
     def reach(self) -> int:
         return max(member.reach for member in self.members)
 
+    @cached_property
+    def class_names(self) -> ClassNames:
+        """Several are joined by a mark that is in none of them."""
+        text = self.target.classes
+        marks = [mark for mark in self.target.delimiters + ";|," if mark not in "".join(text)]
+        return ClassNames(np.array(text, object), self.target.class_values, (*marks, ";")[0])
+
     def networks(self) -> list[NetworkMember]:
         """The members that are networks, the weightiest first."""
         ranked = sorted(zip(self.blend.weights, self.members, strict=True), key=lambda p: -p[0])
@@ -62,9 +72,11 @@ class Predictor:
     ) -> Inputs:
         """With ``rows``, only what their outputs depend on is encoded: ask for no others."""
         graph = self.preprocessor.orient(graph)
-        evidence = KnownLabels(np.zeros(0, np.int64), np.zeros((0, self.task.width), np.float32))
+        evidence = KnownLabels.none(self.task.width)
         if labels is not None and self.uses_labels:
-            evidence = known_labels_of(self.task, labels.values, np.flatnonzero(labels.evidence))
+            evidence = known_labels_of(
+                graph, self.task, labels.values, np.flatnonzero(labels.evidence)
+            )
         settings, where = [member.settings for member in self.networks()], checked_device(device)
         plan = prediction_plan(graph.topology, self.preprocessor.encoder, settings, where, memory)
         nodes = None if rows is None else widened(graph.topology, rows, max(self.reach, 1))
@@ -79,45 +91,75 @@ class Predictor:
 
     @default_modes()
     def outputs(self, inputs: Inputs, rows: np.ndarray | None = None) -> np.ndarray:
-        """Probabilities or values of the distinct ``rows`` (by default all), rows × outputs."""
-        picked = ALL if rows is None else rows
-        near = near_labels(inputs, picked) if self.uses_labels else np.ones(1, bool)
-        blends = [self.blend, self.label_free]
-        blends = blends[:1] if near.all() else blends if near.any() else blends[1:]
-        scores = [
-            member.scores(inputs, self.task, rows) if any(b.weights[m] for b in blends) else None
-            for m, member in enumerate(self.members)
-        ]
-        known, width, piece = self.informed(inputs, picked), self.task.width, inputs.budget.piece
-        kind = np.float64 if self.task.name == "regression" else np.float32
-        shape = len(known), width
-        outputs = scratch.zeros(shape, kind, piece) if inputs.sampled else np.empty(shape, kind)
-        for span in scratch.slices(len(known), piece // (32 * width)):
-            parts = [None if matrix is None else matrix[span] for matrix in scores]
-            blended = blends[0](parts)
-            if len(blends) == 2:
-                blended[~near[span]] = self.label_free(parts)[~near[span]]
-            outputs[span] = self.task.outputs(blended)
-        outputs[~known] = self.task.prior
+        """Probabilities or values of the distinct ``rows`` (by default all), rows × outputs.
+
+        No node's own label is among the evidence for its output.
+        """
+        nodes = np.arange(inputs.count) if rows is None else rows
+        shape, piece = (len(nodes), self.task.width), inputs.budget.piece
+        if inputs.sampled:
+            outputs = scratch.zeros(shape, self.task.dtype, piece)
+        else:
+            outputs = np.empty(shape, self.task.dtype)
+
+        @cache
+        def label_free_scores(member: Member) -> np.ndarray:
+            return member.scores(inputs, self.task, rows)
+
+        hidden = inputs.evidence.hidden_from(nodes) if self.uses_labels else np.full(len(nodes), -1)
+        for fold in np.unique(hidden):
+            places = np.flatnonzero(hidden == fold)
+            shown = inputs.with_evidence(inputs.evidence.without_fold(fold))
+            self._fill(outputs, places, nodes[places], shown, label_free_scores)
         return outputs
 
+    def _fill(
+        self,
+        outputs: np.ndarray,
+        places: np.ndarray,
+        nodes: np.ndarray,
+        inputs: Inputs,
+        label_free_scores: Callable[[Member], np.ndarray],
+    ) -> None:
+        """Write the outputs of ``nodes``, of which none is among the evidence, at ``places``."""
+        near = near_labels(inputs, nodes) if self.uses_labels else np.ones(len(nodes), bool)
+        for blend, wanted in ((self.blend, near), (self.label_free, ~near)):
+            at, rows = places[wanted], nodes[wanted]
+            if not len(rows):
+                continue
+            # Each member's scores, and the row that each of these nodes has in them.
+            found: list[tuple[np.ndarray, np.ndarray] | None] = []
+            for member, weight in zip(self.members, blend.weights, strict=True):
+                if not weight:
+                    found.append(None)
+                elif member.uses_labels:
+                    found.append((member.scores(inputs, self.task, rows), np.arange(len(rows))))
+                else:
+                    found.append((label_free_scores(member), at))
+            for span in scratch.slices(len(rows), inputs.budget.piece // (32 * self.task.width)):
+                scores = [None if pair is None else pair[0][pair[1][span]] for pair in found]
+                outputs[at[span]] = self.task.outputs(np.atleast_2d(blend(scores)))
+        outputs[places[~self.informed(inputs, nodes)]] = self.task.prior
+
     def state(self) -> dict[str, Any]:
-        plain = {name: asdict(getattr(self, name)) for name in _PLAIN}
-        members = [member_state(member) for member in self.members]
-        return plain | {
+        return {
             "preprocessor": self.preprocessor.state(),
             "target": self.target.state(),
-            "members": members,
+            "task": self.task.state(),
+            "members": [member_state(member) for member in self.members],
+            "blend": self.blend.state(),
+            "label_free": self.label_free.state(),
+            "decision": self.decision.state(),
         }
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         return cls(
-            preprocessor=Preprocessor.from_state(state["preprocessor"]),
-            target=Target.from_state(state["target"]),
-            members=[restore_member(member) for member in state["members"]],
-            **{name: kind(**state[name]) for name, kind in _PLAIN.items()},
+            Preprocessor.from_state(state["preprocessor"]),
+            Target.from_state(state["target"]),
+            restore_task(state["task"]),
+            [restore_member(member) for member in state["members"]],
+            Blend.from_state(state["blend"]),
+            Blend.from_state(state["label_free"]),
+            Decision.from_state(state["decision"]),
         )
-
-
-_PLAIN: dict[str, Any] = {"task": Task, "blend": Blend, "label_free": Blend, "decision": Decision}

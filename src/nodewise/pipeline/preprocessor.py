@@ -14,9 +14,10 @@ from nodewise.graph.graph import Graph
 from nodewise.options.reading import ReadOptions
 from nodewise.pipeline.encoding import encoded
 from nodewise.pipeline.planning import Plan
-from nodewise.training.inputs import Inputs, KnownLabels
+from nodewise.training.inputs import Inputs
+from nodewise.training.known import KnownLabels
 
-NO_LABELS = KnownLabels(np.zeros(0, np.int64), np.zeros((0, 0), np.float32))
+NO_LABELS = KnownLabels.none()
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,10 @@ def _from_format_1(state: State) -> None:
     features.encoder_from_format_1(fitted["preprocessor"]["encoder"])
     if "target" in fitted:
         features.target_from_format_1(fitted["target"])
+        fitted["decision"]["error_curve"] = []
+        state["metrics"]["expected"] |= {"held_out": state["metrics"]["expected"]["value"]}
+        state["metrics"]["expected"] |= {"withheld": None, "corrected": None}
+        state["metrics"]["warnings"] = []
 
 
 # Each step edits a state of its format into one of the next.

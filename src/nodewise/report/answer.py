@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from nodewise.pipeline.decision import rarer
-from nodewise.pipeline.metrics import headline, measure
 from nodewise.selection.fit import Fitted
+from nodewise.tasks import Binary
 
 _LEVELS, _FEWEST = (0.9, 0.7, 0.5), 10
 
@@ -18,7 +17,7 @@ def sureness(fitted: Fitted, unknown: np.ndarray) -> dict[str, Any] | None:
         return None
     task = fitted.predictor.task
     outputs = fitted.outputs[unknown] if len(unknown) else fitted.outputs
-    if task.name == "regression":
+    if task.numeric:
         return _of_intervals(fitted, outputs)
     if task.imbalanced:  # a confident "no" is easy, so judge the answers that say "yes"
         return _of_rare_answers(fitted)
@@ -26,7 +25,7 @@ def sureness(fitted: Fitted, unknown: np.ndarray) -> dict[str, Any] | None:
 
 
 def _of_intervals(fitted: Fitted, outputs: np.ndarray) -> dict[str, Any] | None:
-    lower, upper = fitted.predictor.decision.sets(fitted.predictor.task, outputs).T
+    lower, upper = fitted.predictor.task.sets(fitted.predictor.decision, outputs).T
     if not np.isfinite(upper - lower).all():
         return None
     narrow, typical, wide = np.quantile(upper - lower, [0.1, 0.5, 0.9]).tolist()
@@ -35,11 +34,11 @@ def _of_intervals(fitted: Fitted, outputs: np.ndarray) -> dict[str, Any] | None:
 
 def _of_rare_answers(fitted: Fitted) -> dict[str, Any] | None:
     task, decision = fitted.predictor.task, fitted.predictor.decision
-    given = decision.answers(task, fitted.held_outputs)
+    given = task.answers(decision, fitted.held_outputs)
     values = fitted.labels.values[fitted.held_nodes]
-    if task.exclusive:
-        name = fitted.predictor.target.classes[rarer(task)]
-        given, truth = given == rarer(task), values == rarer(task)
+    if isinstance(task, Binary):
+        name = fitted.predictor.target.classes[task.rarer]
+        given, truth = given == task.rarer, values == task.rarer
     else:
         name, truth = None, values > 0
     if not (given.any() and truth.any()):
@@ -51,13 +50,13 @@ def _of_rare_answers(fitted: Fitted) -> dict[str, Any] | None:
 def _of_confidence(fitted: Fitted, outputs: np.ndarray) -> dict[str, Any]:
     """The share of answers above a confidence, and how often such answers were right."""
     task, decision = fitted.predictor.task, fitted.predictor.decision
-    confidence = decision.confidence(task, outputs)
+    confidence = task.confidence(decision, outputs)
     level = next((at for at in _LEVELS if (confidence >= at).mean() >= 0.1), _LEVELS[-1])
-    sure = decision.confidence(task, fitted.held_outputs) >= level
+    sure = task.confidence(decision, fitted.held_outputs) >= level
     right = None
     if sure.sum() >= _FEWEST:
         values = fitted.labels.values[fitted.held_nodes[sure]]
-        right = (decision.answers(task, fitted.held_outputs[sure]) == values).mean()
+        right = (task.answers(decision, fitted.held_outputs[sure]) == values).mean()
     share = (confidence >= level).mean()
     return {"kind": "confidence", "level": level, "share": share, "right": right}
 
@@ -109,6 +108,6 @@ def _with_links_cut(fitted: Fitted) -> float | None:
 def _score(fitted: Fitted, outputs: np.ndarray) -> float | None:
     """As the candidates' scores are, it is lowered for the classes that have no label."""
     task, values = fitted.predictor.task, fitted.labels.values[fitted.held_nodes]
-    figures = measure(task, fitted.predictor.decision, outputs, values, quick=True)
-    score = figures.get(headline(task))
+    figures = task.measure(fitted.predictor.decision, outputs, values, quick=True)
+    score = figures.get(task.metric)
     return None if score is None else score * (1 - fitted.metrics["unseen_classes"])

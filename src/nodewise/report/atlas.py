@@ -39,12 +39,12 @@ def atlas(view: View, legend: Legend, nodes: np.ndarray, can_run: bool) -> dict[
     return {
         "network": networks[0].name if networks else None,
         "points": list(zip(nodes.tolist(), marks.tolist(), *places.T.tolist(), strict=True)),
-        "captions": [] if predictor.task.name == "regression" else _captions(legend, marks, places),
+        "captions": [] if predictor.task.numeric else _captions(legend, marks, places),
     }
 
 
 def _scaled(view: View, outputs: np.ndarray) -> np.ndarray:
-    return outputs if view.predictor.task.name == "regression" else np.log(outputs + 0.01)
+    return outputs if view.predictor.task.numeric else np.log(outputs + 0.01)
 
 
 def _neighborhood_means(view: View, nodes: np.ndarray) -> np.ndarray:

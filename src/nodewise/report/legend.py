@@ -35,7 +35,7 @@ class Legend:
     @classmethod
     def of(cls, view: View) -> "Legend":
         task, names = view.predictor.task, view.predictor.target.classes
-        if task.name == "regression":
+        if task.numeric:
             cuts = np.unique(np.quantile(view.outputs(), [0.2, 0.4, 0.6, 0.8]))
             ranges = [f"below {number(cuts[0])}", *(f"from {number(cut)}" for cut in cuts)]
             pairs = zip(ranges, _RAMP.split(), strict=False)
@@ -54,7 +54,7 @@ class Legend:
     def __call__(self, nodes: np.ndarray) -> np.ndarray:
         """Each node's mark, by its known label or else its prediction."""
         view = self.view
-        if view.predictor.task.name != "regression":
+        if not view.predictor.task.numeric:
             return self.table[view.classes(nodes)]
         values = np.where(view.known[nodes], view.labels.values[nodes], view.outputs(nodes)[:, 0])
         return np.searchsorted(self.table, values, "right")

@@ -7,7 +7,6 @@ import numpy as np
 
 from nodewise.explain.text import answer, chance, number
 from nodewise.explain.view import View
-from nodewise.pipeline.predictions import class_names
 from nodewise.pipeline.predictor import Predictor
 from nodewise.selection.fit import Fitted
 
@@ -17,18 +16,18 @@ _LONGEST = 90  # characters of a name
 def answer_texts(predictor: Predictor, outputs: np.ndarray) -> dict[str, list[Any]]:
     """``prediction``, with ``confidence`` for classes, or an ``interval`` if it has two ends."""
     task, decision = predictor.task, predictor.decision
-    answers = decision.answers(task, outputs)
-    if task.name == "regression":
+    answers = task.answers(decision, outputs)
+    if task.numeric:
         intervals = [
             f"{number(lower)} to {number(upper)}" if np.isfinite(upper - lower) else None
-            for lower, upper in decision.sets(task, outputs).tolist()
+            for lower, upper in task.sets(decision, outputs).tolist()
         ]
         return {"prediction": list(map(number, answers.tolist())), "interval": intervals}
     if task.exclusive:
         names = [predictor.target.classes[c] for c in answers]
     else:
-        names = class_names(predictor, answers).tolist()
-    confidence = decision.confidence(task, outputs).tolist()
+        names = predictor.class_names.joined(answers).tolist()
+    confidence = task.confidence(decision, outputs).tolist()
     return {"prediction": list(map(answer, names)), "confidence": list(map(chance, confidence))}
 
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from nodewise.explain.view import largest
-from nodewise.pipeline.decision import rarer
 from nodewise.report.atlas import some
 from nodewise.report.charts import Chart
 from nodewise.selection.fit import Fitted
+from nodewise.tasks import Binary
 
 _MOST_CLASSES, _MOST_CONFUSED, _MOST_CURVES, _MOST_DOTS, _BINS = 60, 12, 4, 1_000, 10
 
@@ -21,7 +21,7 @@ def sections(fitted: Fitted) -> dict[str, dict[str, Any] | None]:
     )
     if not len(fitted.held_nodes):
         return found
-    if task.name == "regression":
+    if task.numeric:
         return found | {"agreement": agreement(fitted)}
     if task.exclusive:
         found["confusion"] = confusion(fitted)
@@ -32,7 +32,7 @@ def per_class(fitted: Fitted) -> dict[str, Any]:
     """Precision, recall and F1, for the classes that are commonest among the held-out labels."""
     predictor, task = fitted.predictor, fitted.predictor.task
     truth = task.matrix(fitted.labels.values[fitted.held_nodes]) > 0
-    given = task.matrix(predictor.decision.answers(task, fitted.held_outputs)) > 0
+    given = task.matrix(task.answers(predictor.decision, fitted.held_outputs)) > 0
     hits, actual, claimed = (truth & given).sum(0), truth.sum(0), given.sum(0)
     rows = [
         {
@@ -50,7 +50,7 @@ def per_class(fitted: Fitted) -> dict[str, Any]:
 def confusion(fitted: Fitted) -> dict[str, Any]:
     predictor, task = fitted.predictor, fitted.predictor.task
     truth = fitted.labels.values[fitted.held_nodes]
-    given = predictor.decision.answers(task, fitted.held_outputs)
+    given = task.answers(predictor.decision, fitted.held_outputs)
     actual = np.bincount(truth, minlength=task.width)
     shown = largest(actual, _MOST_CONFUSED)
     counts = np.array([np.bincount(given[truth == c], minlength=task.width)[shown] for c in shown])
@@ -69,8 +69,8 @@ def calibration(fitted: Fitted) -> dict[str, Any]:
     truth = task.matrix(fitted.labels.values[fitted.held_nodes])
     if task.name == "multilabel":
         titles, stated, happened = ("a label", "Had it"), outputs.ravel(), truth.ravel()
-    elif task.name == "binary":
-        rare = rarer(task)
+    elif isinstance(task, Binary):
+        rare = task.rarer
         titles = fitted.predictor.target.classes[rare][:30], "Had it"
         stated, happened = outputs[:, rare], truth[:, rare]
     else:

@@ -18,9 +18,9 @@ Row = dict[str, Any]
 def least_confident(view: View, nodes: np.ndarray) -> list[Row]:
     """Among ``nodes``. Every interval has the same confidence, so regression has no such list."""
     predictor, task = view.predictor, view.predictor.task
-    if task.name == "regression" or not len(nodes):
+    if task.numeric or not len(nodes):
         return []
-    confidence = predictor.decision.confidence(task, view.outputs())[nodes]
+    confidence = task.confidence(predictor.decision, view.outputs())[nodes]
     nodes = nodes[np.argsort(confidence, kind="stable")[:MOST_UNSURE]]
     outputs = view.outputs(nodes)
     if task.exclusive:  # the runner-up
@@ -41,7 +41,7 @@ def disputed(view: View, fitted: Fitted) -> dict[str, Any]:
     shown = ranked[:MOST_DISPUTED]
     nodes, outputs = fitted.held_nodes[shown], fitted.held_outputs[shown]
     columns = answer_texts(predictor, outputs) | {"known": view.known_labels(nodes)}
-    if predictor.task.name != "regression":
+    if not predictor.task.numeric:
         columns |= _rivals(view, outputs, found.rival[shown])
     return {"nodes": fitted.held_nodes[ranked], "rows": _rows(view, nodes, columns)}
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nodewise.pipeline.decision import Decision, rarer
-from nodewise.tasks import Task
+from nodewise.tasks import Binary, Task
+from nodewise.tasks.decision import Decision
 
 _LEAD = 0.5  # of probability, by which another class must be ahead of the known one
 _ODDS = 3  # the same lead between two even classes, 75% to 25%
@@ -34,12 +34,12 @@ class Disputes:
 
 def disputes(task: Task, decision: Decision, outputs: np.ndarray, values: np.ndarray) -> Disputes:
     """``outputs`` come from a model that was not shown ``values``."""
-    if task.name == "regression":
-        return _of_numbers(decision.sets(task, outputs), values)
-    answers = decision.answers(task, outputs)
+    if task.numeric:
+        return _of_numbers(task.sets(decision, outputs), values)
+    answers = task.answers(decision, outputs)
     if task.name == "multilabel":
         return _of_several_labels(outputs, answers, values)
-    if task.imbalanced:
+    if isinstance(task, Binary) and task.imbalanced:
         return _of_a_rare_class(task, outputs, answers, values)
     rows = np.arange(len(values))
     lead = outputs[rows, answers] - outputs[rows, values]
@@ -59,7 +59,7 @@ def _of_several_labels(outputs: np.ndarray, answers: np.ndarray, values: np.ndar
 
 
 def _of_a_rare_class(
-    task: Task, outputs: np.ndarray, answers: np.ndarray, values: np.ndarray
+    task: Binary, outputs: np.ndarray, answers: np.ndarray, values: np.ndarray
 ) -> Disputes:
     """At one case in 400, a chance of 30% is an alarm, and most true cases get less than that.
 
@@ -70,5 +70,5 @@ def _of_a_rare_class(
     support = outputs[rows, values] * prior[other]
     disputed = (answers == other) & (against > _ODDS * support)
     # Cases that may have been missed come before cases that may have been false alarms.
-    chance = outputs[:, rarer(task)]
-    return Disputes(disputed, np.where(values == rarer(task), -chance, chance), other)
+    chance = outputs[:, task.rarer]
+    return Disputes(disputed, np.where(values == task.rarer, -chance, chance), other)

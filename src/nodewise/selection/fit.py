@@ -16,8 +16,6 @@ from nodewise.members.network import NetworkMember, given, settings_of
 from nodewise.options.field import flag
 from nodewise.options.model import NetworkOptions
 from nodewise.options.supervised import FitOptions
-from nodewise.pipeline.decision import Decision
-from nodewise.pipeline.metrics import measure
 from nodewise.pipeline.planning import TYPICAL, resumable, training_plan
 from nodewise.pipeline.predictor import Predictor, known_labels_of
 from nodewise.pipeline.preprocessor import Preprocessor
@@ -27,7 +25,7 @@ from nodewise.selection.mixing import Mixer
 from nodewise.selection.named import named_network
 from nodewise.selection.portfolio import NETWORKS_TRIED
 from nodewise.selection.race import race
-from nodewise.tasks import Task
+from nodewise.tasks import Task, fit_task
 from nodewise.training.inputs import Inputs
 from nodewise.training.progress import Progress
 
@@ -70,13 +68,13 @@ def fit(
         remark(line)
 
     train = np.flatnonzero(labels.train)
-    task = Task.fit(target.task, len(target.classes), labels.values[train])
+    task = fit_task(target.task, len(target.classes), labels.values[train])
     network = TYPICAL if options.model == "auto" else settings_of(options.model)
     network = {**network, **given(options, NetworkOptions), "outputs": task.width}
     plan = training_plan(graph.topology, preprocessor.encoder, network, options)
     remark(plan.remark)
     inputs = preprocessor.inputs(
-        graph, known_labels_of(task, labels.values, train), options.device, plan
+        graph, known_labels_of(graph, task, labels.values, train), options.device, plan
     )
     seen = labels.train, labels.val, labels.values[labels.train | labels.val]
     with resumable(inputs, options, remark, *seen):
@@ -117,14 +115,14 @@ def _selected(
         for member in members:
             member.fit(holdout.everything, progress=progress)
     blend, label_free = (_of(blend, kept) for blend in blends)
-    decision = Decision.fit(task, held, values, options.coverage)
+    decision = task.decide(held, values, options.coverage)
     predictor = Predictor(preprocessor, target, task, members, blend, label_free, decision)
 
     outputs = predictor.outputs(inputs)
     # A node with nothing to go on gets the prior, held out or not.
     held[~predictor.informed(inputs, nodes)] = task.prior
     unlabelled = int(np.count_nonzero(~(labels.train | labels.val)))
-    test = measure(task, decision, outputs[labels.test], labels.values[labels.test])
+    test = task.measure(decision, outputs[labels.test], labels.values[labels.test])
     metrics = {
         "nodewise": __version__,
         "model": options.model,
@@ -136,7 +134,7 @@ def _selected(
         "unseen_classes": holdout.unseen,
         **summary.baselines(tried),
         "threshold": decision.threshold,
-        "validation": measure(task, decision, held, values),
+        "validation": task.measure(decision, held, values),
         "test": test if test["nodes"] else None,
         "candidates": tried,
     }

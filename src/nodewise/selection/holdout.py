@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodewise.features.target import Labels
-from nodewise.pipeline.predictor import known_labels_of
-from nodewise.selection.folds import deal, holdable
+from nodewise.selection.folds import deal
 from nodewise.tasks import Task
 from nodewise.training.inputs import Inputs
 from nodewise.training.supervised import Problem
@@ -34,12 +33,14 @@ class Holdout:
         values[~(labels.train | labels.val)] = 0  # no member can read a test label, even by mistake
 
         def problem(train: np.ndarray, val: np.ndarray) -> Problem:
-            given = inputs.with_evidence(known_labels_of(task, values, train))
+            given = inputs.with_evidence(
+                inputs.evidence.keep(np.isin(inputs.evidence.nodes, train))
+            )
             return Problem(given, task, values, train, val, seed)
 
         if len(val):
             return cls([problem(train, val)], None)
-        spare = train[holdable(task, values[train])]
+        spare = train[task.can_hold_out(values[train])]
         fold = deal(task, values[spare], FOLDS, seed)
         held = [spare[fold == number] for number in range(min(FOLDS, len(spare)))]
         everything = problem(train, val)

@@ -7,10 +7,9 @@ import numpy as np
 from nodewise.features import structure
 from nodewise.members.blend import Blend
 from nodewise.members.network import NetworkMember
-from nodewise.pipeline.decision import Decision
-from nodewise.pipeline.metrics import headline, measure
 from nodewise.selection.choice import Choice, Trial
 from nodewise.tasks import Task
+from nodewise.tasks.decision import Decision
 
 LEVEL, _Z = 0.9, 1.645
 # Held-out labels also train one another's folds and choose the members, and the final model is
@@ -28,8 +27,8 @@ def expectation(
     unseen: float = 0.0,
 ) -> dict[str, Any]:
     """The held-out score, and an interval for the score on ``unlabelled`` other nodes."""
-    metric, count = headline(task), len(values)
-    value = measure(task, decision, outputs, values).get(metric)
+    metric, count = task.metric, len(values)
+    value = task.measure(decision, outputs, values).get(metric)
     value = value and value * (1 - unseen)
     result = {"metric": metric, "value": value, "low": None, "high": None, "level": LEVEL}
     if value is None:
@@ -43,7 +42,7 @@ def expectation(
     else:
         size = min(count, max(_MOST_CELLS // task.width, 500))
         draws = np.random.default_rng(0).integers(count, size=(_RESAMPLES, size))
-        again = [measure(task, decision, outputs[d], values[d], quick=True)[metric] for d in draws]
+        again = [task.measure(decision, outputs[d], values[d], quick=True)[metric] for d in draws]
         spread = np.std([x for x in again if x is not None] or [1.0])
         center, half = value, _Z * spread * np.sqrt(size / effective)
     low = center - half if metric == "r2" else max(center - half, 0)
@@ -75,9 +74,9 @@ def _described(trial: Trial, choice: Choice, unseen: float) -> dict[str, Any]:
     task, scores = first.task, np.concatenate(trial.scores)
     values = first.values[choice.nodes[: len(scores)]]
     outputs = task.outputs(Blend.fit(task, scores[None], values)([scores]))
-    figures = measure(task, Decision.fit(task, outputs, values, None), outputs, values, quick=True)
+    figures = task.measure(task.decide(outputs, values, None), outputs, values, quick=True)
     structural = first.inputs.structural and member.uses_features
-    score = figures.get(headline(task))
+    score = figures.get(task.metric)
     described = {
         "name": trial.name,
         "outcome": trial.outcome,

@@ -12,7 +12,8 @@ from nodewise.graph.sampling import Neighborhood, Sampler
 from nodewise.models.inputs import LayerInput
 from nodewise.models.network import Network
 from nodewise.ops.noise import derive
-from nodewise.training.inputs import Inputs, KnownLabels
+from nodewise.training.inputs import Inputs
+from nodewise.training.known import KnownLabels
 from nodewise.training.team import current_group
 
 _WIDEST = 0.7  # of the nodes; beyond it, cutting a block out of the graph saves nothing

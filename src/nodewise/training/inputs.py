@@ -15,33 +15,11 @@ from nodewise.models.inputs import Constant, LayerInput, Sparse
 from nodewise.ops.adjacency import Adjacency
 from nodewise.training.checkpoints import checksum
 from nodewise.training.gathered import rows_as_layer_input
+from nodewise.training.known import KnownLabels
 from nodewise.training.memory import Budget
 
 T = TypeVar("T")
 WORD_ROLES = ("bag", "text")
-
-
-@dataclass(frozen=True, eq=False)
-class KnownLabels:
-    """Known labels that may be inputs: their nodes (ascending), and ``Task.matrix`` rows."""
-
-    nodes: np.ndarray
-    matrix: np.ndarray
-
-    def keep(self, wanted: np.ndarray) -> "KnownLabels":
-        return KnownLabels(self.nodes[wanted], self.matrix[wanted])
-
-    def table(self, count: int, nodes: np.ndarray | None = None) -> np.ndarray:
-        """A row per node (or for each of ``nodes``): its label and a 1, or all zeros."""
-        rows, given = self.nodes, self.matrix
-        if nodes is not None:
-            at = np.searchsorted(self.nodes, nodes)
-            count, rows = len(nodes), np.flatnonzero(at < len(self.nodes))
-            rows = rows[self.nodes[at[rows]] == nodes[rows]]
-            given = given[at[rows]]
-        table = np.zeros((count, given.shape[1] + 1), np.float32)
-        table[rows, :-1], table[rows, -1] = given, 1
-        return table
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +62,11 @@ class Inputs:
 
     def with_evidence(self, evidence: KnownLabels) -> "Inputs":
         return replace(self, evidence=evidence)
+
+    def seen_by(self, node: int) -> "Inputs":
+        """With only the labels that may reach this node's answer."""
+        (fold,) = self.evidence.hidden_from(np.array([node]))
+        return self.with_evidence(self.evidence.without_fold(fold))
 
     def with_graph(self, topology: Topology, features: Features) -> "Inputs":
         shared = self._of_features if features is self.features else {}

@@ -3,9 +3,9 @@ import pytest
 from sklearn import metrics as sk
 
 from nodewise.members.blend import Blend
-from nodewise.pipeline.decision import Decision
-from nodewise.pipeline.metrics import calibration_error, measure
-from nodewise.tasks import Task
+from nodewise.tasks import Binary, fit_task
+from nodewise.tasks.decision import Decision
+from nodewise.tasks.metrics import calibration_error
 
 
 def drawn(classes, count, seed=0, shift=0.0):
@@ -14,15 +14,15 @@ def drawn(classes, count, seed=0, shift=0.0):
     scores = rng.normal(size=(count, classes)).round(1).astype(np.float32)
     scores[:, 0] += shift
     values = (scores + rng.gumbel(size=scores.shape)).argmax(1)
-    return Task.fit("binary" if classes == 2 else "multiclass", classes, values), scores, values
+    return fit_task("binary" if classes == 2 else "multiclass", classes, values), scores, values
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_binary_figures_match_scikit_learn(seed):
     task, scores, values = drawn(2, 400, seed, shift=2.5)
     outputs = task.outputs(scores)
-    decision = Decision.fit(task, outputs, values, None)
-    answers, ours = decision.answers(task, outputs), measure(task, decision, outputs, values)
+    decision = task.decide(outputs, values, None)
+    answers, ours = task.answers(decision, outputs), task.measure(decision, outputs, values)
     assert ours["auc"] == pytest.approx(sk.roc_auc_score(values, outputs[:, 1]))
     assert ours["pr_auc"] == pytest.approx(sk.average_precision_score(values, outputs[:, 1]))
     assert ours["balanced_accuracy"] == pytest.approx(sk.balanced_accuracy_score(values, answers))
@@ -37,10 +37,10 @@ def test_multilabel_and_regression_figures_match_scikit_learn():
     rng = np.random.default_rng(0)
     outputs = rng.random((200, 4)).astype(np.float32)
     values = (rng.random((200, 4)) < outputs).astype(np.float32)
-    ours = measure(Task.fit("multilabel", 4, values), Decision(), outputs, values)
+    ours = fit_task("multilabel", 4, values).measure(Decision(), outputs, values)
     assert ours["micro_f1"] == pytest.approx(sk.f1_score(values, outputs >= 0.5, average="micro"))
     numbers = outputs[:, 0] + rng.normal(size=200) / 5
-    ours = measure(Task.fit("regression", 0, numbers), Decision(), outputs[:, :1], numbers)
+    ours = fit_task("regression", 0, numbers).measure(Decision(), outputs[:, :1], numbers)
     assert ours["r2"] == pytest.approx(sk.r2_score(numbers, outputs[:, 0]))
 
 
@@ -57,7 +57,7 @@ def test_a_blend_finds_the_temperature_and_ignores_noise():
 
 
 def test_a_few_right_answers_do_not_make_certainty():
-    task = Task("binary", (0.5, 0.5))
+    task = Binary((0.5, 0.5))
     scores, values = np.array([[1, -1], [-1, 1]] * 2, np.float32), np.array([0, 1] * 2)
     assert task.outputs(Blend.fit(task, scores[None], values)([scores])).max() < 0.95
 
@@ -66,14 +66,34 @@ def test_a_few_right_answers_do_not_make_certainty():
 def test_sets_cover_new_nodes_as_stated(coverage):
     task, scores, values = drawn(6, 12_000)
     outputs = task.outputs(scores)
-    decision = Decision.fit(task, outputs[:4000], values[:4000], coverage)
-    sets = decision.sets(task, outputs[4000:])
+    decision = task.decide(outputs[:4000], values[:4000], coverage)
+    sets = task.sets(decision, outputs[4000:])
     assert sets[np.arange(8000), values[4000:]].mean() == pytest.approx(coverage, abs=0.02)
-    assert Decision.fit(task, outputs[:3], values[:3], coverage).sets(task, outputs).all()
+    assert task.sets(task.decide(outputs[:3], values[:3], coverage), outputs).all()
 
 
 def test_useless_scores_do_not_give_everyone_the_rare_class():
-    task, values = Task("binary", (0.95, 0.05)), (np.arange(200) < 10).astype(int)
+    task, values = Binary((0.95, 0.05)), (np.arange(200) < 10).astype(int)
     chances = np.linspace(0.04, 0.05, 200)
     outputs = np.column_stack([1 - chances, chances])
-    assert not Decision.fit(task, outputs, values, None).answers(task, outputs).any()
+    assert not task.answers(task.decide(outputs, values, None), outputs).any()
+
+
+@pytest.mark.parametrize("held", [300, 3000])
+@pytest.mark.parametrize("shape", ["lognormal", "counts", "mostly zero", "falling"])
+def test_intervals_cover_every_tenth_of_a_skewed_target(shape, held):
+    rng = np.random.default_rng(1)
+    mean = np.exp(rng.normal(size=held + 20_000))
+    values = {
+        "lognormal": mean * np.exp(0.6 * rng.normal(size=len(mean)) - 0.18),
+        "counts": rng.poisson(mean).astype(float),
+        "mostly zero": rng.gamma(rng.poisson(mean / 2) + 1e-9, 2),
+        "falling": -mean * np.exp(0.6 * rng.normal(size=len(mean)) - 0.18),
+    }[shape]
+    outputs = np.sign(values.sum()) * mean[:, None]
+    task = fit_task("regression", 0, values[:held])
+    decision = task.decide(outputs[:held], values[:held], None)
+    lower, upper = task.sets(decision, outputs[held:]).T
+    inside = (lower <= values[held:]) & (values[held:] <= upper)
+    assert 0.88 < inside.mean() < 0.96  # few labels make the intervals cautious
+    assert inside[np.argsort(mean[held:])].reshape(10, -1).mean(1).min() >= 0.8

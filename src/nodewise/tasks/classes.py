@@ -1,0 +1,134 @@
+"""One class for each node."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nodewise.tasks import metrics
+from nodewise.tasks.base import ClassNames, Task
+from nodewise.tasks.decision import Decision, best_f1_threshold, conformal_cutoff
+
+RARE = 0.2  # of two classes, one with a smaller share of the labels is rare
+
+
+@dataclass(frozen=True)
+class MultiClass(Task):
+    """A value is a class's number, or -1 for a class that the model lacks."""
+
+    name = "multiclass"
+    exclusive = True
+    curvature = 0.5
+
+    @classmethod
+    def fit(cls, classes: int, values: np.ndarray) -> Self:
+        return cls(tuple((np.bincount(values, minlength=classes) / len(values)).tolist()))
+
+    @property
+    def metric(self) -> str:
+        return "auc" if self.imbalanced else "accuracy"
+
+    def matrix(self, values: np.ndarray) -> np.ndarray:
+        return (values[:, None] == np.arange(self.width)).astype(np.float32)
+
+    def tensor(self, values: np.ndarray, device: torch.device) -> Tensor:
+        return torch.tensor(values, device=device)
+
+    def can_hold_out(self, values: np.ndarray) -> np.ndarray:
+        """The only example of a class cannot be."""
+        return np.bincount(values)[values] > 1
+
+    def loss(self, scores: Tensor, truth: Tensor) -> Tensor:
+        return functional.cross_entropy(scores, truth)
+
+    def link(self, scores: Tensor) -> Tensor:
+        return scores.softmax(1)
+
+    def unlink(self, expected: np.ndarray, floor: float = 1e-4) -> np.ndarray:
+        return np.log(np.clip(expected, floor, 1 - floor))
+
+    def summed_loss(self, scores: np.ndarray, truth: np.ndarray) -> tuple[float, np.ndarray]:
+        scores = scores - scores.max(1, keepdims=True)
+        chances = np.exp(scores)
+        totals = chances.sum(1, keepdims=True)
+        chances /= totals
+        return float(np.log(totals).sum() - (scores * truth).sum()), chances - truth
+
+    def doubted(self, truth: np.ndarray) -> np.ndarray:
+        doubt = 1 / (len(truth) + 2)
+        return truth * (1 - doubt) + doubt / self.width
+
+    @property
+    def shift(self) -> np.ndarray:
+        return np.zeros(self.width)
+
+    def decide(self, outputs: np.ndarray, values: np.ndarray, coverage: float | None) -> Decision:
+        surprises = 1 - outputs[np.arange(len(values)), values]
+        return Decision(coverage=coverage, cutoff=conformal_cutoff(surprises, coverage))
+
+    def answers(self, decision: Decision, outputs: np.ndarray) -> np.ndarray:
+        return outputs.argmax(1)
+
+    def confidence(self, decision: Decision, outputs: np.ndarray) -> np.ndarray:
+        return outputs[np.arange(len(outputs)), self.answers(decision, outputs)]
+
+    def covered(self, decision: Decision, outputs: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return super().covered(decision, outputs, values) & (values >= 0)
+
+    def shown(self, answers: np.ndarray, names: ClassNames) -> np.ndarray:
+        return names.values[answers]
+
+    def _figures(
+        self, answers: np.ndarray, outputs: np.ndarray, values: np.ndarray, quick: bool
+    ) -> dict[str, Any]:
+        truth, given = self.matrix(values) > 0, self.matrix(answers) > 0
+        figures = metrics.agreement(truth, given)
+        figures["balanced_accuracy"] = metrics.mean_ratio((truth & given).sum(0), truth.sum(0))
+        figures["log_loss"] = -np.log(np.maximum((outputs * truth).sum(1), 1e-12)).mean()
+        if ranked := self._ranked_classes(quick):
+            figures |= metrics.mean_areas(outputs, truth, ranked)
+        right = outputs.argmax(1) == values
+        return figures | {"calibration_error": metrics.calibration_error(outputs.max(1), right)}
+
+    def _ranked_classes(self, quick: bool) -> list[int]:
+        """The classes whose curves are worth measuring."""
+        skewed = min(self.prior) * self.width < 2 * RARE
+        return list(range(self.width)) if skewed and not quick else []
+
+
+@dataclass(frozen=True)
+class Binary(MultiClass):
+    name = "binary"
+
+    @property
+    def rarer(self) -> int:
+        """The positive class."""
+        return int(self.prior[1] <= self.prior[0])
+
+    @property
+    def imbalanced(self) -> bool:
+        return min(self.prior) < RARE
+
+    @property
+    def shift(self) -> np.ndarray:
+        return np.array([-0.5, 0.5])
+
+    def decide(self, outputs: np.ndarray, values: np.ndarray, coverage: float | None) -> Decision:
+        decision = super().decide(outputs, values, coverage)
+        if not self.imbalanced:
+            return decision
+        threshold = best_f1_threshold(outputs[:, self.rarer], values == self.rarer)
+        if threshold is None or threshold <= min(self.prior):
+            return decision  # so low a one would name the rare class for a node with no evidence
+        return replace(decision, threshold=threshold)
+
+    def answers(self, decision: Decision, outputs: np.ndarray) -> np.ndarray:
+        if decision.threshold is None:
+            return outputs.argmax(1)
+        return np.where(outputs[:, self.rarer] >= decision.threshold, self.rarer, 1 - self.rarer)
+
+    def _ranked_classes(self, quick: bool) -> list[int]:
+        return [self.rarer]
