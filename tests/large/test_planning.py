@@ -9,7 +9,8 @@ from nodewise.features.encoder import Encoder
 from nodewise.graph.sampling import Sampler
 from nodewise.models.recipe import Recipe, in_steps
 from nodewise.options.running import fanout_list, memory_bytes
-from nodewise.training.memory import Budget, Footprint, total_memory
+from nodewise.training.footprint import Footprint
+from nodewise.training.memory import Budget, total_memory
 from tests.graphs import communities, of_edges, read
 
 
@@ -43,7 +44,8 @@ def test_a_containers_limit_is_shared_by_its_processes(tmp_path, monkeypatch, me
 
 
 def test_the_default_batch_shrinks_to_fit_but_one_asked_for_stands():
-    graph, heavy = of_edges(100_000, [(n, n // 2) for n in range(100_000)]), Footprint(node=1e6)
+    graph = of_edges(100_000, [(n, n // 2) for n in range(100_000)])
+    heavy = Footprint(source=0, target=8e6)
     sizes = [Budget(gb << 30, footprint=heavy).batch(graph.topology, 1) for gb in (64, 4)]
     assert sizes == [512, 128]
     assert Budget(1, batch_size=900, footprint=heavy).batch(graph.topology, 1) == 900

@@ -41,7 +41,8 @@ def measure_copies(predictor: Predictor, inputs: Inputs, cases: Sequence[Case]) 
     """For each case, the node's outputs under each of its changes."""
     sampler, hops = Sampler(inputs.topology), max(predictor.reach, 2)
     matrix = inputs.features.matrix
-    per_node = 1 + (matrix.size // matrix.shape[0]) // 4
+    widest = int(inputs.budget.footprint.source) // 16  # a hidden value counts a quarter
+    per_node = 1 + max(matrix.size // matrix.shape[0], widest) // 4
     results = [np.empty((len(changes), predictor.task.width)) for _, changes in cases]
     waiting: dict[range | None, list[_Piece]] = defaultdict(list)
     sizes: dict[range | None, int] = defaultdict(int)

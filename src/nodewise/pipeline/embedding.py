@@ -51,9 +51,9 @@ class Embedding:
 
         # The loss and the hashed vectors take about as much memory as this many more outputs.
         known, pairs = settings_of(options.model), options.walk_length + options.negatives
-        outputs = 2 * member.settings["outputs"] + 3 * pairs + hashed // 3
+        outputs = member.settings["outputs"] + 2 * pairs + hashed // 2
         network = known | member.settings | {"outputs": outputs}
-        plan = training_plan(graph.topology, encoder, network, options)
+        plan = training_plan(graph, encoder, network, options)
         remarks = [*graph.source.remarks, *encoder.remarks, *[HASHED] * bool(hashed)]
         for name in sorted(given(options, NetworkOptions).keys() - known.keys()):
             remarks.append(f"{flag(name)} is not used: {options.model} has no such setting.")

@@ -1,8 +1,7 @@
 """Whole graph or samples: the choice, from an estimate of memory, and what a long fit needs."""
 
 import json
-import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, NamedTuple
@@ -11,17 +10,22 @@ import numpy as np
 import torch
 
 from nodewise import __version__
+from nodewise.errors import InputError
 from nodewise.features.encoder import Encoder
+from nodewise.features.target import Labels
+from nodewise.graph.graph import Graph
 from nodewise.graph.topology import Topology
 from nodewise.options.running import RunOptions, fanout_list, memory_bytes
+from nodewise.pipeline.needs import PROCESS, Needs, footprint
 from nodewise.training.checkpoints import Checkpoints, checkpointed
+from nodewise.training.footprint import Settings
 from nodewise.training.inputs import Inputs
-from nodewise.training.memory import Budget, Footprint, readable, total_memory
+from nodewise.training.memory import SMALLEST_STEP, Budget, readable, total_memory
 from nodewise.training.team import current_group
 
-Settings = Mapping[str, Any]  # of a network's constructor
 TYPICAL: Settings = {"hidden": 256, "layers": 4}  # where the network is not known yet
 _AT_ONCE = 2 << 30  # the most that a prediction on the CPU takes to work on the whole graph
+_LEAST = 10**9  # the process itself takes most of this, so no job is refused for wanting it
 _SESSION = ("verbose", "device", "checkpoint", "checkpoint_every")
 _memory_of = cache(total_memory)  # finding it out takes as long as a small prediction
 
@@ -32,43 +36,56 @@ class Plan(NamedTuple):
     remark: str = ""
 
 
-def footprint(encoder: Encoder, networks: Iterable[Settings], device: torch.device) -> Footprint:
-    """The most that any of the networks takes."""
-    # A stored value of a sparse matrix is also kept transposed, with its coordinates.
-    features = 20 * min(encoder.width / 4, 200) if encoder.sparse else 4 * encoder.width
-    unfused = device.type != "cpu" and os.environ.get("NODEWISE_KERNELS") != "triton"
-    sizes = []
-    for settings in networks:
-        width = 4 * max(settings["hidden"] * settings.get("heads", 1), settings.get("outputs", 1))
-        per_edge = 8 * (settings.get("aggregator") == "lstm") + 2 * unfused
-        sizes.append(
-            (3 * width * settings.get("depth", 1), width * per_edge, settings.get("layers", 0))
-        )
-    return Footprint(features, *map(max, zip(*sizes, strict=True)))
-
-
 def training_plan(
-    topology: Topology, encoder: Encoder, network: Settings, options: RunOptions
+    graph: Graph,
+    encoder: Encoder,
+    network: Settings,
+    options: RunOptions,
+    labels: Labels | None = None,
 ) -> Plan:
-    """Samples if asked for, among several processes, or if the graph needs over half the memory."""
+    """Samples if asked for, among several processes, or if the graph needs over half the memory.
+
+    Refuses a job that would not fit even so.
+    """
     device, group = torch.device(options.device), current_group()
-    sizes = footprint(encoder, [network], device)
     memory = int(group.numbers(memory_bytes(options.memory) or total_memory(device)).min())
-    budget = Budget(memory, fanout_list(options.fanout), options.batch_size, sizes)
-    need = sizes.whole(topology)
-    estimate = f"about {readable(need)} of {readable(memory)}"
+    needs = Needs.of(graph, encoder, network, labels, device)
+    room, sizes = max(memory, _LEAST) - PROCESS, needs.footprint
+    if needs.fixed + SMALLEST_STEP > room:
+        raise _too_large(needs, memory)
+    spare = room - needs.held - needs.fixed
+    budget = Budget(memory, fanout_list(options.fanout), options.batch_size, sizes, spare)
+
+    def estimate(work: float) -> str:
+        return f"about {readable(needs.peak(work))} of {readable(memory)}"
+
     if group.size > 1:
         reason = f"shared among {group.size} processes"
     elif budget.fanout or budget.batch_size:
         reason = "as asked"
-    elif need > memory / 2:
-        reason = f"because the whole graph would take {estimate}"
+    elif (whole := needs.whole()) > min(memory / 2, max(spare, SMALLEST_STEP)):
+        reason = f"because the whole graph would take {readable(needs.peak(whole))}"
     else:
-        return Plan(False, budget, f"Training on the whole graph, in {estimate}.")
+        return Plan(False, budget, f"Training on the whole graph, in {estimate(whole)}.")
     fanouts = ",".join(str(fanout or "all") for fanout in budget.fanouts(sizes.hops))
-    pace = f"fan-out {fanouts}; batches of {budget.batch(topology, sizes.hops):,}"
+    pace = f"fan-out {fanouts}; batches of {budget.batch(graph.topology, sizes.hops):,}"
     pace = "" if getattr(options, "model", "") == "auto" else f" ({pace})"
-    return Plan(True, budget, f"Training on sampled neighbourhoods{pace}, {reason}.")
+    taken = estimate(needs.sampled(budget))
+    return Plan(True, budget, f"Training on sampled neighbourhoods{pace}, in {taken}, {reason}.")
+
+
+def _too_large(needs: Needs, memory: int) -> InputError:
+    if needs.labels > needs.footprint.optimizing:
+        cause = "a number for each class and labelled node"
+        cure = "Merge rare classes, or keep fewer labels"
+    else:
+        cause = f"the network's {needs.footprint.weights / 4:,.0f} weights and their optimiser"
+        cure = "Lower --hidden or --layers"
+    return InputError(
+        f"This job needs about {readable(PROCESS + needs.fixed + SMALLEST_STEP)} of memory even "
+        f"on samples, mostly for {cause}, and there is {readable(memory)}. {cure}, or give a "
+        "larger --memory if the machine has it."
+    )
 
 
 def prediction_plan(
@@ -79,10 +96,10 @@ def prediction_plan(
     memory: Any = None,
 ) -> Plan:
     """Both ways are exact, so the bounded one is taken well before memory runs out."""
-    sizes = footprint(encoder, list(networks) or [TYPICAL], device)
+    sizes = footprint(topology, encoder, list(networks) or [TYPICAL], device)
     budget = Budget(memory_bytes(memory) or _memory_of(device), footprint=sizes)
     most = min(budget.memory / 2, _AT_ONCE) if device.type == "cpu" else budget.memory / 2
-    large = sizes._replace(hops=1).whole(topology) > most
+    large = sizes.graph(topology) + sizes.prediction(topology) > most
     return Plan(large or current_group().size > 1, budget)
 
 

@@ -71,7 +71,7 @@ def fit(
     task = fit_task(target.task, len(target.classes), labels.values[train])
     network = TYPICAL if options.model == "auto" else settings_of(options.model)
     network = {**network, **given(options, NetworkOptions), "outputs": task.width}
-    plan = training_plan(graph.topology, preprocessor.encoder, network, options)
+    plan = training_plan(graph, preprocessor.encoder, network, options, labels)
     remark(plan.remark)
     inputs = preprocessor.inputs(
         graph, known_labels_of(graph, task, labels.values, train), options.device, plan

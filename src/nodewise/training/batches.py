@@ -16,7 +16,7 @@ from nodewise.training.inputs import Inputs
 from nodewise.training.known import KnownLabels
 from nodewise.training.team import current_group
 
-_WIDEST = 0.7  # of the nodes; beyond it, cutting a block out of the graph saves nothing
+WIDEST = 0.7  # of the nodes; beyond it, cutting a block out of the graph saves nothing
 
 
 class Batch(NamedTuple):
@@ -36,7 +36,7 @@ def exact_batch(inputs: Inputs, rows: np.ndarray | None, hops: int, unit: bool =
         graph = Neighborhood((inputs.topology,) * hops, None, hops)
         rows = np.arange(inputs.count)
     else:
-        graph = Sampler(inputs.topology).neighborhood(rows, hops, _WIDEST)
+        graph = Sampler(inputs.topology).neighborhood(rows, hops, WIDEST)
     if graph.inputs is None:  # one input for all such batches, which then share its sums
         return Batch(
             rows, inputs.once(("layer input", unit), lambda: inputs.layer_input(None, unit)), graph

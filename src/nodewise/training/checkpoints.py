@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
-from safetensors.numpy import load, save
+from safetensors.numpy import load, save_file
 
 from nodewise.errors import InputError
 from nodewise.files.atomic import PathLike, check_output, whole_file
@@ -76,7 +76,7 @@ class Checkpoints:
         if time.monotonic() < (self._first if last else self._next) or self._group.rank:
             return
         with _renamed(), whole_file(self._path, overwrite=True) as draft:
-            draft.write_bytes(_packed(*state()))
+            _write(draft, *state())
         self._next = time.monotonic() + self._every
 
     def _read(self) -> bytes | None:
@@ -96,10 +96,14 @@ def checksum(parts: Iterable[np.ndarray | None]) -> int:
     return total
 
 
-def _packed(plain: dict[str, Any], arrays: list[np.ndarray]) -> bytes:
+def _write(path: Path, plain: dict[str, Any], arrays: list[np.ndarray]) -> None:
     arrays = [np.frombuffer(json.dumps(plain).encode(), np.uint8), *arrays]
     named = {str(at): array for at, array in enumerate(arrays)}
-    return save(named | {"crc32": np.array([checksum(arrays)])}, {MARK: '{"kind": "checkpoint"}'})
+    named["crc32"] = np.array([checksum(arrays)])
+    try:
+        save_file(named, path, {MARK: '{"kind": "checkpoint"}'})
+    except SafetensorError as error:  # such as a full disk
+        raise OSError(str(error)) from error
 
 
 def _unpacked(content: bytes) -> State:

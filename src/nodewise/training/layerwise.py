@@ -16,6 +16,7 @@ from nodewise.graph.sampling import nodes_of, widened
 from nodewise.models.inputs import Context, LayerInput, dense
 from nodewise.models.network import Network
 from nodewise.ops.linear import product
+from nodewise.training.footprint import ENTRY
 from nodewise.training.gathered import rows_as_layer_input
 from nodewise.training.inputs import Inputs
 from nodewise.training.team import current_group
@@ -117,7 +118,8 @@ class _Pass:
         footprint, ends = self.inputs.budget.footprint, np.cumsum(sizes)
         width = footprint.features if self.latest is None else 4 * self.latest.matrix.shape[1]
         total = int(sizes.sum())
-        blocks = total * (max(width, footprint.node / 3) + footprint.edge + 40) / self.piece
+        per_entry = max(width, footprint.source, footprint.outputs) + footprint.edge + ENTRY
+        blocks = total * per_entry / self.piece
         blocks = -(-max(int(blocks), 1) // self.group.size) * self.group.size
         cuts = np.searchsorted(ends, total * np.arange(1, blocks) / blocks, "right")
         return np.unique([0, *cuts, len(rows)]).tolist() if len(rows) else [0, 0]
