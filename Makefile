@@ -1,14 +1,22 @@
 PYTHON ?= python3
 VENV ?= .venv
+LOWEST ?= .venv-lowest
 BIN = $(VENV)/bin
 
-.PHONY: demo test check clean
+.PHONY: demo test test-lowest check clean
 
 demo: $(VENV)/.installed
 	$(BIN)/nodewise demo
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -q
+
+# The tests, or those named in TESTS, with every dependency at its lower bound.
+test-lowest:
+	$(PYTHON) -m venv $(LOWEST)
+	$(LOWEST)/bin/python .ci/lowest.py > $(LOWEST)/constraints.txt
+	$(LOWEST)/bin/pip install --quiet -c $(LOWEST)/constraints.txt -e ".[dev]"
+	$(LOWEST)/bin/pytest -q $(TESTS)
 
 check: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -25,4 +33,4 @@ $(VENV)/.installed-dev: $(VENV)/.installed
 	touch $@
 
 clean:
-	rm -rf $(VENV) nodewise-demo
+	rm -rf $(VENV) $(LOWEST) nodewise-demo

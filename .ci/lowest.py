@@ -1,0 +1,10 @@
+"""Print pip constraints that hold each dependency at the lower bound in pyproject.toml."""
+
+import re
+import tomllib
+from pathlib import Path
+
+project = tomllib.loads(Path("pyproject.toml").read_text("utf-8"))["project"]
+for requirement in project["dependencies"] + project["optional-dependencies"]["dev"]:
+    if bound := re.match(r"([\w.-]+)>=([\d.]+)", requirement):
+        print(f"{bound[1]}=={bound[2]}")
