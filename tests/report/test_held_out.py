@@ -4,11 +4,13 @@ import pytest
 
 import nodewise as nw
 from nodewise.estimators.run import write_run
+from nodewise.report.page import render_report
 from nodewise.selection.disputes import disputes
-from nodewise.tasks import Binary, Task
+from nodewise.tasks import Binary, MultiClass, MultiLabel
 from nodewise.tasks.decision import Decision
 from tests.explain.cases import fitted
 from tests.graphs import communities, read
+from tests.report.pages import embedded
 
 
 def two_classes(chances):
@@ -17,7 +19,7 @@ def two_classes(chances):
 
 def test_another_class_must_lead_by_half():
     outputs = np.array([[0.1, 0.7, 0.2], [0.3, 0.7, 0.0], [0.9, 0.1, 0.0], [0.0, 0.1, 0.9]])
-    task = Task("multiclass", (0.3, 0.3, 0.4))
+    task = MultiClass((0.3, 0.3, 0.4))
     found = disputes(task, Decision(), outputs, np.zeros(4, np.int64))
     assert found.ranked().tolist() == [3, 0]
     assert found.rival[found.ranked()].tolist() == [2, 1]
@@ -38,7 +40,7 @@ def test_a_rare_class_is_judged_against_its_share_and_missed_cases_come_first(ra
 def test_of_several_labels_only_a_missing_one_is_disputed():
     outputs = np.array([[0.01, 0.9], [0.9, 0.8], [0.9, 0.7]])
     values = np.array([[1, 1], [1, 0], [1, 0]])
-    found = disputes(Task("multilabel", (0.5, 0.5)), Decision(threshold=0.4), outputs, values)
+    found = disputes(MultiLabel((0.5, 0.5)), Decision(threshold=0.4), outputs, values)
     assert (found.ranked().tolist(), found.rival[1]) == ([1], 1)
 
 
@@ -72,6 +74,20 @@ def test_held_out_values_stay_with_their_rows_and_a_wild_one_is_disputed():
     assert table.prediction[nodes.id[fit.held_nodes]].tolist() == fit.held_outputs[:, 0].tolist()
     assert table.disputed["n7"]
     assert table.disputed.sum() <= 4
+
+
+@pytest.mark.parametrize("kind", [int, bool])
+def test_classes_keep_their_type_in_the_table_and_are_text_on_the_page(kind):
+    nodes, edges, truth = communities(90)
+    nodes["label"] = (truth == "a").astype(kind)
+    model = fitted(nodes, edges)
+    table = pd.DataFrame(model.held_out_table())
+    assert table.known_label.tolist() == nodes.set_index("id").label[table.id].tolist()
+    assert {type(x) for x in [*table.known_label, *table.prediction]} == {kind}
+    data = embedded(render_report(model.fitted_))
+    shown = {data["words"][at] for at in data["known"] + data["prediction"]}
+    assert {text.lower() for text in shown} == {str(kind(x)).lower() for x in (0, 1)}
+    assert len(shown) == 2
 
 
 def test_with_nothing_held_out_the_file_has_its_header_alone(tmp_path):

@@ -54,6 +54,15 @@ def test_a_withheld_estimate_leaves_no_promise(request, task):
     assert "Quality among the labelled nodes only" in shown
 
 
+def test_a_corrected_estimate_promises_the_score_alone(classes):
+    expected = {"value": 0.7, "low": 0.6, "high": 0.8, "held_out": 0.95, "corrected": "Hubs."}
+    fit = with_metrics(classes, expected=classes.metrics["expected"] | expected)
+    shown = words(render_report(fit))
+    assert shown.startswith("Before you rely on this Hubs. How good is it? 70.0% accuracy")
+    assert re.findall(PROMISES, shown) == ["Expect 6"]
+    assert "Among the labelled nodes only, it was 95.0%" in shown
+
+
 def test_warnings_come_first_and_only_measured_baselines_are_shown(classes):
     plain = words(render_report(with_metrics(classes, warnings=[], graph_alone=None)))
     assert plain.startswith("How good is it?")

@@ -1,5 +1,6 @@
 """The top of the report: how sure the model is, and whether the graph helped."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,9 +12,15 @@ from nodewise.tasks import Binary
 _LEVELS, _FEWEST = (0.9, 0.7, 0.5), 10
 
 
+def labelled_only(metrics: Mapping[str, Any]) -> bool:
+    """Held-out figures do not carry over to the other nodes. A correction mends only the score."""
+    expected = metrics["expected"]
+    return bool(expected.get("withheld") or expected.get("corrected"))
+
+
 def sureness(fitted: Fitted, unknown: np.ndarray) -> dict[str, Any] | None:
     """What can be promised of the answers for the ``unknown`` nodes. None if nothing can."""
-    if fitted.metrics["expected"].get("withheld"):
+    if labelled_only(fitted.metrics):
         return None
     task = fitted.predictor.task
     outputs = fitted.outputs[unknown] if len(unknown) else fitted.outputs

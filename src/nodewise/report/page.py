@@ -52,7 +52,7 @@ def render_report(fitted: Fitted) -> str:
         decision=fitted.predictor.decision,
         target=_target_name(fitted),
         rare=task.imbalanced,
-        withheld=fitted.metrics["expected"].get("withheld"),
+        labelled_only=answer.labelled_only(fitted.metrics),
         warnings=fitted.metrics.get("warnings", []),
         files=[PurePath(path).name for path in paths],
         remarks=[_without_folders(remark, paths) for remark in fitted.data["remarks"]],
@@ -86,12 +86,12 @@ def _target_name(fitted: Fitted) -> str:
 
 def _card_wording(fitted: Fitted) -> dict[str, Any]:
     columns, coverage = fitted.predictor.target.columns, fitted.predictor.decision.coverage
-    withheld = bool(fitted.metrics["expected"].get("withheld"))
-    promised = coverage is not None and not withheld
+    labelled_only = answer.labelled_only(fitted.metrics)
+    promised = coverage is not None and not labelled_only
     return {
         "target": columns[0] if len(columns) == 1 else "labels",
         "intervalName": f"{coverage:.0%} interval" if promised else "interval",
-        "withheld": withheld,
+        "labelledOnly": labelled_only,
     }
 
 
@@ -105,4 +105,11 @@ def _without_folders(text: str, paths: tuple[str, ...]) -> str:
 def render_card(title: str, metrics: Mapping[str, Any] | None) -> str:
     """An estimator in a notebook. ``metrics`` is None before it is fitted."""
     lines = ["Not fitted yet."] if metrics is None else verdict(metrics)
-    return render("report/card", title=title, lines=lines, metrics=metrics, figure=figure)
+    return render(
+        "report/card",
+        title=title,
+        lines=lines,
+        metrics=metrics,
+        figure=figure,
+        labelled_only=metrics is not None and answer.labelled_only(metrics),
+    )
