@@ -167,7 +167,7 @@ def test_a_graph_is_encoded_once_until_the_model_changes(monkeypatch):
     before = model.explain(graph, "n0")
     with monkeypatch.context() as patch:
         patch.setattr(Encoder, "transform", None)
-        patch.setattr(Encoder, "transform_columns", None)
+        patch.setattr(Encoder, "transform", None)
         assert model.explain(graph, "n0") == before
     assert model.set_params(epochs=1).fit(graph, "label").explain(graph, "n0") != before
 

@@ -16,7 +16,8 @@ def column(values):
         return values
     cells = np.full(len(values), None)
     for row, value in enumerate(values):
-        cells[row] = value if value is None or isinstance(value, tuple) else str(value)
+        listed = value is None or isinstance(value, tuple)
+        cells[row] = value if listed else str(value).strip() or None
     return cells
 
 

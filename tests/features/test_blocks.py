@@ -1,7 +1,8 @@
 import json
-from datetime import UTC, datetime
+from datetime import date
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,12 +10,11 @@ from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
 
 from nodewise.errors import InputError
-from nodewise.features.dates import Moments
 from nodewise.features.encoder import Encoder
+from nodewise.features.frame import Frame
 from nodewise.features.scaling import fit_scale, scaled
-from nodewise.features.terms import count_terms, count_words, split_words
-from nodewise.io.index import IdIndex
-from nodewise.io.texts import Texts
+from nodewise.features.terms import count_words, split_words, terms_of
+from nodewise.graph.graph import Source
 from tests.features.tables import dense, encoded, fit, roles, table
 
 rng = np.random.default_rng(0)
@@ -60,32 +60,27 @@ def test_tags():
     assert encoded([("1", "2"), ("2",)], np.array([[2.0, 7.0]])).tolist() == [[0, 1]]
 
 
+def test_bounds_keep_their_place_among_numbers():
+    plain = [at / 10 for at in range(1, 20)]
+    bounded = [*plain, "<0.05", ">2", "> 2", "≥3", "4+"]
+    np.testing.assert_array_equal(encoded(bounded), encoded([*plain, 0.05, 2, 2, 3, 4]))
+    assert "'<0.05'; such bounds (5)" in fit(table(c=bounded)).remarks[0]
+
+
 @pytest.mark.parametrize(
-    "text",
+    ("typed", "written"),
     [
-        "2021-03-04T15:30:00Z",
-        "2021-03-04 17:30:00.000+02:00",
-        "2021/3/4 15:30 UTC",
-        "3/4/21 3:30 PM",
-        "04.03.2021 15:30",
-        "4 March 2021 15:30",
-        "Mar 4, 2021, 3:30pm",
+        ([True, None, False], ["TRUE", None, "false"]),
+        ([3, None, 40, 7], ["3", None, "40.0", "7"]),
+        ([date(2020, 1, 31), None, date(2022, 5, 1)], ["31.01.2020", None, "1 May 2022"]),
+        ([["a", "b"], None, ["b"], []], ['["a", "b"]', None, "['b']", "[]"]),
     ],
 )
-def test_date_formats(text):
-    expected = datetime(2021, 3, 4, 15, 30, tzinfo=UTC).timestamp()
-    assert Moments.of(Texts.of([text])).seconds(False).tolist() == [expected]
-
-
-def test_dates_of_many_shapes_in_one_column():
-    times = 60 * rng.integers(0, 50_000_000, 300)
-    forms = ["%Y-%m-%dT%H:%M:%S+00:00", "%d/%m/%y %I:%M %p", "%d %B %Y, %H:%M", "%d.%m.%Y %H:%M"]
-    texts = [datetime.fromtimestamp(t, UTC).strftime(rng.choice(forms)) for t in times.tolist()]
-    wrong = ["2023-02-29", "2024-13-01", "2024-04-00", "1 Foo 2024", "soon", "NA", ""]
-    moments = Moments.of(Texts.of([*(text.lstrip("0") for text in texts), "٢٠٢٤-٠٢-٢٩", *wrong]))
-    leap = datetime(2024, 2, 29, tzinfo=UTC).timestamp()
-    np.testing.assert_array_equal(moments.seconds(True), [*times, leap, *[np.nan] * 7])
-    assert moments.day_first and moments.stated[-3:].tolist() == [True, False, False]
+def test_typed_columns_of_any_table_equal_their_text(typed, written):
+    frame = Frame({"c": pa.chunked_array([typed[:2], typed[2:]])}, len(typed), Source())
+    expected = encoded(written)
+    np.testing.assert_array_equal(dense(fit(frame).transform(frame)), expected)
+    np.testing.assert_array_equal(dense(fit(table(c=written)).transform(frame)), expected)
 
 
 def test_day_and_month_order():
@@ -125,13 +120,12 @@ def test_words_in_any_script():
         ["voice", "中国好声音"],
         ["한국어", "뉴스"],
     ]
-    assert list(split_words(texts)) == words
-    counts, found = count_words([*texts, "N/A", "It's 5 o'clock!"])
-    rows = [[found[k] for k in row] for row in np.split(counts.indices, counts.indptr[1:-1])]
-    assert rows == [*words, [], ["it", "s", "5", "o", "clock"]]
+    assert list(map(split_words, texts)) == words
+    counts, found = count_words(pa.array([*texts, None, " It's 5 o'clock, it is! "]))
+    rows = [sorted(np.repeat(found, row.astype(int))) for row in counts.toarray()]
+    assert rows == [*map(sorted, words), [], ["5", "clock", "is", "it", "it", "o", "s"]]
     for word, expected in [("中国好", "中 国 好 中国 国好"), ("кафе", "<кафе> <каф кафе афе>")]:
-        count_terms([word], [4], index := IdIndex(), grow=True)
-        assert index.texts == expected.split()
+        assert terms_of(word, [4]) == expected.split()
 
 
 def test_text_equals_scikit_learns_tf_idf():

@@ -22,7 +22,7 @@ def test_values_on_a_small_graph():
     expected = scaled(np.array([hub, np.zeros(6)]), encoder.structure.scale)
     np.testing.assert_allclose(features.matrix[[0, 4], :6], expected, atol=1e-6)
     assert features.matrix[:, 6:].argmax(axis=1).tolist() == [3, 1, 2, 2, 0]
-    assert not features.present.any() and len(encoder.names()) == features.matrix.shape[1]
+    assert not features.present.any() and len(encoder.structure.names()) == features.matrix.shape[1]
 
 
 @pytest.mark.parametrize("directed", [False, True])

@@ -79,10 +79,10 @@ def test_either_answer_settles_a_doubtful_value():
 
 
 def test_every_reinterpretation_is_remarked():
-    graph = table(y=["Spam", "spam", "ham", "ham", "NA", "unknown"])
+    graph = table(y=["Spam", "spam", "ham", "ham", "NA", "none"])
     missing, doubtful, merged = infer_target(graph, "Y", TargetOptions())[1]
     assert "'NA'" in missing and "no label" in missing
-    assert "--unlabeled=unknown" in doubtful
+    assert "--unlabeled=none" in doubtful
     assert "'Spam', 'spam'" in merged
 
 

@@ -86,8 +86,8 @@ def test_bounded_and_partial_predictions_equal_the_plain_one(
     run("fit --graph store --target label --model gcn --epochs 3 --out run")
     assert nw.load("run").predictor_.preprocessor.encoder.sparse == words
     run("predict run --graph store --memory 1kB --out bounded.csv")
-    encoded, blocks, encode, block = [], [], Encoder.transform_columns, Sampler.block
-    monkeypatch.setattr(Encoder, "transform_columns", lambda *a: encoded.extend(a[3]) or encode(*a))
+    encoded, blocks, encode, block = [], [], Encoder.transform, Sampler.block
+    monkeypatch.setattr(Encoder, "transform", lambda *a: encoded.extend(a[2]) or encode(*a))
     monkeypatch.setattr(Sampler, "block", lambda *a: blocks.extend(a[1]) or block(*a))
     run("predict run --graph store --only n700,n5 --out only.csv")
     run("predict run --graph store --only n700,n5 --memory 1kB --out both.csv")

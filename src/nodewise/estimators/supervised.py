@@ -54,7 +54,7 @@ class NodePredictor(FitOptions, Estimator):
             )
         options = replace(options, task=self.task or wanted)
         graph = self._training_graph(graph)
-        if len(several(target)) > max(len(graph.columns), 1):
+        if len(several(target)) > max(len(graph.table), 1):
             raise InputError(
                 "target names a column of the node table, or several; it is not the labels "
                 "themselves. Add them to that table, or give read_graph a table of labels=."

@@ -1,16 +1,16 @@
 """The columns and words of a node that can be taken away, under the names that the user knows."""
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from nodewise.explain.changes import Row
 from nodewise.features.blocks.categories import Tags
 from nodewise.features.blocks.text import Text
 from nodewise.features.cells import Cells
 from nodewise.features.encoder import Encoder
-from nodewise.features.split import lookup
 from nodewise.features.terms import split_words
 from nodewise.graph.graph import Graph
 
@@ -28,18 +28,20 @@ class Parts:
     def __init__(self, encoder: Encoder, graph: Graph) -> None:
         self.encoder, self.graph = encoder, graph
 
-    @cached_property
-    def _names(self) -> list[str]:
-        return self.encoder.names()
+    def _names(self, group: int) -> list[str]:
+        return (self.encoder.structure or self.encoder.blocks[group]).names()
 
     @cached_property
     def columns(self) -> list[tuple[str, range]]:
         """Each column's name and matrix columns. Together they are the matrix, in order."""
         columns = []
-        for name, role, place in self.encoder.groups:
+        for group, (name, role, place) in enumerate(self.encoder.groups):
             span = range(place.start, place.stop)
             if role in _ONE_BY_ONE:
-                columns += [(self._names[at], range(at, at + 1)) for at in span]
+                columns += [
+                    (own, range(at, at + 1))
+                    for at, own in enumerate(self._names(group), place.start)
+                ]
             elif span:
                 columns.append((name, span))
         return columns
@@ -55,7 +57,8 @@ class Parts:
                 words += [Word(group, word, at.columns) for word, at in found if len(at.columns)]
             elif role in _LENGTH:
                 own = row.columns[_inside(row, place)]
-                words += [Word(group, self._name(group, at), own[own == at]) for at in own]
+                names = self._entry_names(group, node)
+                words += [Word(group, names[at - place.start], own[own == at]) for at in own]
         return words
 
     def without(self, node: int, row: Row, words: list[Word]) -> list[Row]:
@@ -77,20 +80,27 @@ class Parts:
                 rows[number] = Row(*(np.concatenate([a[:start], b, a[stop:]]) for a, b in pairs))
         return [rows[number] for number in range(len(words))]
 
-    def _name(self, group: int, at: int) -> str:
-        block, start = self.encoder.blocks[group], self.encoder.groups[group][2].start
-        return block.values[at - start] if isinstance(block, Tags) else self._names[at]
+    def _cell(self, group: int, node: int) -> Cells:
+        name = self.encoder.blocks[group].columns[0]
+        return self.encoder.select(self.graph).cells(name, slice(node, node + 1))
+
+    def _entry_names(self, group: int, node: int) -> dict[int, str]:
+        """By position in the block. The model has only hashes of tags, so the node names them."""
+        block = self.encoder.blocks[group]
+        if not isinstance(block, Tags):
+            return dict(enumerate(block.names()))
+        _, tags = block.tokens(self._cell(group, node))
+        return dict(zip(block.vocabulary.find(tags).tolist(), tags, strict=True))
 
     def _text(self, group: int, node: int) -> list[str]:
-        name: Any = lookup(self.graph.columns, self.encoder.blocks[group].columns[0])
-        cells = Cells(name, self.graph.columns[name], self.graph.source, np.array([node]))
-        return [word for words in split_words(cells.texts) for word in words]
+        cell = self._cell(group, node)
+        return split_words(cell.values.texts[0]) if cell.stated[0] else []
 
     def _encoded(self, group: int, texts: list[str]) -> list[Row]:
         block, start = self.encoder.blocks[group], self.encoder.groups[group][2].start
         assert isinstance(block, Text)
         # The last cell keeps a handful of numerals from being refused as a column of numbers.
-        column = np.array([*(text or None for text in texts), "words"], object)
+        column = pa.array([*(text or None for text in texts), "words"])
         matrix, _ = block.encode(Cells(block.name, column, self.graph.source, slice(None)))
         rows = (Row.of(matrix, number) for number in range(len(texts)))
         return [Row(row.columns + start, row.values) for row in rows]

@@ -8,7 +8,7 @@ import numpy as np
 
 from nodewise.errors import InputError
 from nodewise.explain.measure import pass_work
-from nodewise.features.split import lookup
+from nodewise.features.frame import Frame, lookup
 from nodewise.features.target import Labels
 from nodewise.features.words import fold, quote
 from nodewise.graph.graph import Graph
@@ -54,16 +54,17 @@ class View:
 
     @cached_property
     def _targets(self) -> set[str | None]:
-        return {lookup(self.graph.columns, name) for name in self.predictor.target.columns}
+        return {lookup(self.graph.table, name) for name in self.predictor.target.columns}
 
     def names(self, nodes: np.ndarray) -> list[str | None]:
-        columns, name = self.graph.columns, self.graph.source.display
+        columns, name = self.graph.table, self.graph.source.display
         # A column called "label" passes for names. If it is the target, it holds test labels.
         if name and name in self._targets:
             name = next((n for n in usual_display(list(columns)) if n not in self._targets), None)
-        column = columns.get(name or "")
-        cells = [None] * len(nodes) if column is None else column[nodes].tolist()
-        return [None if cell is None or cell != cell else str(cell) for cell in cells]
+        cells = Frame.of(self.graph).cells(name, nodes) if name and name in columns else None
+        if cells is None or cells.form == "vectors":
+            return [None] * len(nodes)
+        return cells.strings.to_pylist()
 
     def answers(self, outputs: np.ndarray) -> list[Any]:
         """Classes, several names joined, or numbers."""

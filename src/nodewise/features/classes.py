@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from nodewise.errors import InputError
 from nodewise.features.cells import Cells
-from nodewise.features.words import MISSING, NO_VALUE, fold, in_order, is_code, is_number, quote
+from nodewise.features.words import MISSING, NO_VALUE, fold, in_order, is_code, quote
+from nodewise.tables.numbers import is_number, plain_number
 
 MAX_CLASSES = 10_000
 _DOUBTFUL = frozenset({"-1", "unknown", "unlabeled", "unlabelled", "missing"})
@@ -23,7 +24,9 @@ class Tally:
 
     @classmethod
     def of(cls, cells: Cells) -> "Tally":
-        return cls(zip(cells.keys, cells.texts, cells.counts.tolist(), strict=True))
+        return cls(
+            zip(cells.values.keys, cells.values.texts, cells.values.counts.tolist(), strict=True)
+        )
 
     def without(self, keys: Iterable[str]) -> "Tally":
         for key in keys:
@@ -34,7 +37,8 @@ class Tally:
         """The commonest spelling; for a number its plain form, leading zeros kept."""
         spellings = self.spellings[key]
         text = min(spellings, key=lambda text: (-spellings[text], text))
-        return key if fold(text) != key or (is_number(key) and not text.isdigit()) else text
+        numeral = plain_number(key) is not None and not text.isalnum()
+        return key if numeral or fold(text) != key else text
 
     def names(self) -> tuple[str, ...]:
         return tuple(self.name(key) for key in in_order(self.counts))
@@ -44,7 +48,7 @@ def blank_words(tally: Tally, unlabeled: set[str], kept: set[str]) -> tuple[set[
     """The keys that mean no label, and a remark on each doubtful word that occurs."""
     others = [key for key in tally.counts if key not in NO_VALUE and key not in unlabeled]
     blanks, remarks = set(MISSING), []
-    if len(others) > 1 and all(is_number(key.replace(",", ".")) for key in others):
+    if len(others) > 1 and all(is_number(key) for key in others):
         blanks |= NO_VALUE - _DOUBTFUL
     for key in sorted((NO_VALUE & tally.counts.keys()) - unlabeled - kept - _DOUBTFUL):
         name, rows = tally.name(key), f"{tally.counts[key]:,} rows"
@@ -66,19 +70,25 @@ def _taken_as_label(name: str, rows: str) -> str:
     )
 
 
-def check_doubtful(tally: Tally, cells: Cells, kept: set[str], task: str | None) -> list[str]:
-    """Ask what ``-1`` or ``unknown`` means where it is the commonest value."""
+def check_doubtful(
+    tally: Tally, cells: Cells, kept: set[str], asked: str | None, amounts: bool
+) -> list[str]:
+    """Ask what ``-1`` or ``unknown`` means among classes; among amounts, if it is the commonest."""
     remarks, most, total = [], max(tally.counts.values()), tally.counts.total()
     for key in sorted((_DOUBTFUL & tally.counts.keys()) - kept):
-        name, count = tally.name(key), tally.counts[key]
+        name, count, two = tally.name(key), tally.counts[key], len(tally.counts) == 2
         signed = key == "-1" and any(k[:1] == "-" and k != key for k in tally.counts)
-        if (task == "binary" and len(tally.counts) == 2) or (signed and count < 0.1 * total):
+        if (two and asked == "binary") or (signed and count < 0.1 * total):
             continue
-        if count == most and (count > 1 or key != "-1"):
+        commonest = count == most and (count > 1 or key != "-1")
+        # -1 is a label beside -2, and beside a single other class, which could not stand alone.
+        plausible = amounts or signed or (two and key == "-1")
+        if commonest or not plausible:
+            which = "the commonest value" if commonest else "one of the classes"
             raise InputError(
-                f"{cells.where}: the commonest value is {name!r} ({count:,} of "
-                f"{total:,} labels), which often means no label. If it does, add "
-                f"--unlabeled={name}; if it is a real label, add --keep-label={name}."
+                f"{cells.where}: {which} is {name!r} ({count:,} of {total:,} labels), which "
+                f"often means no label. If it does, add --unlabeled={name}; if it is a real "
+                f"label, add --keep-label={name}."
             )
         remarks.append(_taken_as_label(name, f"{count:,} rows"))
     return remarks

@@ -1,7 +1,7 @@
-"""A node table to one matrix, by rules that are frozen at fit."""
+"""A table to one matrix, by rules that are frozen at fit."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,40 +11,28 @@ from scipy.sparse import csr_array, hstack, vstack
 from nodewise.errors import InputError
 from nodewise.features import structure
 from nodewise.features.blocks.base import Block, Matrix
-from nodewise.features.blocks.categories import Category, Tags
-from nodewise.features.blocks.dates import Date
-from nodewise.features.blocks.numbers import Boolean, Number
-from nodewise.features.blocks.sentences import Sentences
-from nodewise.features.blocks.text import Text
-from nodewise.features.blocks.vectors import Bag, ColumnBag, DenseVector, SparseVector
-from nodewise.features.cells import Cells, Rows, evenly
-from nodewise.features.plan import ColumnUse, plan
-from nodewise.features.split import lookup
+from nodewise.features.cells import ALL, Cells, Rows
+from nodewise.features.changes import Baseline, Change
+from nodewise.features.frame import Frame, lookup
+from nodewise.features.plan import KINDS, ColumnUse, plan
 from nodewise.features.structure import Structure
 from nodewise.features.target import Labels, Target
 from nodewise.features.words import quote
-from nodewise.graph.graph import Column, Graph, Source
+from nodewise.graph.graph import Graph
 from nodewise.graph.topology import Topology
 from nodewise.options.columns import FeatureOptions
 
 _SPARSE = 0.25  # the share of non-zeros below which a sparse product is the faster
-_CHUNK = 4_000_000  # dense values encoded at a time
-_KINDS: dict[str, type[Block]] = {
-    kind.kind: kind
-    for kind in (
-        *(Number, Boolean, Category, Tags, Date, Text, Sentences),
-        *(DenseVector, SparseVector, Bag, ColumnBag),
-    )
-}
+_CHUNK_ROWS, _CHUNK_VALUES = 200_000, 4_000_000  # encoded at a time
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Encoded nodes.
+    """Encoded rows.
 
     Attributes:
         matrix: float32; a C-contiguous array, or a ``csr_array`` with sorted int32 indices.
-        present: the node has a feature value of its own. Structural features do not count.
+        present: the row has a feature value of its own. Structural features do not count.
         groups: the name, role and matrix columns of each table column in use.
     """
 
@@ -55,33 +43,34 @@ class Features:
 
 @dataclass(eq=False)
 class Encoder:
-    """Make one with :meth:`fit` or :meth:`from_state`. Remarks are not saved."""
+    """Make one with :meth:`fit`. Remarks and reasons quote cells, so they are not saved."""
 
     blocks: list[Block]
     decisions: list[ColumnUse]
     remarks: list[str]
     sparse: bool = False
     structure: Structure | None = None
+    baselines: list[Baseline] = field(default_factory=list)  # one for each block, or none
 
     @classmethod
     def fit(
         cls,
-        graph: Graph,
+        table: Graph | Frame,
         options: FeatureOptions,
         target: Target | None = None,
         labels: Labels | None = None,
     ) -> "Encoder":
-        encoder = cls(*plan(graph, options, target, labels))
-        if not encoder.blocks:
-            encoder.structure = Structure.fit(graph.topology)
+        """A graph with no usable column is described by its links; another table has width 0."""
+        frame = Frame.of(table)
+        encoder = cls(*plan(frame, options, target, labels))
+        if not encoder.blocks and isinstance(table, Graph):
+            encoder.structure = Structure.fit(table.topology)
             encoder.remarks.append("No column is a feature, so the links' local structure is used.")
-            return encoder
-        rows = evenly(graph.num_nodes, 500)
-        stored = (
-            block.stored or _stored(_encode(block, graph.columns, graph.source, rows)[0])
-            for block in encoder.blocks
+        encoder.baselines = [Baseline.of(block, frame) for block in encoder.blocks]
+        stored = sum(baseline.stored for baseline in encoder.baselines)
+        encoder.sparse = (
+            bool(encoder.blocks) and encoder.width >= 32 and stored < _SPARSE * encoder.width
         )
-        encoder.sparse = encoder.width >= 32 and sum(stored) < _SPARSE * encoder.width
         return encoder
 
     @cached_property
@@ -93,24 +82,37 @@ class Encoder:
 
     @property
     def width(self) -> int:
-        return int(self.groups[-1][2].stop)
+        return int(self.groups[-1][2].stop) if self.groups else 0
 
     @property
     def structure_hops(self) -> int:
         """How far from a node a link can change its features."""
         return structure.HOPS if self.structure else 0
 
-    def names(self) -> list[str]:
-        """A readable name for each matrix column."""
+    def transform(self, table: Graph | Frame, rows: Rows = ALL) -> Features:
+        """Encode ``rows`` (a slice or row numbers), reading no others."""
         if self.structure:
-            return self.structure.names()
-        return [name for block in self.blocks for name in block.names()]
-
-    def transform(self, graph: Graph) -> Features:
-        if self.structure is None:
-            return self.transform_columns(graph.columns, graph.source)
-        matrix = self.structure.encode(graph.topology)
-        return Features(matrix, np.zeros(graph.num_nodes, bool), self.groups)
+            assert isinstance(table, Graph)
+            matrix = self.structure.encode(table.topology)[rows]
+            return Features(matrix, np.zeros(len(matrix), bool), self.groups)
+        frame = self.select(table)
+        count = len(range(frame.length)[rows] if isinstance(rows, slice) else rows)
+        present, pieces = np.zeros(count, bool), []
+        dense = None if self.sparse else np.empty((count, self.width), np.float32)
+        for block, (_, _, place) in zip(self.blocks, self.groups, strict=True):
+            columns, parts = [frame.cells(name, rows) for name in block.columns], []
+            for span in _chunks(columns[0], block.width, dense is not None):
+                matrix, filled = block.encode(*(cells.take(span) for cells in columns))
+                present[span] |= filled
+                if dense is None:
+                    parts.append(csr_array(matrix))
+                else:
+                    dense[span, place] = (
+                        matrix.toarray() if isinstance(matrix, csr_array) else matrix
+                    )
+            if dense is None:
+                pieces.append(parts[0] if len(parts) == 1 else vstack(parts, format="csr"))
+        return Features(_joined(pieces) if dense is None else dense, present, self.groups)
 
     def with_topology(self, features: Features, topology: Topology) -> Features:
         """The same nodes' features under other links."""
@@ -118,86 +120,47 @@ class Encoder:
             return features
         return replace(features, matrix=self.structure.encode(topology))
 
-    def transform_columns(
-        self, columns: Mapping[str, Column], source: Source, rows: Rows = slice(None)
-    ) -> Features:
-        """Encode just ``rows`` (a slice or node numbers), reading no others."""
-        if self.structure:
-            raise ValueError("structural features come from the whole graph: use transform")
-        columns = self._select(columns, source)
-        nodes = rows if isinstance(rows, np.ndarray) else None
-        span = (
-            range(*rows.indices(_length(columns))) if isinstance(rows, slice) else range(len(rows))
-        )
-        present, pieces = np.zeros(len(span), bool), []
-        dense = None if self.sparse else np.empty((len(span), self.width), np.float32)
-        for block, (_, _, place) in zip(self.blocks, self.groups, strict=True):
-            parts = []
-            for out in _chunks(len(span), block, place, columns):
-                part = span[out]
-                chunk = slice(part.start, part.stop, part.step) if nodes is None else nodes[out]
-                matrix, filled = _encode(block, columns, source, chunk)
-                present[out] |= filled
-                if dense is None:
-                    parts.append(csr_array(matrix))
-                else:
-                    dense[out, place] = (
-                        matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
-                    )
-            if dense is None:
-                pieces.append(parts[0] if len(parts) == 1 else vstack(parts, format="csr"))
-        return Features(_joined(pieces) if dense is None else dense, present, self.groups)
+    def changes(self, table: Graph | Frame) -> list[Change]:
+        """How this table's columns differ from those at fit."""
+        frame, pairs = self.select(table), zip(self.blocks, self.baselines, strict=False)
+        found = (baseline.compare(block, frame) for block, baseline in pairs)
+        return [change for change in found if change]
 
-    def _select(self, columns: Mapping[str, Column], source: Source) -> dict[str, Column]:
-        found = {name: lookup(columns, name) for block in self.blocks for name in block.columns}
+    def select(self, table: Graph | Frame) -> Frame:
+        """The columns that are read, under the names that they had at fit."""
+        frame = Frame.of(table)
+        found = {name: lookup(frame.columns, name) for b in self.blocks for name in b.columns}
         if absent := [name for name, match in found.items() if match is None]:
             raise InputError(
-                f"{source.name} has no column {quote(absent)}, which the model was fitted on. "
-                "Add it (blank cells are fine), or fit again with --ignore."
+                f"{frame.source.name} has no column {quote(absent)}, which the model was fitted "
+                "on. Add it, or fit again with --ignore."
             )
-        return {name: columns[match] for name, match in found.items() if match is not None}
+        return replace(frame, columns={n: frame.columns[m] for n, m in found.items() if m})
 
     def state(self) -> dict[str, Any]:
         return {
-            "blocks": {str(at): block.state() for at, block in enumerate(self.blocks)},
-            "decisions": [list(decision) for decision in self.decisions],
+            "blocks": [block.state() for block in self.blocks],
+            "decisions": [[use.name, use.role, use.width] for use in self.decisions],
             "sparse": bool(self.sparse),
             "structure": asdict(self.structure) if self.structure else None,
+            "baselines": [asdict(baseline) for baseline in self.baselines],
         }
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> "Encoder":
-        saved = state.get("blocks", {})
-        blocks = [_KINDS[saved[at]["kind"]].from_state(saved[at]) for at in sorted(saved, key=int)]
-        decisions = [ColumnUse(*decision) for decision in state["decisions"]]
-        links = Structure(**state["structure"]) if state.get("structure") else None
-        return cls(blocks, decisions, [], state["sparse"], links)
+        blocks = [KINDS[block["kind"]].from_state(block) for block in state["blocks"]]
+        decisions = [ColumnUse(name, role, "", width) for name, role, width in state["decisions"]]
+        links = Structure(**state["structure"]) if state["structure"] else None
+        baselines = [Baseline(**baseline) for baseline in state["baselines"]]
+        return cls(blocks, decisions, [], state["sparse"], links, baselines)
 
 
-def _length(columns: Mapping[str, Column]) -> int:
-    return int(next(iter(columns.values())).shape[0])
-
-
-def _chunks(
-    count: int, block: Block, place: slice, columns: Mapping[str, Column]
-) -> Iterator[slice]:
+def _chunks(cells: Cells, width: int, dense: bool) -> list[slice]:
     """Row ranges small enough that a block's temporary arrays stay small."""
-    lean = isinstance(block, Category | Tags | Text) or not isinstance(
-        columns[block.columns[0]], np.ndarray
-    )
-    step = 50_000 if lean else max(2_000, _CHUNK // (place.stop - place.start))
-    return (slice(start, start + step) for start in range(0, max(count, 1), step))
-
-
-def _encode(
-    block: Block, columns: Mapping[str, Column], source: Source, rows: Rows
-) -> tuple[Matrix, np.ndarray]:
-    return block.encode(*(Cells(name, columns[name], source, rows) for name in block.columns))
-
-
-def _stored(matrix: Matrix) -> float:
-    count = np.count_nonzero(matrix) if isinstance(matrix, np.ndarray) else matrix.nnz
-    return float(count / matrix.shape[0])
+    step = _CHUNK_ROWS // 4
+    if dense or isinstance(cells.column, np.ndarray):
+        step = min(_CHUNK_ROWS, max(2_000, _CHUNK_VALUES // width))
+    return [slice(start, start + step) for start in range(0, max(len(cells), 1), step)]
 
 
 def _joined(pieces: Sequence[csr_array]) -> csr_array:

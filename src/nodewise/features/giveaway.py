@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nodewise.features.blocks.numbers import truth
-from nodewise.features.cells import Cells, evenly, table_rows
+from nodewise.features.cells import Cells, evenly
+from nodewise.features.frame import Frame
 from nodewise.features.target import Labels, Target
 from nodewise.features.words import quote
 
@@ -21,23 +22,21 @@ class Finding(NamedTuple):
 
 
 def find_giveaways(
-    columns: Mapping[str, tuple[Cells, str]], target: Target, labels: Labels
+    frame: Frame, roles: Mapping[str, str], target: Target, labels: Labels
 ) -> dict[str, Finding]:
-    """``columns`` gives each column's cells and role."""
+    """Among the columns whose roles are given."""
     train = np.flatnonzero(labels.train)
     train = train[evenly(len(train), _SAMPLE)]
-    answers, found = labels.values[train], {}
-    for name, (cells, role) in columns.items():
-        if role in ("number", "boolean", "category", "tags", "text") and cells.form != "vectors":
-            seen = Cells(name, cells.column, cells.source, train)
-            if finding := _by_values(seen, role, answers, target):
-                found[name] = finding
-    flags = [cells for cells, role in columns.values() if role == "boolean"]
-    jointly = _dummies(flags, train, answers) if target.task == "multiclass" else {}
-    for name, finding in [*jointly.items(), *_by_blanks(columns, labels).items()]:
-        if name not in found or finding.certain > found[name].certain:
+    answers, found, flags = labels.values[train], {}, []
+    for name, role in roles.items():
+        cells = frame.cells(name, train)
+        if role not in ("number", "boolean", "category", "tags", "text") or cells.form == "vectors":
+            continue
+        if finding := _by_values(cells, role, answers, target):
             found[name] = finding
-    return found
+        if role == "boolean":
+            flags.append(cells)
+    return found | _dummies(flags, answers) if target.task == "multiclass" else found
 
 
 def giveaway_remarks(found: Mapping[str, Finding]) -> list[str]:
@@ -62,11 +61,7 @@ def _by_values(cells: Cells, role: str, answers: np.ndarray, target: Target) -> 
     if role == "number":
         groups = np.unique(cells.numbers, return_inverse=True)[1]
     else:
-        index: dict[str, int] = {}
-        codes = cells.spread(
-            [index.setdefault(key, len(index)) for key in cells.keys], -1, np.int64
-        )
-        groups = np.unique(codes, return_inverse=True)[1]
+        groups = cells.values.groups()
     if target.task != "multilabel":
         views = [_binned(groups, bins) for bins in (_BINS, 1)] if role == "number" else [groups]
         partial = (_in_part(view, answers, target.classes) for view in views)
@@ -114,13 +109,13 @@ def _recoding(groups: np.ndarray, answers: np.ndarray, what: str = "target") -> 
     return Finding(True, f"a recoding of the {what}: {reason}")
 
 
-def _dummies(flags: list[Cells], train: np.ndarray, answers: np.ndarray) -> dict[str, Finding]:
+def _dummies(flags: list[Cells], answers: np.ndarray) -> dict[str, Finding]:
     """The target spread over yes-or-no columns, one for each class or for all but one."""
     sizes, marks = np.bincount(answers), {}
-    if len(train) < ENOUGH or len(flags) < max(2, int(np.count_nonzero(sizes)) - 1):
+    if len(answers) < ENOUGH or len(flags) < max(2, int(np.count_nonzero(sizes)) - 1):
         return {}
     for cells in flags:
-        yes = answers[truth(Cells(cells.name, cells.column, cells.source, train)) == 1]
+        yes = answers[truth(cells) == 1]
         if len(yes) > 1 and (yes == yes[0]).all() and len(yes) == sizes[yes[0]]:
             marks[cells.name] = yes[0]
     if len({*marks.values()}) < max(2, int((sizes > 1).sum()) - 1):
@@ -142,7 +137,8 @@ def _in_part(groups: np.ndarray, answers: np.ndarray, classes: tuple[str, ...]) 
     group, answer, counts = _pairs(groups, answers)
     sizes, totals = np.bincount(answers), np.bincount(groups)[group]
     unlikely = counts * np.log(sizes[answer] / len(answers)) < np.log(1e-3)
-    pure = (counts >= 0.99 * totals) & unlikely
+    # Where one class is nearly all, so is it of any honest column's safe end.
+    pure = (counts >= 0.99 * totals) & unlikely & (sizes[answer] <= 2 / 3 * len(answers))
     marked = np.bincount(answer, counts * pure, len(sizes))
     share = np.where(marked >= ENOUGH, marked / np.maximum(sizes, 1), 0)
     best = int(share.argmax())
@@ -170,31 +166,3 @@ def _by_rank(numbers: np.ndarray, answers: np.ndarray) -> Finding | None:
 def _ranks(values: np.ndarray) -> np.ndarray:
     _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
     return np.asarray((np.cumsum(counts) - counts / 2)[inverse])
-
-
-def _by_blanks(columns: Mapping[str, tuple[Cells, str]], labels: Labels) -> dict[str, Finding]:
-    if not columns:
-        return {}
-    source = next(iter(columns.values()))[0].source
-    judged = np.flatnonzero(~labels.sealed[: table_rows(source, len(labels.known))])
-    sides = [judged[labels.known[judged]], judged[~labels.known[judged]]]
-    fewest = min(map(len, sides))
-    if fewest < 3:
-        return {}
-    sides = [rows[evenly(len(rows), 5_000)] for rows in sides]
-    matching = [
-        name
-        for name, (cells, role) in columns.items()
-        if _filled(cells, role, sides[1]) <= 0.02 and _filled(cells, role, sides[0]) >= 0.95
-    ]
-    reason = "blank where the target is, and filled where it is not"
-    if len(matching) == len(columns) > 1 or len(matching) > max(2, len(columns) / 2):
-        return dict.fromkeys(matching, Finding(False, f"{reason}, but so are most columns"))
-    if fewest < 5 or len(judged) < ENOUGH:
-        return dict.fromkeys(matching, Finding(False, f"{reason}, in too few rows to tell"))
-    return dict.fromkeys(matching, Finding(True, reason))
-
-
-def _filled(cells: Cells, role: str, rows: np.ndarray) -> float:
-    part = Cells(cells.name, cells.column, cells.source, rows)
-    return float(np.mean(~np.isnan(part.numbers) if role == "number" else part.stated))

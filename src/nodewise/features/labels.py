@@ -7,9 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from nodewise.errors import InputError
+from nodewise.features.blocks.numbers import decimal_of
 from nodewise.features.blocks.vectors import vectors
 from nodewise.features.cells import Cells
-from nodewise.features.words import NO, YES, fold, is_number, items
+from nodewise.features.words import NO, YES, fold, items
+from nodewise.tables.numbers import plain_number
+
+LARGEST = 1e100  # of a regression target, whose squares are summed
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,16 +55,19 @@ def nothing(count: int, task: str, classes: int) -> Parsed:
 
 def single(cells: Cells, classes: Sequence[str], blanks: Collection[str]) -> Parsed:
     index = {fold(name): number for number, name in enumerate(classes)}
-    values = [index.get(key, -1) for key in cells.keys]
-    known = [key not in blanks for key in cells.keys]
+    if len(index) == 2 and index.keys() & YES and index.keys() & NO:  # True is 1, and so is yes
+        for key, number in list(index.items()):
+            index |= dict.fromkeys(YES if key in YES else NO, number)
+    values = [index.get(key, -1) for key in cells.values.keys]
+    known = [key not in blanks for key in cells.values.keys]
     text = [
         classes[value] if value >= 0 else spelled if labelled else None
-        for value, spelled, labelled in zip(values, cells.texts, known, strict=True)
+        for value, spelled, labelled in zip(values, cells.values.texts, known, strict=True)
     ]
     return Parsed(
-        cells.spread(values, -1, np.int64),
-        cells.spread(known, False, bool),
-        cells.spread(text, None, object),
+        cells.values.spread(values, -1, np.int64),
+        cells.values.spread(known, False, bool),
+        cells.values.spread(text, None, object),
     )
 
 
@@ -68,7 +75,9 @@ def numeric(cells: Cells, blanks: Collection[str], sealed: np.ndarray) -> Parsed
     values, text = np.full(len(cells), np.nan), np.full(len(cells), None)
     labelled = cells.filled
     if cells.form != "numbers":
-        labelled = cells.spread([word.casefold() not in blanks for word in cells.texts], 0, bool)
+        labelled = cells.values.spread(
+            [word.casefold() not in blanks for word in cells.values.texts], 0, bool
+        )
     seen, held = cells.take(labelled & ~sealed), cells.take(labelled & sealed)
     if seen.strays.any():
         raise InputError(
@@ -76,14 +85,21 @@ def numeric(cells: Cells, blanks: Collection[str], sealed: np.ndarray) -> Parsed
             "name it with --unlabeled if it means no label, or choose another --task."
         )
     # Apart, so that a test cell cannot sway how the others' decimal marks are read.
-    values[seen.nodes()] = seen.numbers
-    values[held.nodes()] = held.with_decimal(seen.decimal or ".").numbers
-    values[np.isin(values, [float(key) for key in blanks if is_number(key)])] = np.nan
+    values[seen.row_numbers()] = seen.numbers
+    values[held.row_numbers()] = held.with_decimal(decimal_of(seen) or ".").numbers
+    values[np.isin(values, [float(key) for key in blanks if plain_number(key) is not None])] = (
+        np.nan
+    )
+    if (huge := (np.abs(values) > LARGEST) & ~sealed).any():
+        raise InputError(
+            f"{cells.first(huge)}; the limit for a target is ±{LARGEST:g}. Correct the cell, or "
+            "predict the amounts in a larger unit, or their logarithm."
+        )
     known = ~np.isnan(values)
     if cells.form == "numbers":
-        text[known] = [str(value) for value in cells.data[known]]
+        text[known] = [str(value) for value in np.asarray(cells.data.filter(known))]
     else:
-        text[known] = cells.spread(cells.texts, None, object)[known]
+        text[known] = cells.values.spread(cells.values.texts, None, object)[known]
     return Parsed(values, known, text)
 
 
@@ -91,9 +107,9 @@ def tagged(
     cells: Cells, classes: Sequence[str], blanks: Collection[str], delimiters: str
 ) -> Parsed:
     index = {fold(name): number for number, name in enumerate(classes)}
-    table = np.zeros((len(cells.distinct) + 1, len(classes)), np.float32)
+    table = np.zeros((len(cells.values.distinct) + 1, len(classes)), np.float32)
     known, text = [], []
-    for row, cell in enumerate(cells.distinct):
+    for row, cell in enumerate(cells.values.distinct):
         parts = items(cell, delimiters)
         tags = {key: part for part in parts if (key := fold(part)) not in blanks}
         numbers = sorted(index[key] for key in tags if key in index)
@@ -102,7 +118,9 @@ def tagged(
         names = [classes[n] for n in numbers] + [tags[key] for key in tags if key not in index]
         text.append(delimiters[0].join(names) if known[-1] else None)
     return Parsed(
-        table[cells.codes], cells.spread(known, False, bool), cells.spread(text, None, object)
+        table[cells.values.codes],
+        cells.values.spread(known, False, bool),
+        cells.values.spread(text, None, object),
     )
 
 
@@ -135,7 +153,9 @@ def _multi_hot(cells: Cells, width: int) -> np.ndarray:
 def _flags(cells: Cells, blanks: Collection[str]) -> np.ndarray:
     meaning = dict.fromkeys(NO, 0.0) | dict.fromkeys(YES | {"x"}, 1.0)
     meaning |= dict.fromkeys(blanks, np.nan)
-    return cells.spread([meaning.get(key, 2) for key in cells.keys], np.nan, np.float32)[:, None]
+    return cells.values.spread(
+        [meaning.get(key, 2) for key in cells.values.keys], np.nan, np.float32
+    )[:, None]
 
 
 def _checked(flags: np.ndarray, cells: Cells, sealed: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodewise.errors import InputError
+from nodewise.features.artefacts import find_artefacts
 from nodewise.features.blocks import vectors
 from nodewise.features.blocks.base import Block
 from nodewise.features.blocks.categories import Category, Tags
@@ -13,20 +14,26 @@ from nodewise.features.blocks.dates import Date
 from nodewise.features.blocks.numbers import Boolean, Number
 from nodewise.features.blocks.sentences import Sentences
 from nodewise.features.blocks.text import Text
-from nodewise.features.cells import Cells, evenly, table_rows
+from nodewise.features.cells import Cells, evenly
+from nodewise.features.frame import Frame
 from nodewise.features.giveaway import find_giveaways, giveaway_remarks
 from nodewise.features.roles import Guess, guess_role
-from nodewise.features.split import PARTS
+from nodewise.features.split import mask_columns, split_columns
 from nodewise.features.target import Labels, Target
-from nodewise.features.words import NO_VALUE, fold, quote
-from nodewise.graph.graph import Graph
-from nodewise.io.names import find_column
+from nodewise.features.words import fold, quote
 from nodewise.options.columns import ROLES, FeatureOptions, several
 
 MAX_COLUMNS = 100_000
 MAX_WIDTH = 2_000_000
 SAMPLE = 200_000  # rows that statistics are taken from
 BAG_COLUMNS = 100  # this many sparse count columns are one bag of words
+KINDS: dict[str, type[Block]] = {
+    kind.kind: kind
+    for kind in (
+        *(Number, Boolean, Category, Tags, Date, Text, Sentences),
+        *(vectors.DenseVector, vectors.SparseVector, vectors.Bag, vectors.ColumnBag),
+    )
+}
 _UNUSED = ("empty", "constant", "id-like", "give-away", "ignored", "target", "split")
 
 
@@ -40,28 +47,29 @@ class ColumnUse(NamedTuple):
 
 
 def plan(
-    graph: Graph, options: FeatureOptions, target: Target | None, labels: Labels | None
+    frame: Frame, options: FeatureOptions, target: Target | None, labels: Labels | None
 ) -> tuple[list[Block], list[ColumnUse], list[str]]:
     """The fitted converters, a decision for every column, and remarks."""
-    _check_size(graph)
-    rows = evenly(table_rows(graph.source, graph.num_nodes), SAMPLE)
-    cells = {name: Cells(name, data, graph.source, rows) for name, data in graph.columns.items()}
-    reserved = _reserved(graph, target)
-    chosen = _overrides(graph, options, reserved)
-    guesses = {n: reserved.get(n) or _guess(cells[n], chosen.get(n), graph) for n in graph.columns}
+    cells = {name: frame.cells(name, frame.sample(SAMPLE)) for name in frame.columns}
+    _check_size(frame, {n: c.column.shape[1] for n, c in cells.items() if c.form == "vectors"})
+    chosen = asked_roles(frame, options)
+    reserved = _reserved(frame, target, chosen)
+    guesses = {n: reserved.get(n) or _guess(cells[n], chosen.get(n), frame) for n in cells}
     remarks = [guess.remark for guess in guesses.values() if guess.remark]
     if target is not None:
-        used = {n: (cells[n], g.role) for n, g in guesses.items() if g.role not in _UNUSED}
-        found = find_giveaways(used, target, target.read(graph) if labels is None else labels)
+        labels = target.read(frame) if labels is None else labels
+        used = {name: guess.role for name, guess in guesses.items() if guess.role not in _UNUSED}
+        found = find_giveaways(frame, used, target, labels)
+        for name, finding in find_artefacts(frame, used, labels).items():
+            if name not in found or finding.certain > found[name].certain:
+                found[name] = finding
         found = {name: finding for name, finding in found.items() if name not in chosen}
         for name, (certain, reason) in found.items():
             told = f"{guesses[name].reason}; may give the target away: {reason}"
-            guesses[name] = (
-                Guess("give-away", reason) if certain else Guess(guesses[name].role, told)
-            )
+            guesses[name] = Guess("give-away", reason) if certain else Guess(used[name], told)
         remarks += giveaway_remarks(found)
     blocks, decisions = _fit_blocks(cells, guesses, _bag_columns(cells, guesses, chosen), options)
-    _check_width(graph, {decision.name: decision.width for decision in decisions})
+    _check_size(frame, {decision.name: decision.width for decision in decisions})
     if keys := [d.name for d in decisions if d.role == "id-like"]:
         remarks.append(f"Left out as id-like: {quote(keys, 8)}.")
     if options.text_model and not any(isinstance(block, Sentences) for block in blocks):
@@ -69,82 +77,71 @@ def plan(
     return blocks, decisions, remarks
 
 
-def _check_size(graph: Graph) -> None:
-    if len(graph.columns) > MAX_COLUMNS:
-        raise InputError(
-            f"{graph.source.name} has {len(graph.columns):,} columns; the limit is "
-            f"{MAX_COLUMNS:,}. Store them as one list column in Parquet, or as x in an .npz file."
-        )
-    _check_width(graph, {n: c.shape[1] for n, c in graph.columns.items() if c.ndim == 2})
-
-
-def _check_width(graph: Graph, widths: Mapping[str, int]) -> None:
-    if (total := sum(widths.values())) > MAX_WIDTH:
-        widest = max(widths, key=widths.__getitem__)
-        raise InputError(
-            f"{graph.source.name} encodes to {total:,} features; the limit is {MAX_WIDTH:,}. "
-            f"Reduce or remove column {widest!r}, which makes {widths[widest]:,}."
-        )
-
-
-def _repeats_ids(cells: Cells, graph: Graph) -> bool:
-    """The column is a copy of the ids, however much like prose or measurements they look."""
-    if cells.form not in ("text", "numbers") or len(cells) < 20:
-        return False
-    nodes = cells.nodes()[evenly(len(cells), 20)].tolist()
-    return all(cells.key(str(cells.column[node])) == fold(graph.ids[node]) for node in nodes)
-
-
-def _reserved(graph: Graph, target: Target | None) -> dict[str, Guess]:
-    names = [graph.source.target, *(target.columns if target else ())]
-    reserved = {name: Guess("target", "the labels") for name in names if name}
-    if target and target.split:
-        reserved[target.split] = Guess("split", "says which rows train, validate and test")
-    return reserved
-
-
-def _overrides(
-    graph: Graph, options: FeatureOptions, reserved: Mapping[str, Guess]
-) -> dict[str, str]:
-    names, where, chosen = list(graph.columns), graph.source.name, {}
+def asked_roles(frame: Frame, options: FeatureOptions) -> dict[str, str]:
+    chosen = {}
     for entry in several(options.column):
         wanted, _, role = entry.rpartition("=")
         if not wanted or (role := role.strip().lower()) not in ROLES:
             raise InputError(
                 f"--column is {entry!r}; write COL=ROLE, with one of {', '.join(ROLES)}."
             )
-        chosen[name := find_column(names, wanted, where)] = role
-        if name in reserved and role != "ignore":
+        chosen[frame.find(wanted)] = role
+    return chosen | dict.fromkeys(frame.find_all(several(options.ignore)), "ignore")
+
+
+def _check_size(frame: Frame, widths: Mapping[str, int]) -> None:
+    if len(frame.columns) > MAX_COLUMNS:
+        raise InputError(
+            f"{frame.source.name} has {len(frame.columns):,} columns; the limit is "
+            f"{MAX_COLUMNS:,}. Store them as one list column in Parquet, or as x in an .npz file."
+        )
+    if (total := sum(widths.values())) > MAX_WIDTH:
+        widest = max(widths, key=widths.__getitem__)
+        raise InputError(
+            f"{frame.source.name} encodes to {total:,} features; the limit is {MAX_WIDTH:,}. "
+            f"Reduce or remove column {widest!r}, which makes {widths[widest]:,}."
+        )
+
+
+def _reserved(frame: Frame, target: Target | None, chosen: Mapping[str, str]) -> dict[str, Guess]:
+    """The columns that hold labels or a split."""
+    names = [frame.source.target, *(target.columns if target else ())]
+    reserved = {name: Guess("target", "the labels") for name in names if name}
+    for name in target.split.columns if target else ():
+        reserved[name] = Guess("split", "says which rows train, validate and test")
+    for name, guess in reserved.items():
+        if chosen.get(name, "ignore") != "ignore":
+            other = ", or add --split none" if guess.role == "split" else ""
             raise InputError(
-                f"Column {name!r} is the {reserved[name].role}, so it cannot be a feature. "
-                f"Drop --column {entry}."
+                f"Column {name!r} is the {guess.role}, so it cannot be a feature. "
+                f"Drop --column {name}={chosen[name]}{other}."
             )
-    for entry in several(options.ignore):
-        whole = any(name.casefold() == entry.casefold() for name in names)
-        for wanted in [entry] if whole else entry.split(","):
-            chosen[find_column(names, wanted.strip(), where)] = "ignore"
-    return chosen
+    unused = {*split_columns(frame), *mask_columns(frame).values()} - chosen.keys()
+    return dict.fromkeys(unused, Guess("split", "a split that is not in use")) | reserved
 
 
-def _guess(cells: Cells, chosen: str | None, graph: Graph) -> Guess:
+def _guess(cells: Cells, chosen: str | None, frame: Frame) -> Guess:
     if chosen == "ignore":
         return Guess("ignored", "as asked")
     if chosen not in (None, "keep"):
         return Guess(chosen, "as asked")
     guess = guess_role(cells)
-    if chosen is None and guess.role in ("text", "number") and _repeats_ids(cells, graph):
+    if chosen is None and guess.role in ("text", "number") and _repeats_ids(cells, frame):
         return Guess("id-like", "a copy of the node ids")
     if chosen == "keep" and guess.role == "id-like":
         return Guess("text" if cells.strays.any() else "number", "kept as asked")
-    if chosen is None and guess.role == "category":
-        parts = {PARTS.get(key) for key in cells.keys if key not in NO_VALUE}
-        if None not in parts and PARTS["train"] in parts:
-            remark = (
-                f"Column {cells.name!r} looks like a split, but is not used as one: labels in its "
-                f"test rows are trained on too. Add --split {cells.name} to honour it."
-            )
-            return Guess("split", "holds train, val and test, but is not named by --split", remark)
     return guess
+
+
+def _repeats_ids(cells: Cells, frame: Frame) -> bool:
+    """The column is a copy of the ids, however much like prose or measurements they look."""
+    if frame.ids is None or len(cells) < 20:
+        return False
+    some = cells.take(evenly(len(cells), 20))
+    keys = some.values.spread(some.values.keys, None, object)
+    return all(
+        key == fold(own) for key, own in zip(keys, frame.ids(some.row_numbers()), strict=True)
+    )
 
 
 def _bag_columns(
@@ -155,11 +152,11 @@ def _bag_columns(
     free = [n for n, g in guesses.items() if g.role in ("number", "boolean") and n not in chosen]
     shares = {}
     for name in free if len(free) >= BAG_COLUMNS else ():
-        values = cells[name].ascending
-        if not len(values) or values[0] < 0 or values[-1] > 1_000 or cells[name].strays.any():
+        values = cells[name].numbers[~np.isnan(cells[name].numbers)]
+        if not len(values) or values.min() < 0 or values.max() > 1_000 or cells[name].strays.any():
             continue
         share = np.count_nonzero(values) / len(cells[name])
-        counts = share <= 0.5 and (values[-1] <= 1 or (values == np.round(values)).all())
+        counts = share <= 0.5 and (values.max() <= 1 or (values == np.round(values)).all())
         if counts or guesses[name].role == "boolean":
             shares[name] = share
     many = len(shares) >= BAG_COLUMNS and np.mean(list(shares.values())) < 0.5

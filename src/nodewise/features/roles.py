@@ -2,21 +2,20 @@
 
 import re
 from collections import Counter
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from nodewise.features.blocks import vectors
-from nodewise.features.blocks.numbers import truth
-from nodewise.features.cells import GLANCE, Cells, filled_rows
-from nodewise.features.dates import Moments
+from nodewise.features.blocks.dates import not_dates
+from nodewise.features.blocks.numbers import truth, with_bounds
+from nodewise.features.cells import Cells, evenly, filled_rows
 from nodewise.features.terms import UNSPACED
-from nodewise.features.words import DELIMITERS, NO_VALUE, is_bracketed, items
-from nodewise.io.names import bare
-from nodewise.io.numbers import is_number
-from nodewise.io.texts import Texts
+from nodewise.features.words import DELIMITERS, NO_VALUE, are_codes, is_bracketed, items
+from nodewise.tables.names import bare
+from nodewise.tables.numbers import is_number
 
+_GLANCE = 200  # filled cells that are enough to rule a reading out
 _MOSTLY = 0.9  # the share of cells that must be numbers or dates for the column to be
 _KEY_NAME = re.compile(
     r"(?i:(^|[^a-z])(id|key|uid|pk|idx|code|zip|zipcode|postcode|phone)$)"
@@ -31,78 +30,73 @@ class Guess(NamedTuple):
     remark: str | None = None
 
 
+_EMPTY, _CONSTANT = Guess("empty", "no values"), Guess("constant", "a single value")
+
+
 def guess_role(cells: Cells) -> Guess:
     if cells.form == "vectors":
         return _vector(cells)
     filled = int(cells.filled.sum())
-    if not filled or (filled == 1 and _only_blanks(cells)):
-        return Guess("empty", "no values")
-    if filled == 1:
-        return Guess("constant", "a single value")
+    if filled < 2:
+        return _CONSTANT if filled and not cells.among(NO_VALUE).any() else _EMPTY
     if cells.form == "numbers":
-        return _numbers(cells)
+        return _numbers(cells, cells.numbers, [])
+    glance = cells.take(np.flatnonzero(cells.filled)[evenly(filled, _GLANCE)])
     if cells.form == "lists":
-        return _vector(cells) if _are_vectors(cells) else Guess("tags", "lists of words")
-    if _may_be_numbers(cells):
-        count = len(_unique(cells))
-        if count and cells.strays.sum() <= (count > 10) * (1 - _MOSTLY) * filled:
-            return _numbers(cells)
-    if _only_blanks(cells):
-        return Guess("empty", "no values")
-    if filled == len(cells) and len({*map(cells.key, cells.head.texts[:9])}) == 1 == len(
-        {*cells.keys}
-    ):
-        return Guess("constant", "a single value")
-    if len(cells.head.distinct) < 30 and {*np.unique(np.nan_to_num(truth(cells), nan=1))} == {0, 1}:
-        return Guess("boolean", "yes or no")
-    if guess := _dates(cells, filled):
+        return _vector(cells) if _are_vectors(glance) else Guess("tags", "lists of words")
+    if are_codes(glance.values.texts):
+        return Guess("tags", "comma-separated codes")
+    if guess := _written_numbers(cells, glance.values.texts, filled):
         return guess
-    return _vector(cells) if _are_vectors(cells) else _words(cells, filled)
+    if len(glance.values.distinct) < 30 and (guess := _few_values(cells)):
+        return guess
+    if guess := _dates(cells, glance, filled):
+        return guess
+    return _vector(cells) if _are_vectors(glance) else _words(cells)
 
 
-def _only_blanks(cells: Cells) -> bool:
-    return cells.form == "text" and all(text.casefold() in NO_VALUE for text in cells.head.texts)
+def _written_numbers(cells: Cells, glance: list[str], filled: int) -> Guess | None:
+    stated = [text for text in glance if text.casefold() not in NO_VALUE]
+    if stated and not any(map(is_number, stated)):
+        return None
+    # Among few values, a word or a bound is one more category.
+    numbers, strays = cells.numbers, cells.strays
+    if strays.any() and len(np.unique(numbers[~np.isnan(numbers)])) > 10:
+        numbers, strays = with_bounds(cells)
+        if strays.sum() > (1 - _MOSTLY) * filled:
+            return None
+    elif strays.any() or np.isnan(numbers).all():
+        return None
+    remark = _strays(cells, strays, "number")
+    if remark is None and cells.strays.any():
+        remark = (
+            f"{cells.first(cells.strays)}; such bounds ({cells.strays.sum():,}) are read as the "
+            "number in them."
+        )
+    return _numbers(cells, numbers, glance)._replace(remark=remark)
 
 
-def _may_be_numbers(cells: Cells) -> bool:
-    """Spares parsing every cell of a long column of words."""
-    filled = np.flatnonzero(cells.filled)
-    if is_number(cells.encoded[filled[0]]) or cells.head is cells:
-        return True
-    part = cells.take(filled[:: max(1, len(filled) // GLANCE)])
-    return bool(part.with_decimal(".").strays.mean() < 0.5)
-
-
-def _unique(cells: Cells) -> np.ndarray:
-    values = cells.ascending
-    return values[np.append(True, values[1:] != values[:-1])] if len(values) else values
-
-
-def _numbers(cells: Cells) -> Guess:
-    numbers = cells.ascending
-    values, blanks = _unique(cells), len(cells) - len(numbers)
+def _numbers(cells: Cells, numbers: np.ndarray, glance: list[str]) -> Guess:
+    numbers = numbers[~np.isnan(numbers)]
+    values, blanks = np.unique(numbers), len(cells) - len(numbers)
     if len(values) == 1:
-        if blanks:
-            return Guess("category", "one value, or blank")
-        return Guess("constant", "a single value")
+        return Guess("category", "one value, or blank") if blanks else _CONSTANT
     if values[:3].tolist() == [0, 1]:
         return Guess("boolean", "0 or 1")
-    whole = values[0].is_integer() and (values == np.round(values)).all()
-    if whole and (sign := _key_sign(cells, values, len(numbers))):
+    whole = (values == np.round(values)).all()
+    if whole and (sign := _key_sign(cells, values, len(numbers), glance)):
         if len(values) >= 0.95 * len(numbers):
             return Guess("id-like", f"whole-number keys: unique, and {sign}")
         return Guess("category", f"{len(values):,} whole-number codes: {sign}")
     reason = f"numbers from {values[0]:.6g} to {values[-1]:.6g}"
-    return Guess(
-        "number", reason + f"; {blanks:,} blank" * bool(blanks), _strays(cells, cells.strays)
-    )
+    return Guess("number", f"{reason}; {blanks:,} blank" if blanks else reason)
 
 
-def _key_sign(cells: Cells, values: np.ndarray, count: int) -> str | None:
+def _key_sign(cells: Cells, values: np.ndarray, count: int, glance: list[str]) -> str | None:
     """Why whole numbers name things rather than measure them. Being unique is not enough."""
     if _KEY_NAME.search(bare(cells.name)):
         return "named like a key"
-    if cells.form == "text" and any(re.fullmatch(r"0\d{2,}", t) for t in cells.head.texts[:GLANCE]):
+    if any(len(text) > 2 and text[0] == "0" and text.isdigit() for text in glance):
         return "written with leading zeros"
     if len(values) == count and _COUNTER_NAME.fullmatch(cells.name):
         return "named like a row number"
@@ -118,7 +112,7 @@ def _key_sign(cells: Cells, values: np.ndarray, count: int) -> str | None:
     return "long" if long and not epoch and not rounded else None
 
 
-def _strays(cells: Cells, strays: np.ndarray, what: str = "number") -> str | None:
+def _strays(cells: Cells, strays: np.ndarray, what: str) -> str | None:
     if not strays.any():
         return None
     return (
@@ -127,19 +121,25 @@ def _strays(cells: Cells, strays: np.ndarray, what: str = "number") -> str | Non
     )
 
 
-def _dates(cells: Cells, filled: int) -> Guess | None:
-    if not any(map(str.isdigit, "".join(texts := cells.head.texts[:GLANCE]))):
+def _few_values(cells: Cells) -> Guess | None:
+    keys = set(cells.values.keys)
+    if keys <= NO_VALUE:
+        return _EMPTY
+    if len(keys) == 1 and cells.filled.all():
+        return _CONSTANT
+    answers = set(np.unique(np.nan_to_num(truth(cells), nan=1)))
+    return Guess("boolean", "yes or no") if answers == {0, 1} else None
+
+
+def _dates(cells: Cells, glance: Cells, filled: int) -> Guess | None:
+    dated = ~np.isnan(np.fmax(glance.dates.if_day_first, glance.dates.if_month_first))
+    if not dated.any() or dated.sum() < np.count_nonzero(~glance.among(NO_VALUE)) / 2:
         return None
-    glance = Moments.of(Texts.of(texts))
-    dated = ~np.isnan(np.fmax(glance.seconds(False), glance.seconds(True)))
-    if not dated.any() or dated.sum() < glance.stated.sum() / 2:
-        return None
-    moments = cells.moments
-    strays = moments.stated & np.isnan(moments.seconds(bool(moments.day_first)))
+    strays = not_dates(cells, cells.dates.seconds())
     if strays.sum() > (1 - _MOSTLY) * filled:
         return None
     remark = _strays(cells, strays, "date")
-    if moments.ambiguous:
+    if cells.dates.ambiguous:
         remark = (
             f"No date in {cells.name!r} shows whether the day or the month comes first; they are "
             "read as month/day/year. Write them as year-month-day if that is wrong."
@@ -147,19 +147,16 @@ def _dates(cells: Cells, filled: int) -> Guess | None:
     return Guess("date", "dates", remark)
 
 
-def _are_vectors(cells: Cells) -> bool:
-    glance = [cell for cell in cells.head.distinct[:GLANCE] if cell not in NO_VALUE]
-    parse = partial(vectors.parse_vector, decimal=cells.source.decimal)
-    if all(parse(cell) is None for cell in glance[: GLANCE // 10 + 1]):
-        return False
-    rows = list(map(parse, glance))
+def _are_vectors(glance: Cells) -> bool:
+    cells = [cell for cell in glance.values.distinct if cell not in NO_VALUE]
+    rows = [vectors.parse_vector(cell, glance.source.decimal) for cell in cells]
     lengths = Counter(-1 if row is None else len(row) for row in rows if row is None or len(row))
     if not lengths:
         return False
     length, count = lengths.most_common(1)[0]
     whole = all(row is None or (row == np.round(row)).all() for row in rows)
     # Whole numbers in lists of several lengths are tags; in groups of digits, a phone number.
-    if whole and (len(lengths) > 1 or (length < 6 and not any(map(_delimited, glance)))):
+    if whole and (len(lengths) > 1 or (length < 6 and not any(map(_delimited, cells)))):
         return length >= vectors.BAG_WIDTH and count >= _MOSTLY * lengths.total()
     return length > 1 and count >= _MOSTLY * lengths.total()
 
@@ -170,35 +167,26 @@ def _delimited(cell: str | tuple[str, ...]) -> bool:
 
 def _vector(cells: Cells) -> Guess:
     matrix = vectors.sample(cells)
-    dense = isinstance(matrix, np.ndarray)
-    values = matrix if dense else matrix.data
-    if not (filled_rows(values) if dense else ~np.isnan(values)).any():
-        return Guess("empty", "no values")
-    varies = (
-        any((row != matrix[0]).any() for row in matrix)
-        if dense
-        else (matrix[1:] != matrix[:-1]).nnz
-    )
-    if not varies:
-        return Guess("constant", "a single value")
+    if isinstance(matrix, np.ndarray):
+        empty = not filled_rows(matrix).any()
+        varies = any((row != matrix[0]).any() for row in matrix)
+    else:
+        empty, varies = np.isnan(matrix.data).all(), (matrix[1:] != matrix[:-1]).nnz > 0
+    if empty or not varies:
+        return _EMPTY if empty else _CONSTANT
     if vectors.is_bag(matrix):
         return Guess("bag", f"vectors of {matrix.shape[1]:,} counts, mostly zeros")
     return Guess("vector", f"vectors of {matrix.shape[1]:,} numbers")
 
 
-def _words(cells: Cells, filled: int) -> Guess:
-    real = np.array([key not in NO_VALUE for key in cells.keys])
-    count, filled = len({*cells.keys} - NO_VALUE), int(cells.counts[real].sum())
-    step = max(1, len(cells.texts) // 2_000)
-    glance = cells.texts[::step]
+def _words(cells: Cells) -> Guess:
+    values = cells.values
+    count = len(set(values.keys) - NO_VALUE)
+    filled = int(values.counts[[key not in NO_VALUE for key in values.keys]].sum())
+    glance = values.texts[:: max(1, len(values.texts) // 2_000)]
     if _are_tags(glance):
         return Guess("tags", "delimited lists of words")
-    words = np.array(
-        [
-            len(t.split()) + (0 if t.isascii() else len("".join(UNSPACED.findall(t))) // 2)
-            for t in glance
-        ]
-    )
+    words = np.array([len(t.split()) + len("".join(UNSPACED.findall(t))) // 2 for t in glance])
     if np.mean(words > 1) < 0.05:
         if count >= 0.95 * filled:
             return Guess("id-like", "unique single tokens")

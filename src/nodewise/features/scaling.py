@@ -1,36 +1,31 @@
 """Robust standardisation that keeps the order of values."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
 from nodewise.files.scratch import slices
-from nodewise.ops.csr import frozen
-from nodewise.ops.jit import kernel
 
 Scale = Mapping[str, np.ndarray]  # pivot, center and spread, one entry per column
 _LINEAR = 3.0  # standard deviations; beyond them growth is logarithmic
 _HUGE = 1e100  # squares must stay finite
-_LARGEST = np.finfo(np.float64).max
-_TILE = 1 << 16  # values transposed at a time, within the cache
+_TILE = 1 << 16  # values handled at a time, within the cache
 
 
-def fit_scale(values: np.ndarray) -> dict[str, np.ndarray]:
-    """Statistics for each column of ``values``, ignoring NaN."""
+def fit_scale(values: np.ndarray, rounded: bool = False) -> dict[str, np.ndarray]:
+    """Statistics for each column of ``values``, ignoring NaN.
+
+    A pivot is one of the values, unless it is ``rounded``, as it must be for users' cells.
+    """
     columns = np.empty(values.shape[::-1], values.dtype)
     for span in slices(len(values), max(256, _TILE // max(1, len(columns)))):
         columns[:, span] = values[span].T
     columns.sort()
-    return scale_of(columns)
-
-
-def scale_of(columns: Iterable[np.ndarray]) -> dict[str, np.ndarray]:
-    """The same, from each column's sorted values."""
-    stats = np.array([_fit(column) for column in columns]).reshape(-1, 3)
+    stats = np.array([_fit(column, rounded) for column in columns]).reshape(-1, 3)
     return {name: stats[:, at].copy() for at, name in enumerate(("pivot", "center", "spread"))}
 
 
-def _fit(column: np.ndarray) -> tuple[float, float, float]:
+def _fit(column: np.ndarray, rounded: bool) -> tuple[float, float, float]:
     values = column.astype(np.float64, copy=False)
     if not len(values) or not -_HUGE <= values[0] <= values[-1] <= _HUGE:
         values = values[np.isfinite(values)].clip(-_HUGE, _HUGE)
@@ -39,6 +34,7 @@ def _fit(column: np.ndarray) -> tuple[float, float, float]:
     cut = max(1, len(values) // 50) if len(values) >= 20 else 0
     pivot = _pivot(values[cut : len(values) - cut])
     if pivot:
+        pivot = float(f"{pivot:.2g}") if rounded else pivot
         values = np.arcsinh(values / pivot)
     inner = values.clip(values[cut], values[-1 - cut])
     if inner[0] == inner[-1]:
@@ -56,29 +52,18 @@ def _pivot(values: np.ndarray) -> float:
     return max(float(np.sort(np.abs(values))[zeros + count // 10]), 1 / _HUGE)
 
 
-@kernel
-def _standardise(
-    values: np.ndarray, center: np.ndarray, spread: np.ndarray, out: np.ndarray
-) -> None:
-    for row in range(len(values)):
-        for at in range(len(center)):
-            value = np.float64(values[row, at])
-            score = (min(max(value, -_HUGE), _HUGE) - center[at]) / spread[at]
-            if value != value:
-                score = 0.0
-            elif abs(score) > _LINEAR:
-                score = np.sign(score) * (_LINEAR + np.log1p(min(abs(score), _LARGEST) - _LINEAR))
-            out[row, at] = score
-
-
 def scaled(values: np.ndarray, scale: Scale) -> np.ndarray:
     """A new float32 array. Blanks become 0, the typical value."""
     if not values.shape[1:] == scale["center"].shape == scale["spread"].shape:
         raise ValueError(f"expected {len(scale['center'])} columns, not the shape {values.shape}")
-    if (bent := scale["pivot"] > 0).any():
-        values = np.clip(values, -_HUGE, _HUGE, dtype=np.float64)
-        values[:, bent] = np.arcsinh(values[:, bent] / scale["pivot"][bent])
-    values = frozen(values, np.float32 if values.dtype == np.float32 else np.float64)
-    center, spread = (frozen(scale[name], np.float64) for name in ("center", "spread"))
-    _standardise(values, center, spread, result := np.empty(values.shape, np.float32))
+    result, bent = np.empty(values.shape, np.float32), scale["pivot"] > 0
+    for span in slices(len(values), max(1, _TILE // max(1, values.shape[1]))):
+        scores = np.clip(values[span], -_HUGE, _HUGE, dtype=np.float64)
+        scores[:, bent] = np.arcsinh(scores[:, bent] / scale["pivot"][bent])
+        with np.errstate(over="ignore"):
+            scores = (scores - scale["center"]) / scale["spread"]
+        far = ~(np.abs(scores) <= _LINEAR)  # blanks too
+        tail = np.nan_to_num(scores[far])
+        scores[far] = np.sign(tail) * (_LINEAR + np.log1p(np.maximum(np.abs(tail) - _LINEAR, 0)))
+        result[span] = scores
     return result

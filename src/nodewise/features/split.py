@@ -1,21 +1,25 @@
 """Which rows are for training, validation and testing."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from nodewise.errors import InputError
+from nodewise.features.blocks.numbers import truth
 from nodewise.features.cells import Cells
-from nodewise.graph.graph import Graph
-from nodewise.io.names import bare, folded
+from nodewise.features.frame import Frame, lookup
+from nodewise.features.words import NO_VALUE, quote
+from nodewise.tables.names import bare, folded
 
 PARTS = {
-    **dict.fromkeys(("train", "training"), 0),
-    **dict.fromkeys(("val", "valid", "validation", "dev"), 1),
-    **dict.fromkeys(("test", "testing"), 2),
-    **dict.fromkeys(("na", "n/a", "nan", "null", "none"), -1),
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
 }
+_MASK = re.compile(rf"(?:is|in|mask)?({'|'.join(PARTS)})(?:mask|set)?")
+_SAMPLE = 20_000
 
 
 class Split(NamedTuple):
@@ -32,47 +36,123 @@ class Split(NamedTuple):
     given: bool
 
 
-def lookup(names: Collection[str], name: str | None) -> str | None:
-    """A saved column's name among these, however it is cased or spaced; None if it is absent."""
-    if name is None or name in names:
-        return name
-    for form in (str.casefold, lambda text: folded(bare(text))):
-        if matches := [other for other in names if form(other) == form(name)]:
-            break
-    return matches[0] if len(matches) == 1 else None
+class SplitRule(NamedTuple):
+    """Where the split is read from: the first of these that a table has."""
+
+    column: str | None = None  # of train, val and test
+    masks: Mapping[str, str] | None = None  # a yes-or-no column for each part
+    index: int | None = 0  # among the file's own splits; None leaves them unused
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.column] if self.column else list((self.masks or {}).values())
+
+    def read(self, frame: Frame) -> Split:
+        """If the table has none of them, every row is for training."""
+        if name := lookup(frame.columns, self.column):
+            return _from_column(frame.cells(name))
+        names = {part: lookup(frame.columns, name) for part, name in (self.masks or {}).items()}
+        if masks := {part: _mask(frame.cells(name)) for part, name in names.items() if name}:
+            return _from_masks(masks, 0, frame)
+        if frame.source.masks and self.index is not None:
+            return _from_masks(frame.source.masks, self.index, frame)
+        every, none = np.ones(frame.length, bool), np.zeros(frame.length, bool)
+        return Split(every, none, none, every, every, False)
 
 
-def read_split(graph: Graph, column: str | None, index: int) -> Split:
-    """From the column if the graph has it, else from the graph's masks, else all for training."""
-    if (name := lookup(graph.columns, column)) is not None:
-        return _from_column(Cells(name, graph.columns[name], graph.source, slice(None)))
-    if graph.source.masks:
-        return _from_masks(graph, index)
-    every, none = np.ones(graph.num_nodes, bool), np.zeros(graph.num_nodes, bool)
-    return Split(every, none, none, every, every, False)
+def choose_split(frame: Frame, asked: str | None, index: int, targets: Sequence[str]) -> SplitRule:
+    """The column that was asked for, or else the file's own split, or else one found in it."""
+    if asked is not None:
+        if asked.casefold() == "none" and not lookup(frame.columns, asked):
+            return SplitRule(index=None)
+        if (name := frame.find(asked)) in targets:
+            raise InputError(f"{name!r} is both --target and --split. Name two columns.")
+        return SplitRule(name)
+    if frame.source.masks:
+        return SplitRule(index=index)
+    found = [name for name in split_columns(frame) if name not in targets]
+    if name := lookup(found, "split"):
+        return SplitRule(name)
+    if len(found) > 1:
+        raise InputError(
+            f"{frame.source.name} has several columns of train, val and test: {quote(found)}. "
+            "Choose one with --split COL, or say --split none to train on every label."
+        )
+    masks = mask_columns(frame)
+    if found or set(targets) & set(masks.values()):
+        return SplitRule(found[0] if found else None)
+    return SplitRule(masks=masks or None)
+
+
+def split_columns(frame: Frame) -> list[str]:
+    """Those that say ``train``, and otherwise only name other parts."""
+    found = []
+    for name in frame.columns:
+        if frame.cells(name).form == "text" and _parts(frame.cells(name, slice(20))) is not None:
+            parts = _parts(frame.cells(name, frame.sample(_SAMPLE)))
+            if parts and "train" in parts and (len(parts) > 1 or "split" in name.casefold()):
+                found.append(name)
+    return found
+
+
+def mask_columns(frame: Frame) -> dict[str, str]:
+    """By part: ``train_mask``, ``is_val``, ``test`` and the like, if they are a split together."""
+    matches = {name: _MASK.fullmatch(folded(bare(name))) for name in frame.columns}
+    marks, masks, rows = [], {}, frame.sample(_SAMPLE)
+    for name, match in matches.items():
+        cells = frame.cells(name, rows)
+        if match and cells.form != "vectors" and not (truth(cells) < 0).any():
+            masks[PARTS[match[1]]] = name
+            marks.append(truth(cells) == 1)
+    if "train" not in masks or len(masks) < 2:
+        return {}
+    # "train" and "valid" may also be facts about a ticket, but then they hold together.
+    named = all("mask" in name.casefold() for name in masks.values())
+    return masks if named or np.sum(marks, axis=0).max() == 1 else {}
+
+
+def _parts(cells: Cells) -> set[str] | None:
+    """None if the cells hold anything else."""
+    parts = set()
+    for text in cells.values.texts:
+        if (word := text.casefold()) in PARTS:
+            parts.add(PARTS[word])
+        elif word not in NO_VALUE:
+            return None
+    return parts
 
 
 def _from_column(cells: Cells) -> Split:
-    part = cells.spread([PARTS.get(key, -2) for key in cells.keys], -1, np.int8)
-    if (part == -2).any():
+    keys = cells.values.keys
+    wrong = cells.values.spread([k not in PARTS and k not in NO_VALUE for k in keys], False, bool)
+    if wrong.any():
         raise InputError(
-            f"{cells.first(part == -2)}, which is not a split. "
+            f"{cells.first(wrong)}, which is not a split. "
             "Write train, val or test, or leave the cell blank."
         )
-    return Split(part == 0, part == 1, part == 2, part != 2, part <= 0, True)
+    train, val, test = (
+        cells.values.spread([PARTS.get(key) == part for key in keys], False, bool)
+        for part in ("train", "val", "test")
+    )
+    return Split(train, val, test, ~test, ~val & ~test, True)
 
 
-def _from_masks(graph: Graph, index: int) -> Split:
-    masks = {part: np.atleast_2d(mask) for part, mask in (graph.source.masks or {}).items()}
+def _mask(cells: Cells) -> np.ndarray:
+    marks = truth(cells)
+    cells.refuse(marks < 0, "a split's yes or no")
+    return marks == 1
+
+
+def _from_masks(given: Mapping[str, np.ndarray], index: int, frame: Frame) -> Split:
+    masks = {part: np.atleast_2d(mask) for part, mask in given.items()}
     count = max(len(mask) for mask in masks.values())
     if not 0 <= index < count:
         raise InputError(
-            f"{graph.source.name} has {count} split{'s' * (count > 1)}, but --split-index is "
-            f"{index}. Use 0 to {count - 1}."
+            f"{frame.source.name} has {count} split{'s' if count > 1 else ''}, but --split-index "
+            f"is {index}. Use 0 to {count - 1}."
         )
-    none = np.zeros((1, graph.num_nodes), bool)
     train, val, test = (
-        np.broadcast_to(masks.get(part, none), (count, graph.num_nodes))[index].astype(bool)
+        np.broadcast_to(masks.get(part, False), (count, frame.length))[index].astype(bool)
         for part in ("train", "val", "test")
     )
     if "train" not in masks:

@@ -14,7 +14,7 @@ def describe(
 ) -> dict[str, Any]:
     """For ``nodewise inspect`` and the report. ``classes`` counts test labels too."""
     source, key = graph.source, graph.source.id_column or graph.source.options.id or "id"
-    decisions = [] if key in graph.columns else [(key, "id", "names the nodes; never a feature", 0)]
+    decisions = [] if key in graph.table else [(key, "id", "names the nodes; never a feature", 0)]
     decisions += encoder.decisions
     linked = sum(side.counts for side in graph.topology.sides)
     summary = {

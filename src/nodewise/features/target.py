@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,12 @@ from nodewise.errors import InputError
 from nodewise.features import labels
 from nodewise.features.cells import Cells
 from nodewise.features.classes import check_class_count
+from nodewise.features.frame import Frame, lookup
 from nodewise.features.labels import Labels
-from nodewise.features.split import lookup, read_split
+from nodewise.features.split import SplitRule, choose_split
 from nodewise.features.task import InferredTask, flag_count, infer_task, no_labels
 from nodewise.features.words import MISSING, fold, quote
 from nodewise.graph.graph import Graph
-from nodewise.io.names import find_column
 from nodewise.options.columns import TASKS, TargetOptions, several
 
 __all__ = ["Labels", "Target", "infer_target"]
@@ -31,15 +31,16 @@ class Target:
         blanks: the folded words that mean no label.
         delimiters: the characters that separate several labels in a cell. A multi-label target
             without any is several yes-or-no columns, or one of 0/1 vectors.
+        scale: the mean and the standard deviation of a regression's training labels.
     """
 
     columns: tuple[str, ...]
     task: str
     classes: tuple[str, ...] = ()
-    split: str | None = None
-    split_index: int = 0
+    split: SplitRule = field(default_factory=SplitRule)
     blanks: tuple[str, ...] = ()
     delimiters: str = ""
+    scale: tuple[float, ...] = ()
 
     @property
     def class_values(self) -> np.ndarray:
@@ -59,12 +60,13 @@ class Target:
         values: dict[str, Any] = {
             k: tuple(v) if isinstance(v, list) else v for k, v in state.items()
         }
-        return cls(**values)
+        return cls(**values | {"split": SplitRule(*state["split"])})
 
-    def read(self, graph: Graph) -> Labels:
-        """This graph's labels. The target and split columns may be absent."""
-        split = read_split(graph, self.split, self.split_index)
-        values, known, text = self._parse(graph, ~split.open)
+    def read(self, table: Graph | Frame) -> Labels:
+        """This table's labels. The target and split columns may be absent."""
+        frame = Frame.of(table)
+        split = self.split.read(frame)
+        values, known, text = self._parse(frame, ~split.open)
         usable = values >= 0 if self.task in ("binary", "multiclass") else known
         return Labels(
             values=values,
@@ -78,16 +80,14 @@ class Target:
             sealed=~split.open,
         )
 
-    def _parse(self, graph: Graph, sealed: np.ndarray) -> labels.Parsed:
-        found = {name: lookup(graph.columns, name) for name in self.columns}
-        columns = [
-            Cells(n, graph.columns[n], graph.source, slice(None)) for n in found.values() if n
-        ]
+    def _parse(self, frame: Frame, sealed: np.ndarray) -> labels.Parsed:
+        found = {name: lookup(frame.columns, name) for name in self.columns}
+        columns = [frame.cells(name) for name in found.values() if name]
         if not columns:
-            return labels.nothing(graph.num_nodes, self.task, len(self.classes))
+            return labels.nothing(frame.length, self.task, len(self.classes))
         if absent := [name for name, match in found.items() if match is None]:
             raise InputError(
-                f"{graph.source.name} has some of the target's columns but not {quote(absent)}. "
+                f"{frame.source.name} has some of the target's columns but not {quote(absent)}. "
                 "Give all of them, or none."
             )
         blanks, cells = set(self.blanks), columns[0]
@@ -101,7 +101,7 @@ class Target:
 
 
 def infer_target(
-    graph: Graph, target: str | Sequence[str] | None, options: TargetOptions
+    table: Graph | Frame, target: str | Sequence[str] | None, options: TargetOptions
 ) -> tuple[Target, list[str]]:
     """The target, and remarks on how it was read. No test label has any say.
 
@@ -109,41 +109,44 @@ def infer_target(
     """
     if options.task not in (None, "classes", *TASKS):
         raise InputError(f"--task is {options.task!r}; use one of {', '.join(TASKS)}.")
-    names = _target_columns(graph, target)
-    split_name = None if options.split is None else _find(graph, options.split)
-    if split_name in names:
-        raise InputError(f"{split_name!r} is both --target and --split. Name two columns.")
-    split = read_split(graph, split_name, options.split_index)
-    if options.split_index and (split_name or not split.given):
+    frame = Frame.of(table)
+    names = _target_columns(frame, target)
+    rule = choose_split(frame, options.split, int(options.split_index), names)
+    split = rule.read(frame)
+    if options.split_index and (rule.columns or not split.given):
         raise InputError(
-            f"--split-index picks one of a file's own splits, and none of {graph.source.name} is "
+            f"--split-index picks one of a file's own splits, and none of {frame.source.name} is "
             "in use. Drop the option."
         )
-    columns = [Cells(n, graph.columns[n], graph.source, np.flatnonzero(split.open)) for n in names]
+    columns = [frame.cells(name, np.flatnonzero(split.open)) for name in names]
     unlabeled = {fold(word) for word in several(options.unlabeled)}
     if classes := _flag_names(columns):
         task = _flag_task(columns[0], classes, options.task, unlabeled)
     else:
         kept = {fold(word) for word in several(options.keep_label)}
         task = infer_task(columns[0].as_lists(), options.task, unlabeled, kept)
-    blanks, index = tuple(sorted(task.blanks)), int(options.split_index)
-    result = Target(names, task.name, task.classes, split_name, index, blanks, task.delimiters)
-    return result, task.remarks + _check_training(result, result.read(graph), columns[0])
+    result = Target(
+        names, task.name, task.classes, rule, tuple(sorted(task.blanks)), task.delimiters
+    )
+    read = result.read(frame)
+    remarks = task.remarks + _check_training(result, read, columns[0])
+    if rule.columns and options.split is None:
+        remarks.append(
+            f"The split in {quote(rule.columns)} is used: {read.train.sum():,} labels train and "
+            f"{read.val.sum():,} validate. --split none trains on every label."
+        )
+    if task.name == "regression":
+        values = read.values[read.train]
+        result = replace(result, scale=(float(values.mean()), float(values.std())))
+    return result, remarks
 
 
-def _find(graph: Graph, name: str) -> str:
-    return find_column(list(graph.columns), name, graph.source.name)
-
-
-def _target_columns(graph: Graph, target: str | Sequence[str] | None) -> tuple[str, ...]:
-    wanted = several(graph.source.target if target is None else target)
+def _target_columns(frame: Frame, target: str | Sequence[str] | None) -> tuple[str, ...]:
+    wanted = several(frame.source.target if target is None else target)
     if not wanted:
-        have = f"one of {quote(graph.columns, 12)}" if graph.columns else "a column of labels"
-        raise InputError(f"{graph.source.name}: say what to predict with --target, naming {have}.")
-    parts = [
-        part.strip() for n in wanted for part in ([n] if lookup(graph.columns, n) else n.split(","))
-    ]
-    return tuple(dict.fromkeys(_find(graph, part) for part in parts))
+        have = f"one of {quote(frame.columns, 12)}" if frame.columns else "a column of labels"
+        raise InputError(f"{frame.source.name}: say what to predict with --target, naming {have}.")
+    return tuple(frame.find_all(wanted))
 
 
 def _flag_names(columns: Sequence[Cells]) -> tuple[str, ...]:
@@ -176,7 +179,8 @@ def _check_training(target: Target, read: Labels, cells: Cells) -> list[str]:
         problem = "the same label (a single class)" if len(values) else "no labels"
         raise InputError(
             f"{cells.where}: the training rows have {problem}. "
-            "Label nodes of at least two kinds, and mark them train if there is a split."
+            "Label nodes of at least two kinds, and mark them train if there is a split (which "
+            "--split none sets aside)."
         )
     if target.task == "regression":
         return []

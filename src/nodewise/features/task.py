@@ -10,7 +10,16 @@ from nodewise.errors import InputError
 from nodewise.features.blocks.vectors import parse_vector
 from nodewise.features.cells import Cells, evenly
 from nodewise.features.classes import MAX_CLASSES, Tally, blank_words, check_doubtful, class_names
-from nodewise.features.words import DELIMITERS, MISSING, NO_VALUE, fold, is_bracketed, items, quote
+from nodewise.features.words import (
+    DELIMITERS,
+    MISSING,
+    NO_VALUE,
+    are_codes,
+    fold,
+    is_bracketed,
+    items,
+    quote,
+)
 
 FEW = 20  # this many distinct whole numbers are classes
 NUMBERED = 200  # and so are this many, if they run 0, 1, 2, ... and repeat
@@ -29,7 +38,7 @@ def infer_task(
     cells: Cells, asked: str | None, unlabeled: set[str], kept: set[str]
 ) -> InferredTask:
     sample = cells.take(np.flatnonzero(cells.filled)[evenly(int(cells.filled.sum()), _SAMPLE)])
-    if len(sample) == _SAMPLE < len(cells) and len(sample.distinct) > MAX_CLASSES:
+    if len(sample) == _SAMPLE < len(cells) and len(sample.values.distinct) > MAX_CLASSES:
         # Too many for classes: a sample shows amounts, or the refusal, much sooner.
         task = infer_task(sample, asked, unlabeled, kept)
         if task.name == "regression":
@@ -38,9 +47,14 @@ def infer_task(
     blanks, remarks = blank_words(tally, unlabeled, kept)
     if not tally.without(blanks).counts:
         raise no_labels(cells)
-    remarks += check_doubtful(tally, cells, kept, asked)
-    labelled = cells.take(cells.spread([key not in blanks for key in cells.keys], False, bool))
-    if asked == "regression" or (asked in (None, "classes") and _are_amounts(labelled, asked)):
+    labelled = cells.take(
+        cells.values.spread([key not in blanks for key in cells.values.keys], False, bool)
+    )
+    amounts = asked == "regression" or (
+        asked in (None, "classes") and _are_amounts(labelled, asked)
+    )
+    remarks += check_doubtful(tally, cells, kept, asked, amounts)
+    if amounts:
         if len(tally.counts) == 1:
             raise _single(cells, tally, "value")
         return InferredTask("regression", (), blanks | (NO_VALUE - {"unknown"}), "", remarks)
@@ -48,7 +62,9 @@ def infer_task(
     if delimiters is not None:
         tags = Tally(
             (fold(tag), tag, count)
-            for cell, count in zip(labelled.distinct, labelled.counts.tolist(), strict=True)
+            for cell, count in zip(
+                labelled.values.distinct, labelled.values.counts.tolist(), strict=True
+            )
             for tag in items(cell, delimiters)
         )
         if not tags.without(blanks).counts:
@@ -71,13 +87,13 @@ def flag_count(cells: Cells) -> int:
             return int(width)
         flags = np.isin(data[~np.isnan(data)], (-1, 0, 1)).all()
         return int(width) if width > 1 and (flags or cells.name == cells.source.target) else 0
-    rows = (parse_vector(cell, None) for cell in cells.distinct if cell not in MISSING)
+    rows = (parse_vector(cell, None) for cell in cells.values.distinct if cell not in MISSING)
     width = 0
     for row in rows:
         if row is None or len(row) < 2 or width not in (0, len(row)) or {*row} - {0, 1}:
             return 0
         width = len(row)
-    return width if width > 2 or all(map(is_bracketed, cells.texts)) else 0
+    return width if width > 2 or all(map(is_bracketed, cells.values.texts)) else 0
 
 
 def no_labels(cells: Cells) -> InputError:
@@ -116,14 +132,14 @@ def _id_like(cells: Cells, count: int, labels: int, task: str) -> InputError:
 
 
 def _are_amounts(cells: Cells, asked: str | None) -> bool:
-    if cells.form == "lists" or _are_pairs(cells):
+    if cells.form == "lists" or _are_numbered_sets(cells):
         return False
     numbers = cells.numbers[~np.isnan(cells.numbers)]
     values = np.unique(numbers)
     count, whole = len(values), bool((values == np.round(values)).all())
     if cells.strays.any():
         # Typos among amounts, or a word such as "pending", are reported when labels are read.
-        few = cells.strays.mean() <= 0.05 or len(np.unique(cells.codes[cells.strays])) <= 3
+        few = cells.strays.mean() <= 0.05 or len(np.unique(cells.values.codes[cells.strays])) <= 3
         numbered = count <= FEW or (whole and _numbered(values, len(numbers)))
         return few and asked is None and not numbered
     if count <= 2 or (whole and cells.name == cells.source.target and cells.form == "text"):
@@ -135,15 +151,20 @@ def _are_amounts(cells: Cells, asked: str | None) -> bool:
         raise _id_like(cells, count, count, "regression")
     if asked == "classes" and not (repeated and (whole or count <= FEW)):
         raise InputError(
-            f"{cells.where} holds {count:,} different numbers ({quote(cells.texts, 3)}), which "
-            "look like amounts, not classes. Use NodeRegressor, or insist with task='multiclass'."
+            f"{cells.where} holds {count:,} different numbers "
+            f"({quote(cells.values.texts, 3)}), which look like amounts, not classes. "
+            "Use NodeRegressor, or insist with task='multiclass'."
         )
     return asked is None
 
 
-def _are_pairs(cells: Cells) -> bool:
+def _are_numbered_sets(cells: Cells) -> bool:
     """``1,3``, ``2,3`` and ``1,2`` are sets of labels; decimals would not always ascend."""
-    matches = [re.fullmatch(r"(\d\d?),([1-9]\d?)", text) for text in cells.texts if "," in text]
+    if are_codes(cells.values.texts):
+        return True
+    matches = [
+        re.fullmatch(r"(\d\d?),([1-9]\d?)", text) for text in cells.values.texts if "," in text
+    ]
     pairs = [(int(match[1]), int(match[2])) for match in matches if match]
     if len(pairs) < len(matches) or len({b for _, b in pairs}) < 2:
         return False
@@ -157,21 +178,21 @@ def _numbered(values: np.ndarray, labels: int) -> bool:
 
 def _delimiters(cells: Cells, asked: str | None) -> str | None:
     """What separates a cell's labels, if it holds several."""
-    if cells.form == "lists" or all(is_bracketed(text) for text in cells.texts):
-        several = any(len(items(cell)) != 1 for cell in cells.distinct)
+    if cells.form == "lists" or all(is_bracketed(text) for text in cells.values.texts):
+        several = any(len(items(cell)) != 1 for cell in cells.values.distinct)
         return DELIMITERS if several or asked == "multilabel" else None
-    used = [mark for mark in DELIMITERS if any(mark in text for text in cells.texts)]
+    used = [mark for mark in DELIMITERS if any(mark in text for text in cells.values.texts)]
     if asked == "multilabel":
-        spaced = all(text.replace(" ", "").isdigit() for text in cells.texts)
+        spaced = all(text.replace(" ", "").isdigit() for text in cells.values.texts)
         return used[0] if used else " " if spaced else DELIMITERS
     if not used or (used[0] != "|" and not _recombined(cells, used[0])):
         return None
-    return used[0] if _are_pairs(cells) or cells.strays.any() else None
+    return used[0] if _are_numbered_sets(cells) or cells.strays.any() else None
 
 
 def _recombined(cells: Cells, mark: str) -> bool:
     """``a,b`` beside ``b`` and ``a,c`` is a list; ``Portland, OR`` beside ``Salem, OR`` is not."""
-    lists = {tuple(fold(part) for part in items(text, mark)) for text in cells.texts}
+    lists = {tuple(fold(part) for part in items(text, mark)) for text in cells.values.texts}
     seen = Counter(part for parts in lists for part in set(parts))
     joined = [part for parts in lists if len(parts) > 1 for part in parts]
     firsts = {parts[0] for parts in lists if parts}

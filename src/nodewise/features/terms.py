@@ -1,16 +1,13 @@
-"""Texts in any script to words, and words to terms. Both stay spans of bytes until numbered."""
+"""Texts in any script to words, and words to terms."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
-
-from nodewise.features.words import LONGEST_BLANK, is_missing
-from nodewise.io.index import IdIndex
-from nodewise.io.texts import Texts
-from nodewise.ops.csr import offsets
 
 _LONGEST = 30  # characters; a longer word is a hash or an address, not worth cutting up
 # Thai, Lao, Tibetan, Burmese, Khmer, kana and Han are written without spaces.
@@ -27,65 +24,48 @@ class _Separators(dict[int, str]):
         kind = unicodedata.category(letter)
         if kind == "Cf" or 0x300 <= code <= 0x36F or 0xFE00 <= code <= 0xFE0F:
             self[code] = ""  # accents, soft hyphens, joiners
+        elif kind == "So":
+            self[code] = f" {letter} "  # an emoji is a word
         else:
-            self[code] = letter if kind[0] in "LMN" else f" {letter} " if kind == "So" else " "
+            self[code] = letter if kind[0] in "LMN" else " "
         return self[code]
 
 
-def split_words(texts: Iterable[str]) -> Iterator[list[str]]:
-    table = _Separators()
-
-    def split(text: str) -> list[str]:
-        if text.isascii():
-            return text.lower().translate(table).split()
-        plain = unicodedata.normalize("NFKD", text).casefold().translate(table)
-        return UNSPACED.sub(r" \1 ", unicodedata.normalize("NFC", plain)).split()
-
-    return (split("" if is_missing(text) else text) for text in texts)
+_SEPARATORS = _Separators()
 
 
-_ASCII = bytes(range(128)).decode().lower().translate(_Separators()).encode() + bytes(
-    range(128, 256)
-)
+def split_words(text: str) -> list[str]:
+    if text.isascii():
+        return text.lower().translate(_SEPARATORS).split()
+    plain = unicodedata.normalize("NFKD", text).casefold().translate(_SEPARATORS)
+    return UNSPACED.sub(r" \1 ", unicodedata.normalize("NFC", plain)).split()
 
 
-def count_words(texts: Sequence[str]) -> tuple[csr_array, list[str]]:
-    """Texts × words, an entry for each occurrence; and the words that ``split_words`` gives."""
-    plain = list(texts)
-    odd = [k for k, text in enumerate(plain) if len(text) <= LONGEST_BLANK or not text.isascii()]
-    for k, words in zip(odd, split_words([plain[k] for k in odd]), strict=True):
-        plain[k] = " ".join(words)
-    encoded = Texts.of(plain)
-    data = np.frombuffer(encoded.data.tobytes().translate(_ASCII), np.uint8)
-    edges = np.flatnonzero(np.diff(data != ord(" "), prepend=False))
-    codes = (index := IdIndex()).add(Texts(data, edges[::2], edges[1::2], len(edges) // 2))
-    indptr = np.append(np.searchsorted(edges, encoded.starts) // 2, len(codes))
-    shape = len(plain), len(index.texts)
-    return csr_array((np.ones(len(codes), np.float32), codes, indptr), shape), index.texts
+def count_words(texts: pa.Array) -> tuple[csr_array, list[str]]:
+    """Texts × words, and the words. Arrow cuts at spaces, and each different piece is cut once."""
+    pieces = pc.ascii_split_whitespace(texts.fill_null(""))
+    encoded = pieces.flatten().dictionary_encode()
+    words, names = incidence(list(map(split_words, np.asarray(encoded.dictionary))))
+    ones = np.ones(len(encoded), np.float32)
+    arrays = ones, np.asarray(encoded.indices), np.asarray(pieces.offsets)
+    return csr_array(arrays, (len(texts), words.shape[0])) @ words, names
 
 
-def count_terms(
-    words: Sequence[str], sizes: Sequence[int], index: IdIndex, grow: bool
-) -> csr_array:
-    """Words × the terms of ``index``: ``<word>``, and its pieces such as ``<wor`` and ``ord>``.
+def terms_of(word: str, sizes: Sequence[int]) -> list[str]:
+    """``<word>`` and its pieces, such as ``<wor``; of an unspaced run, its letters and pairs."""
+    if not word.isascii() and UNSPACED.match(word):
+        return [*word, *(word[at : at + 2] for at in range(len(word) - 1))]
+    terms = [marked := f"<{word}>"]
+    for size in sizes:
+        if size < len(marked) <= _LONGEST:
+            terms += [marked[at : at + size] for at in range(len(marked) - size + 1)]
+    return terms
 
-    A run of an unspaced script gives its characters and their pairs.
-    """
-    runs = [not word.isascii() and bool(UNSPACED.match(word)) for word in words]
-    marked = Texts.of([w if run else f"<{w}>" for w, run in zip(words, runs, strict=True)])
-    letters = np.flatnonzero(marked.data & 0xC0 != 0x80)  # where each character starts
-    firsts, unspaced = np.searchsorted(letters, marked.starts), np.array(runs, bool)
-    lengths, spaced = np.searchsorted(letters, marked.ends) - firsts, np.flatnonzero(~unspaced)
-    parts = [(spaced, marked.starts[spaced], marked.ends[spaced])]
-    cuts = [(size, ~unspaced & (size < lengths) & (lengths <= _LONGEST)) for size in sizes]
-    for size, wanted in [*cuts, (1, unspaced), (2, unspaced)]:
-        counts = (lengths - size + 1) * wanted
-        owners = np.repeat(np.arange(len(words)), counts)
-        at = (firsts - offsets(counts)[:-1])[owners] + np.arange(len(owners))
-        parts.append((owners, letters[at], letters[at + size]))
-    owners, starts, ends = map(np.concatenate, zip(*parts, strict=True))
-    codes = (index.add if grow else index.find)(Texts(marked.data, starts, ends, len(ends)))
-    entries = owners[codes >= 0], codes[codes >= 0]
-    return csr_array(
-        (np.ones(len(entries[0]), np.float32), entries), (len(words), len(index.texts))
-    )
+
+def incidence(lists: Sequence[Sequence[str]]) -> tuple[csr_array, list[str]]:
+    """Lists × their different items, with a 1 for each occurrence; and those items."""
+    index: dict[str, int] = {}
+    codes = [index.setdefault(item, len(index)) for items in lists for item in items]
+    indptr = np.cumsum([0, *map(len, lists)])
+    arrays = np.ones(len(codes), np.float32), np.array(codes, np.int32), indptr
+    return csr_array(arrays, (len(lists), len(index))), list(index)

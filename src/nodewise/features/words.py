@@ -5,9 +5,9 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from decimal import Decimal
 
-from nodewise.io.names import listing
+from nodewise.tables.names import listing
+from nodewise.tables.numbers import plain_number
 
 # What R, pandas, databases and spreadsheets write for a blank.
 MISSING = frozenset(
@@ -20,28 +20,23 @@ YES = frozenset({"1", "true", "yes", "y", "t", "wahr", "vrai", "verdadero"})
 NO = frozenset({"0", "false", "no", "n", "f", "falsch", "faux", "falso"})
 DELIMITERS = "|;,"
 
-_NUMBER = re.compile(r"[+-]?([0-9]{1,40}(\.[0-9]{0,40})?|\.[0-9]{1,40})(e[+-][0-9]{1,2})?")
-
 
 def fold(text: str) -> str:
     """One key for ``Spam`` and ``spam ``, and one for ``1``, ``1.0`` and ``1.0e+00``."""
     key = unicodedata.normalize("NFC", text).casefold().strip()
     if "  " in key or not key.isprintable():
         key = " ".join(key.split())
-    if not _NUMBER.fullmatch(key):
+    number = plain_number(key)
+    if number is None or (key.isalnum() and "e" in key):  # 1E2 and 10E1 may be two seats
         return key
-    plain = format(Decimal(key), "f")
+    plain = format(number, "f")
     plain = plain.rstrip("0").rstrip(".") if "." in plain else plain
     return "0" if plain == "-0" else plain
 
 
-def is_number(key: str) -> bool:
-    return _NUMBER.fullmatch(key) is not None
-
-
 def in_order(keys: Iterable[str]) -> list[str]:
     """Folded keys: numbers by value, then words."""
-    return sorted(keys, key=lambda key: (0, Decimal(key)) if is_number(key) else (1, key))
+    return sorted(keys, key=lambda key: (plain_number(key) is None, plain_number(key) or 0, key))
 
 
 def is_code(word: str, others: Collection[str]) -> bool:
@@ -53,6 +48,13 @@ def is_code(word: str, others: Collection[str]) -> bool:
     if not word.isalpha() or len(word) > 3 or word.islower():
         return False
     return sum(shape(other) == shape(word) for other in others) >= max(2, 0.7 * len(others))
+
+
+def are_codes(texts: Collection[str]) -> bool:
+    """``105,114,126`` beside ``112`` is a list. Amounts would also start shorter, or hold a 0xx."""
+    if not all(re.fullmatch(r"[1-9]\d\d(,[1-9]\d\d)*", text) for text in texts):
+        return False
+    return len(texts) >= 5 and len({len(text) for text in texts}) > 1 and max(map(len, texts)) > 7
 
 
 def is_missing(text: str) -> bool:

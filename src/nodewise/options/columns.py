@@ -27,7 +27,9 @@ class TargetOptions:
     keep_label: Sequence[str] = option(
         (), "A target value that is a real label, though it looks like none.", metavar="WORD"
     )
-    split: str | None = option(None, "A column of train, val and test.", metavar="COL")
+    split: str | None = option(
+        None, "A column of train, val and test, or none; found by default.", metavar="COL"
+    )
     split_index: int = option(0, "Which of an .npz file's splits to use.", least=0)
 
 

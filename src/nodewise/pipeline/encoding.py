@@ -22,7 +22,7 @@ def encoded(encoder: Encoder, graph: Graph, piece: int, nodes: np.ndarray | None
         matrix = scratch.zeros((count, width), np.float32, piece)
     for span in scratch.slices(wanted, max(piece // (16 * min(width, 2048)), 1000)):
         rows = span if nodes is None else nodes[span]
-        part = encoder.transform_columns(graph.columns, graph.source, rows)
+        part = encoder.transform(graph, rows)
         present[rows] = part.present
         if encoder.sparse:
             lengths[rows] = np.diff(part.matrix.indptr)

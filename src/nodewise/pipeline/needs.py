@@ -127,7 +127,7 @@ def _stored(graph: Graph, encoder: Encoder) -> float:
     """The mean number of values in a row of sparse features."""
     if not encoder.sparse:
         return encoder.width
-    sample = encoder.transform_columns(graph.columns, graph.source, evenly(graph.num_nodes, 200))
+    sample = encoder.transform(graph, evenly(graph.num_nodes, 200))
     return sample.matrix.size / sample.matrix.shape[0]
 
 

@@ -41,7 +41,7 @@ def of_graph(graph: Graph, options: FeatureOptions, labels: list[str], seed: int
         )
     remarks, names, columns = [*graph.source.remarks], list[str](), list[np.ndarray]()
     for name, role, _, _ in unlabelled_encoder(graph, options, labels).decisions:
-        cells = Cells(name, graph.columns[name], graph.source, slice(None))
+        cells = Cells(name, graph.table[name], graph.source, slice(None))
         if role in ("vector", "bag") and cells.form != "numbers":
             matrix = vectors(cells)
             _check_width(graph, len(names) + matrix.shape[1])
@@ -51,7 +51,7 @@ def of_graph(graph: Graph, options: FeatureOptions, labels: list[str], seed: int
             columns.append(cells.numbers)
             names.append(name)
     _check_width(graph, len(names))
-    if unused := [name for name in graph.columns if not {name, f"{name}[0]"} & {*names}]:
+    if unused := [name for name in graph.table if not {name, f"{name}[0]"} & {*names}]:
         remarks.append(f"Only columns of numbers, and no labels, are used; not {quote(unused, 8)}.")
     if not names:
         names = ["x1", "x2"]

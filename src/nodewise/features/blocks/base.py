@@ -1,16 +1,22 @@
 """What every converter offers."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
-from itertools import chain
-from typing import Any, ClassVar, Self
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from nodewise.features.cells import Cells
+from nodewise.features.vocabulary import Vocabulary
+from nodewise.tables.numbers import plain_number
 
 Matrix = Any  # a float32 ndarray or csr_array
+
+
+class Encoded(NamedTuple):
+    matrix: Matrix
+    filled: np.ndarray  # the rows that have a value
 
 
 @dataclass(eq=False)
@@ -21,41 +27,67 @@ class Block:
     role: ClassVar[str]
     columns: list[str]
 
-    def encode(self, *columns: Cells) -> tuple[Matrix, np.ndarray]:
-        """The encoded rows, and which of them have a value."""
+    def encode(self, *columns: Cells) -> Encoded:
         raise NotImplementedError
 
-    def names(self) -> list[str]:
+    @property
+    def width(self) -> int:
         raise NotImplementedError
 
     @property
     def name(self) -> str:
         return self.columns[0] + (f" … {self.columns[-1]}" if len(self.columns) > 1 else "")
 
-    @property
-    def width(self) -> int:
-        return len(self.names())
-
-    @property
-    def stored(self) -> int | None:
-        """How many values of a row are not zero, if that is known without a look at the rows."""
-        return None
+    def names(self) -> list[str]:
+        return [f"{self.name}[{at}]" for at in range(self.width)]
 
     def state(self) -> dict[str, Any]:
-        return {"kind": self.kind} | {f.name: getattr(self, f.name) for f in fields(self)}
+        return {"kind": self.kind} | asdict(self)
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        return cls(**{f.name: state[f.name] for f in fields(cls)})
+        fields = {name: value for name, value in state.items() if name != "kind"}
+        if "vocabulary" in fields:
+            fields["vocabulary"] = Vocabulary(**fields["vocabulary"])
+        return cls(**fields)
 
 
-def tallies(lists: Sequence[Sequence[int]], width: int) -> csr_array:
-    """One row per list, counting each number in it."""
-    indptr = np.cumsum([0, *map(len, lists)])
-    indices = np.fromiter(chain.from_iterable(lists), np.int32, indptr[-1])
-    matrix = csr_array((np.ones(len(indices), np.float32), indices, indptr), (len(lists), width))
-    matrix.sum_duplicates()
-    return matrix
+@dataclass(eq=False)
+class VocabularyBlock(Block):
+    """A matrix column for each value, tag or term. What was not seen at fit encodes as nothing."""
+
+    vocabulary: Vocabulary
+
+    @property
+    def width(self) -> int:
+        return len(self.vocabulary)
+
+    def tokens(self, cells: Cells) -> tuple[csr_array, list[str]]:
+        """How often each row holds each value, tag or term of these cells; and their names."""
+        raise NotImplementedError
+
+    def counts(self, cells: Cells) -> tuple[csr_array, np.ndarray]:
+        """Rows × vocabulary, and the rows that hold any token, known or not."""
+        found, names = self.tokens(cells)
+        places = self.vocabulary.find(names)
+        known = np.flatnonzero(places >= 0)
+        ones = np.ones(len(known), np.float32)
+        matrix = found @ csr_array((ones, (known, places[known])), (len(names), self.width))
+        return matrix, np.diff(found.indptr) > 0
+
+
+def with_flag(values: np.ndarray, filled: np.ndarray, flag: bool) -> Encoded:
+    """Append the column that marks blanks, if blanks were seen at fit."""
+    matrix = np.concatenate([values, ~filled[:, None]], axis=1) if flag else values
+    return Encoded(matrix.astype(np.float32, copy=False), filled)
+
+
+def refuse_numbers(cells: Cells, expected: str) -> None:
+    """Raise if a column of words has turned into one of numbers. One page may be called 1984."""
+    texts = cells.strings.drop_null()
+    numerals = len(texts) >= 3 and all(plain_number(str(text)) is not None for text in texts)
+    if cells.form == "numbers" or numerals:
+        cells.refuse(cells.filled, expected)
 
 
 def normalized(matrix: csr_array, power: int) -> csr_array:
@@ -66,11 +98,3 @@ def normalized(matrix: csr_array, power: int) -> csr_array:
     lengths = np.where(lengths > 0, lengths ** (1 / power), 1)
     data = (matrix.data / np.repeat(lengths, counts[counts > 0])).astype(np.float32)
     return csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
-
-
-def commonest(keys: Sequence[str], counts: np.ndarray, least: int, most: int) -> list[str]:
-    """A vocabulary that does not depend on the order of the rows."""
-    cut = max(least - 1, np.partition(counts, -most - 1)[-most - 1] if len(keys) > most else 0)
-    sure = [keys[k] for k in np.flatnonzero(counts > cut).tolist()]
-    tied = [keys[k] for k in np.flatnonzero(counts == cut).tolist()] if cut >= least else []
-    return sorted(sure + sorted(tied)[: most - len(sure)])

@@ -1,13 +1,15 @@
-"""Categories and tag lists. A value not seen at fit encodes as nothing."""
+"""Categories and tag lists."""
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from nodewise.features.blocks.base import Block, Matrix, commonest, normalized, tallies
+from nodewise.features.blocks.base import Encoded, VocabularyBlock, normalized, refuse_numbers
 from nodewise.features.cells import Cells
+from nodewise.features.terms import incidence
+from nodewise.features.vocabulary import FEW, Vocabulary, commonest
 from nodewise.features.words import (
     DELIMITERS,
     MISSING,
@@ -15,94 +17,95 @@ from nodewise.features.words import (
     is_bracketed,
     is_code,
     is_missing,
-    is_number,
     items,
 )
+from nodewise.tables.numbers import plain_number
 
 MAX_CATEGORIES = 2_000
 MAX_TAGS = 30_000
-FEW = 30  # among more values than this, one that occurs once gets no column
 
 
-def refuse_numbers(cells: Cells, expected: str) -> None:
-    """Raise if a column of words has turned into one of numbers. One page may be called 1984."""
-    numeric = cells.form == "numbers"
-    if numeric or (cells.filled.sum() >= 3 and all(is_number(fold(text)) for text in cells.texts)):
-        cells.refuse(cells.filled, expected)
+def _by_row(lists: list[list[str]], cells: Cells) -> tuple[csr_array, list[str]]:
+    """From the tokens of each different value."""
+    table, names = incidence([*lists, []])
+    return table[cells.values.codes], names
 
 
-def _vocabulary(lists: Sequence[Sequence[str]], cells: Cells, most: int) -> list[str]:
-    counts: Counter[str] = Counter()
-    for keys, count in zip(lists, cells.counts.tolist(), strict=True):
-        for key in keys:
-            counts[key] += count
-    return commonest([*counts], np.array([*counts.values()]), 1 if len(counts) <= FEW else 2, most)
+def _learn(found: csr_array, names: list[str], most: int) -> tuple[Vocabulary, bool]:
+    """The vocabulary, and whether it holds no numbers."""
+    counts = np.bincount(found.indices, minlength=len(names))
+    kept = [names[at] for at in commonest(names, counts, 1 if len(names) <= FEW else 2, most)]
+    return Vocabulary.of(kept), only_words(kept)
 
 
-def _indicators(lists: Sequence[Sequence[str]], values: list[str]) -> Matrix:
-    """A row per list, and a last one for blanks."""
-    index = {value: number for number, value in enumerate(values)}
-    return tallies([[index[k] for k in keys if k in index] for keys in [*lists, []]], len(values))
+def only_words(keys: list[str]) -> bool:
+    return all(plain_number(key) is None for key in keys)
 
 
 @dataclass(eq=False)
-class Category(Block):
+class Category(VocabularyBlock):
     kind = role = "category"
-    values: list[str]
+    words: bool  # no value is a number
+    codes: list[str]  # words for blank that are values here, as NA is beside EU and AF
 
     @classmethod
     def fit(cls, cells: Cells) -> "Category":
-        pairs = list(zip(cells.keys, cells.texts, strict=True))
+        pairs = list(zip(cells.values.keys, cells.values.texts, strict=True))
         others = [text for key, text in pairs if key not in MISSING]
-        lists = [
-            [key] if key not in MISSING or is_code(text, others) else [] for key, text in pairs
-        ]
-        return cls([cells.name], _vocabulary(lists, cells, MAX_CATEGORIES))
+        codes = sorted({key for key, text in pairs if key in MISSING and is_code(text, others)})
+        return cls([cells.name], *_learn(*_categories(cells, codes), MAX_CATEGORIES), codes)
 
-    def encode(self, *columns: Cells) -> tuple[Matrix, np.ndarray]:
+    def tokens(self, cells: Cells) -> tuple[csr_array, list[str]]:
+        return _categories(cells, self.codes)
+
+    def encode(self, *columns: Cells) -> Encoded:
         (cells,) = columns
         if cells.form == "lists":
             cells.refuse(cells.filled, "one category per node, not a list")
-        table = _indicators([[key] for key in cells.keys], self.values)
-        if not table.nnz and not any(map(is_number, self.values)):
+        matrix, filled = self.counts(cells)
+        if self.words and not matrix.nnz:
             refuse_numbers(cells, "words, not numbers")
-        blanks = MISSING.difference(self.values)
-        return table[cells.codes], cells.spread([k not in blanks for k in cells.keys], False, bool)
-
-    def names(self) -> list[str]:
-        return [f"{self.name} = {value}" for value in self.values]
+        return Encoded(matrix, filled)
 
 
-def _tags(cells: Cells, delimiters: str) -> list[list[str]]:
-    split = [
-        [] if isinstance(c, str) and is_missing(c) else items(c, delimiters) for c in cells.distinct
-    ]
-    keys = {tag: fold(tag) for tag in {tag for tags in split for tag in tags}}
-    return [list({keys[tag] for tag in tags}) for tags in split]
+def _categories(cells: Cells, codes: list[str]) -> tuple[csr_array, list[str]]:
+    blanks = MISSING.difference(codes)
+    return _by_row([[] if key in blanks else [key] for key in cells.values.keys], cells)
 
 
 @dataclass(eq=False)
-class Tags(Block):
+class Tags(VocabularyBlock):
     kind = role = "tags"
-    values: list[str]
+    words: bool
     delimiters: str
 
     @classmethod
     def fit(cls, cells: Cells) -> "Tags":
         cells = cells.as_lists()
-        used = [mark for mark in DELIMITERS if any(mark in text for text in cells.texts)]
-        listed = cells.form == "lists" or any(map(is_bracketed, cells.texts))
-        delimiters = DELIMITERS if listed else used[0] if used else " "
-        return cls([cells.name], _vocabulary(_tags(cells, delimiters), cells, MAX_TAGS), delimiters)
+        delimiters = delimiters_of(cells)
+        return cls([cells.name], *_learn(*count_tags(cells, delimiters), MAX_TAGS), delimiters)
 
-    def encode(self, *columns: Cells) -> tuple[Matrix, np.ndarray]:
+    def tokens(self, cells: Cells) -> tuple[csr_array, list[str]]:
+        return count_tags(cells.as_lists(), self.delimiters)
+
+    def encode(self, *columns: Cells) -> Encoded:
         cells = columns[0].as_lists()
-        lists = _tags(cells, self.delimiters)
-        table = _indicators(lists, self.values)
-        if not table.nnz and not any(map(is_number, self.values)):
+        matrix, filled = self.counts(cells)
+        if self.words and not matrix.nnz:
             refuse_numbers(cells, "lists of words")
-        filled = cells.spread([bool(tags) for tags in lists], False, bool)
-        return normalized(table, 2)[cells.codes], filled
+        return Encoded(normalized(matrix, 2), filled)
 
-    def names(self) -> list[str]:
-        return [f"{self.name} has {value}" for value in self.values]
+
+def delimiters_of(cells: Cells) -> str:
+    texts = cells.values.texts
+    if cells.form == "lists" or any(map(is_bracketed, texts)):
+        return DELIMITERS
+    return next((mark for mark in DELIMITERS if any(mark in text for text in texts)), " ")
+
+
+def count_tags(cells: Cells, delimiters: str) -> tuple[csr_array, list[str]]:
+    key, lists = cache(fold), []
+    for cell in cells.values.distinct:
+        blank = isinstance(cell, str) and is_missing(cell)
+        lists.append([] if blank else list(dict.fromkeys(map(key, items(cell, delimiters)))))
+    return _by_row(lists, cells)

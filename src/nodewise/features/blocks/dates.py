@@ -4,13 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nodewise.features.blocks.base import Block, Matrix
-from nodewise.features.blocks.numbers import with_flag
+from nodewise.features.blocks.base import Block, Encoded, with_flag
 from nodewise.features.cells import Cells
 from nodewise.features.scaling import Scale, fit_scale, scaled
+from nodewise.features.words import NO_VALUE
+from nodewise.tables.dates import DAY
 
-_DAY = 86_400.0
-_PERIODS = {"year": 365.2425 * _DAY, "week": 7 * _DAY, "day": _DAY}
+_PERIODS = {"year": 365.2425 * DAY, "week": 7 * DAY, "day": DAY}
+
+
+def not_dates(cells: Cells, times: np.ndarray) -> np.ndarray:
+    """The rows that hold neither a date nor a blank."""
+    strays = cells.filled & np.isnan(times)
+    return strays & ~cells.among(NO_VALUE) if strays.any() else strays
 
 
 def _past(times: np.ndarray, period: float) -> np.ndarray:
@@ -29,9 +35,9 @@ class Date(Block):
 
     @classmethod
     def fit(cls, cells: Cells) -> "Date":
-        moments = cells.moments
-        day_first = False if moments.ambiguous else moments.day_first
-        times = moments.seconds(bool(day_first))
+        dates = cells.dates
+        day_first = False if dates.ambiguous else dates.day_first
+        times = dates.seconds(bool(day_first))
         seen = times[~np.isnan(times)]
         if not len(seen):
             cells.refuse(cells.filled, "dates, such as 2024-03-31")
@@ -40,19 +46,19 @@ class Date(Block):
             for name, period in _PERIODS.items()
             if np.ptp(seen) >= period and np.ptp(_past(seen, period)) > 0
         ]
-        scale, blanks = fit_scale(times[:, None]), len(seen) < len(times)
-        lenient = len(seen) < int(moments.stated.sum())
+        scale, blanks = fit_scale(times[:, None], rounded=True), len(seen) < len(times)
+        lenient = bool(not_dates(cells, times).any())
         return cls([cells.name], scale, cycles, day_first, blanks, lenient)
 
-    def encode(self, *columns: Cells) -> tuple[Matrix, np.ndarray]:
+    def encode(self, *columns: Cells) -> Encoded:
         (cells,) = columns
-        moments, day_first = cells.moments, self.day_first
+        dates, day_first = cells.dates, self.day_first
         if day_first is None:
-            if moments.ambiguous:
+            if dates.ambiguous:
                 cells.refuse(cells.filled, "year-month-day, and 03/04 could be March or April")
-            day_first = bool(moments.day_first)
-        times = moments.seconds(day_first)
-        strays = moments.stated & np.isnan(times)
+            day_first = bool(dates.day_first)
+        times = dates.seconds(day_first)
+        strays = not_dates(cells, times)
         if not self.lenient or (np.isnan(times).all() and strays.sum() >= 5):
             order = "day/month/year" if day_first else "month/day/year"
             cells.refuse(strays, f"dates, written year-month-day or {order}")
@@ -64,6 +70,6 @@ class Date(Block):
         matrix[blank := np.isnan(times)] = 0
         return with_flag(matrix, ~blank, self.flag)
 
-    def names(self) -> list[str]:
-        waves = [f"{self.name}: time of {c} ({f})" for c in self.cycles for f in ("sin", "cos")]
-        return [self.name, *waves] + [f"{self.name} is blank"] * self.flag
+    @property
+    def width(self) -> int:
+        return 1 + 2 * len(self.cycles) + self.flag

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from nodewise.errors import InputError
-from nodewise.features.blocks.base import Block, Matrix
-from nodewise.features.blocks.categories import refuse_numbers
+from nodewise.features.blocks.base import Block, Encoded, refuse_numbers
 from nodewise.features.cells import Cells
 
 _PROBE = "A graph is made of nodes and links."
@@ -78,21 +77,18 @@ class Sentences(Block):
     def fit(cls, cells: Cells, model: str) -> "Sentences":
         return cls([cells.name], model, _embed(model, [_PROBE])[0])
 
-    def encode(self, *columns: Cells) -> tuple[Matrix, np.ndarray]:
+    def encode(self, *columns: Cells) -> Encoded:
         (cells,) = columns
         refuse_numbers(cells, "text")
-        table = _embed(self.model, [*cells.texts, _PROBE]).astype(np.float32)
+        table = _embed(self.model, [*cells.values.texts, _PROBE]).astype(np.float32)
         if table[-1].shape != self.probe.shape or table[-1] @ self.probe < 0.999:
             raise InputError(
                 f"The text model {self.model!r} has changed since this model was fitted. "
                 "Restore the earlier version, or fit again."
             )
         table[-1] = 0
-        return table[np.where(cells.stated, cells.codes, -1)], cells.stated
+        return Encoded(table[np.where(cells.stated, cells.values.codes, -1)], cells.stated)
 
     @property
-    def stored(self) -> int:
+    def width(self) -> int:
         return len(self.probe)
-
-    def names(self) -> list[str]:
-        return [f"{self.name}[{at}]" for at in range(len(self.probe))]

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array
 
 from nodewise.errors import InputError
-from nodewise.features.blocks.base import Block, Matrix, normalized
-from nodewise.features.blocks.numbers import truth, with_flag
+from nodewise.features.blocks.base import Block, Encoded, Matrix, normalized, with_flag
+from nodewise.features.blocks.numbers import truth
 from nodewise.features.cells import Cells, evenly, filled_rows
 from nodewise.features.scaling import Scale, fit_scale, scaled
 from nodewise.features.words import NO_VALUE
@@ -42,9 +42,9 @@ def vectors(cells: Cells, width: int | None = None) -> Matrix:
         return cells.data
     parsed = [
         np.zeros(0) if cell in NO_VALUE else parse_vector(cell, cells.source.decimal)
-        for cell in cells.distinct
+        for cell in cells.values.distinct
     ]
-    lengths = cells.spread([-1 if row is None else len(row) for row in parsed], 0, np.int64)
+    lengths = cells.values.spread([-1 if row is None else len(row) for row in parsed], 0, np.int64)
     if width is None:
         width = max(1, int(np.bincount(lengths[lengths > 0], minlength=1).argmax()))
     cells.refuse((lengths != 0) & (lengths != width), f"vectors of {width:,} numbers")
@@ -52,13 +52,13 @@ def vectors(cells: Cells, width: int | None = None) -> Matrix:
     for at, row in enumerate(parsed):
         if row is not None and len(row):
             table[at] = row
-    return table[cells.codes]
+    return table[cells.values.codes]
 
 
 def sample(cells: Cells) -> Matrix:
     """Enough rows to take statistics from, without reading all of a large column."""
     if cells.form != "vectors":
-        width = 1 + max(map(len, cells.head.distinct[:100]), default=0) // 4
+        width = 1 + max(map(len, cells.take(slice(100)).values.distinct), default=0) // 4
     else:
         width = cells.column.shape[1] if isinstance(cells.column, np.ndarray) else 1
     most = max(1_000, _SAMPLE // max(1, width))
@@ -86,8 +86,8 @@ def _sparse(matrix: Matrix) -> csr_array:
     return result
 
 
-def _positions(block: Block, width: int) -> list[str]:
-    return [f"{block.name}[{at}]" for at in range(width)]
+def _nonempty(matrix: csr_array) -> Encoded:
+    return Encoded(matrix, np.diff(matrix.indptr) > 0)
 
 
 @dataclass(eq=False)
@@ -96,18 +96,19 @@ class DenseVector(Block):
     scale: Scale
     flag: bool
 
-    def encode(self, *columns: Cells) -> tuple[Matrix, np.ndarray]:
+    def encode(self, *columns: Cells) -> Encoded:
         matrix = vectors(columns[0], len(self.scale["center"]))
         if not isinstance(matrix, np.ndarray):
             return with_flag(scaled(matrix.toarray(), self.scale), columns[0].filled, self.flag)
         return with_flag(scaled(matrix, self.scale), filled_rows(matrix), self.flag)
 
     @property
-    def stored(self) -> int:
-        return len(self.scale["center"])
+    def width(self) -> int:
+        return len(self.scale["center"]) + self.flag
 
     def names(self) -> list[str]:
-        return _positions(self, len(self.scale["center"])) + [f"{self.name} is blank"] * self.flag
+        names = super().names()
+        return [*names[:-1], f"{self.name} is blank"] if self.flag else names
 
 
 @dataclass(eq=False)
@@ -117,13 +118,14 @@ class SparseVector(Block):
     kind, role = "sparse vector", "vector"
     spread: np.ndarray
 
-    def encode(self, *columns: Cells) -> tuple[Matrix, np.ndarray]:
+    def encode(self, *columns: Cells) -> Encoded:
         matrix = _sparse(vectors(columns[0], len(self.spread)))
         matrix.data = np.arcsinh(matrix.data / self.spread[matrix.indices]).astype(np.float32)
-        return matrix, np.diff(matrix.indptr) > 0
+        return _nonempty(matrix)
 
-    def names(self) -> list[str]:
-        return _positions(self, len(self.spread))
+    @property
+    def width(self) -> int:
+        return len(self.spread)
 
 
 def fit_vector(name: str, matrix: Matrix) -> Block:
@@ -134,7 +136,7 @@ def fit_vector(name: str, matrix: Matrix) -> Block:
             counts = np.bincount(matrix.indices, minlength=width)
             return SparseVector([name], np.where(counts > 0, totals / np.maximum(counts, 1), 1.0))
         matrix = matrix.toarray()
-    return DenseVector([name], fit_scale(matrix), not filled_rows(matrix).all())
+    return DenseVector([name], fit_scale(matrix, rounded=True), not filled_rows(matrix).all())
 
 
 @dataclass(eq=False)
@@ -144,12 +146,13 @@ class Bag(Block):
     kind = role = "bag"
     size: int
 
-    def encode(self, *columns: Cells) -> tuple[Matrix, np.ndarray]:
+    def encode(self, *columns: Cells) -> Encoded:
         matrix = _sparse(vectors(columns[0], self.size))
-        return normalized(matrix, 1), np.diff(matrix.indptr) > 0
+        return _nonempty(normalized(matrix, 1))
 
-    def names(self) -> list[str]:
-        return _positions(self, self.size)
+    @property
+    def width(self) -> int:
+        return self.size
 
 
 def counts_in(cells: Cells) -> np.ndarray:
@@ -167,7 +170,7 @@ class ColumnBag(Block):
 
     kind, role = "column bag", "bag"
 
-    def encode(self, *columns: Cells) -> tuple[Matrix, np.ndarray]:
+    def encode(self, *columns: Cells) -> Encoded:
         rows, data = [], []
         for cells in columns:
             values = counts_in(cells)
@@ -175,7 +178,11 @@ class ColumnBag(Block):
             data.append(values[rows[-1]])
         arrays = np.concatenate(data), np.concatenate(rows), np.cumsum([0, *map(len, rows)])
         matrix = csc_array(arrays, (len(columns[0]), len(columns))).tocsr()
-        return normalized(matrix, 1), np.diff(matrix.indptr) > 0
+        return _nonempty(normalized(matrix, 1))
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
 
     def names(self) -> list[str]:
         return list(self.columns)
