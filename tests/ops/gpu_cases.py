@@ -9,6 +9,7 @@ from nodewise.ops import reference
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import edge_dots, neighbor_max, neighbor_sum
 from nodewise.ops.attention import neighbor_attention
+from nodewise.ops.messages import message_sum
 from nodewise.ops.noise import MASK, noise
 from nodewise.ops.pointwise import activate
 from nodewise.ops.score import SCORES
@@ -28,6 +29,7 @@ def everything(adj, width, seed=3):
     x, targets = random(0, adj.shape[1], width), random(1, adj.shape[0], width)
     return [
         (lambda x, w: neighbor_sum(adj, x, w), [x, random(2, adj.num_edges)]),
+        (lambda x, e: message_sum(adj, x, e), [x, random(4, adj.num_edges, width)]),
         (lambda a, b: edge_dots(adj, a, b), [targets, x]),
         (lambda x: neighbor_max(adj, x), [x]),
         (lambda x, b: activate(x, b, "elu", 0.3, seed), [x, random(3, width)]),

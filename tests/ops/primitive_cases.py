@@ -8,6 +8,7 @@ from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import edge_dots, neighbor_max, neighbor_sum
 from nodewise.ops.attention import neighbor_attention
 from nodewise.ops.linear import linear, sparse_product
+from nodewise.ops.messages import message_sum
 from nodewise.ops.pointwise import activate
 from nodewise.ops.unit import unit_rows
 
@@ -97,6 +98,27 @@ class PrimitiveCases:
         x = random(0, adj.shape[1], width)
         agree(lambda x: neighbor_sum(adj, x), [x], self.device)
         agree(lambda x, w: neighbor_sum(adj, x, w), [x, random(1, adj.num_edges)], self.device)
+
+    @pytest.mark.parametrize(
+        ("kind", "width", "activation"),
+        [("random", 7, "relu"), ("hub", 100, "elu"), ("block", 16, "none"), ("empty", 7, "relu")],
+    )
+    def test_message_sum(self, kind, width, activation):
+        adj = self.graph(kind, width, weighted=kind == "hub")
+        inputs = [random(0, adj.shape[1], width), random(1, adj.num_edges, width)]
+        agree(lambda x, e: message_sum(adj, x, e, activation), inputs, self.device)
+        inputs.append(random(2, adj.num_edges))
+        agree(lambda *t: message_sum(adj, *t[:2], "relu", t[2], listed=True), inputs, self.device)
+
+    def test_message_sum_where_entries_share_edge_rows(self):
+        adj = Adjacency(np.array([0, 2, 2, 3]), np.array([0, 1, 1]), (3, 2), order=[2, 0, 2])
+        x = torch.tensor([[1.0], [-3.0]], device=self.device, requires_grad=True)
+        edge = torch.tensor([[2.0], [9.0], [4.0]], device=self.device, requires_grad=True)
+        out = message_sum(adj, x, edge, listed=True)
+        grads = torch.autograd.grad(out, [x, edge], out.new_tensor([[1.0], [5.0], [10.0]]))
+        assert [t.flatten().tolist() for t in (out, *grads)] == [[5, 0, 1], [1, 10], [0, 0, 11]]
+        with pytest.raises(IndexError, match="edge features"):
+            message_sum(adj, x, edge[:2], listed=True)
 
     @pytest.mark.parametrize("width", [7, 100])
     @pytest.mark.parametrize("kind", KINDS)

@@ -16,6 +16,13 @@ Activation = Literal["none", "relu", "elu"]
 ACTIVATIONS: tuple[Activation, ...] = ("none", "relu", "elu")
 
 
+def activation_number(activation: Activation) -> int:
+    """As kernels take it."""
+    if activation not in ACTIVATIONS:
+        raise ValueError(f"activation is {activation!r}; expected one of {', '.join(ACTIVATIONS)}")
+    return ACTIVATIONS.index(activation)
+
+
 def activate(
     x: Tensor,
     bias: Tensor | None = None,
@@ -36,9 +43,7 @@ def activate(
         return x
     expect("x", x, (None if ids is None else len(ids), None), x)
     expect("bias", bias, (x.shape[1],), x)
-    if activation not in ACTIVATIONS:
-        raise ValueError(f"activation is {activation!r}; expected one of {', '.join(ACTIVATIONS)}")
-    kind, draw = ACTIVATIONS.index(activation), noise(dropout, seed)
+    kind, draw = activation_number(activation), noise(dropout, seed)
     if (kernels := kernels_for(x)) is None:
         return reference.activate(x, bias, activation, draw, ids)
     if not tracked(x, bias):

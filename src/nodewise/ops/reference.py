@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.backend import on_device
-from nodewise.ops.noise import COLUMN, HEAD, ROW, Noise, mix
+from nodewise.ops.noise import COLUMN, HEAD, QUIET, ROW, Noise, mix
 from nodewise.ops.score import Operands, Settings
 
 
@@ -16,6 +16,21 @@ def neighbor_sum(adj: Adjacency, x: Tensor, weights: Tensor | None = None) -> Te
     weights = on_device(adj, "weights", x.device) if weights is None else weights
     messages = x[sources] if weights is None else x[sources] * weights.to(x.dtype)[:, None]
     return _total(adj, targets, messages)
+
+
+def messages(adj: Adjacency, x: Tensor, edge: Tensor, activation: str, listed: bool) -> Tensor:
+    if listed:
+        edge = edge[on_device(adj, "order", x.device)]
+    return activate(x[_ends(adj, x)[1]] + edge.to(x.dtype), None, activation, QUIET, None)
+
+
+def message_sum(
+    adj: Adjacency, x: Tensor, edge: Tensor, activation: str, weights: Tensor | None, listed: bool
+) -> Tensor:
+    terms = messages(adj, x, edge, activation, listed)
+    if weights is not None:
+        terms = terms * weights.to(x.dtype)[:, None]
+    return _total(adj, _ends(adj, x)[0], terms)
 
 
 def edge_dots(adj: Adjacency, targets: Tensor, sources: Tensor) -> Tensor:

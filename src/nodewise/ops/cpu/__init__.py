@@ -8,6 +8,7 @@ from nodewise.ops.cpu.aggregate import (
 from nodewise.ops.cpu.attend import attention, attention_backward, reads_output
 from nodewise.ops.cpu.dense import gram, product
 from nodewise.ops.cpu.maximum import neighbor_max, neighbor_max_backward
+from nodewise.ops.cpu.messages import message_sum
 from nodewise.ops.cpu.pointwise import activate, activate_backward, unit_rows
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "dropped_sum",
     "edge_dots",
     "gram",
+    "message_sum",
     "neighbor_max",
     "neighbor_max_backward",
     "neighbor_sum",

@@ -3,6 +3,7 @@
 from nodewise.ops.gpu.aggregate import (
     dropped_sum,
     edge_dots,
+    message_sum,
     neighbor_max,
     neighbor_max_backward,
     neighbor_sum,
@@ -17,6 +18,7 @@ __all__ = [
     "attention_backward",
     "dropped_sum",
     "edge_dots",
+    "message_sum",
     "neighbor_max",
     "neighbor_max_backward",
     "neighbor_sum",

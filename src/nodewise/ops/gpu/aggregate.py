@@ -7,6 +7,7 @@ from torch import Tensor
 
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.backend import on_device
+from nodewise.ops.edge_groups import EdgeGroups
 from nodewise.ops.gpu import aggregate_kernels as kernels
 from nodewise.ops.gpu.launch import block, entries, floats, sweep, tile_rows
 from nodewise.ops.gpu.plan import Level, plan
@@ -25,6 +26,22 @@ def dropped_sum(adj: Adjacency, x: Tensor, draw: Noise, transposed: bool) -> Ten
     listed = entries(adj, x.device, draw)
     listed["TRANSPOSED"] = transposed and draw.threshold > 0
     return reduce(plan(adj, x.device), x, x.new_empty(adj.shape[0], x.shape[1]), **listed)
+
+
+def message_sum(
+    groups: EdgeGroups,
+    x: Tensor,
+    edge: Tensor,
+    kind: int,
+    weights: Tensor | None,
+    grad: Tensor | None,
+) -> Tensor:
+    targets, sources, edges = (on_device(matrix, "indices", x.device) for matrix in groups)
+    levels, out = plan(groups.targets, x.device), x.new_empty(groups.targets.shape[0], x.shape[1])
+    given = {"indices": sources, "weights": weights, "edges": edges, "edge": edge, "KIND": kind}
+    if grad is not None:
+        given |= {"targets": targets, "grad": grad}
+    return reduce(levels, x, out, **given)
 
 
 def edge_dots(adj: Adjacency, targets: Tensor, sources: Tensor) -> Tensor:

@@ -20,11 +20,14 @@ def gather(
     TRANSPOSED: tl.constexpr = False,
     MAX: tl.constexpr = False, x_ties=None, ties=None, partial_ties=None,
     rivals=None, winners=None,
+    edges=None, edge=None, KIND: tl.constexpr = 0, targets=None, grad=None,
 ):
     """The sum or maximum of the rows of ``x`` that each segment lists.
 
     Without ``indices`` entry e is row e, which is how slots are merged. With ``winners``, only
     channels where the segment's row of ``rivals`` equals the listed winner count: max's gradient.
+    With ``edge``, each row has its edge's added and is activated; with ``grad`` too, the terms are
+    the gradients of those messages.
     """
     start, length, longest, owner, _ = segments(table, count, ROWS)
     row, real = owner[0], owner[2]
@@ -41,6 +44,19 @@ def gather(
         live, entry = step < length, start + step
         other = lookup(indices, entry, live)
         value = load(x, other, live, lane)
+        if edge is not None:
+            z = value + load(edge, lookup(edges, entry, live), live, lane)
+            value = z
+            if grad is not None:
+                value = load(grad, lookup(targets, entry, live), live, lane)
+                if KIND == 1:
+                    value = tl.where(z > 0, value, 0.0)
+                if KIND == 2:
+                    value = tl.where(z > 0, value, value * tl.exp(z))
+            elif KIND == 1:
+                value = tl.where(z < 0, 0.0, z)
+            elif KIND == 2:
+                value = tl.where(z < 0, tl.exp(z) - 1.0, z)
         if MAX:
             wins = live & ((value > result) | (value != value))  # NaN wins, and stays
             votes = 1.0 if x_ties is None else load(x_ties, other, live, lane)
