@@ -6,13 +6,21 @@ import torch
 from torch import Tensor
 
 from nodewise.nn.attention import attended, finished
-from nodewise.nn.base import Conv
+from nodewise.nn.base import FusedConv, unsupported
 from nodewise.nn.call import Call
-from nodewise.nn.links import Edges, Links
+from nodewise.nn.graphs import GraphLike, InputGraph
 from nodewise.ops.attention import neighbor_attention
 
 
-class AGNNConv(Conv):
+def agnn(layer: Any, graph: InputGraph, call: Call) -> Tensor:
+    if call.x.dim() != 2 or call.x.layout != torch.strided:
+        raise unsupported(layer, "a batched or sparse x; give dense nodes × channels")
+    adj = attended(graph, layer.add_self_loops)
+    out, _ = neighbor_attention(adj, "cosine", call.x.unsqueeze(1), scale=layer.beta)
+    return finished(out.squeeze(1))
+
+
+class AGNNConv(FusedConv):
     """From "Attention-based Graph Neural Network for Semi-supervised Learning" (2018)::
 
         out_i = Σ_j softmax_j(β cos(x_i, x_j)) x_j,   j over the neighbours of i, and i
@@ -38,15 +46,10 @@ class AGNNConv(Conv):
         if self.requires_grad:
             torch.nn.init.ones_(self.beta)
 
-    def forward(self, x: Tensor, edge_index: Edges) -> Tensor:
+    def forward(self, x: Tensor, edge_index: GraphLike) -> Tensor:
         return self._run(x, edge_index)
 
-    def _equation(self, links: Links, call: Call) -> Tensor:
-        if call.x.dim() != 2 or call.x.layout != torch.strided:
-            raise self._unsupported("a batched or sparse x; give dense nodes × channels")
-        adj = attended(links, self.add_self_loops)
-        out, _ = neighbor_attention(adj, "cosine", call.x.unsqueeze(1), scale=self.beta)
-        return finished(out.squeeze(1))
+    _equation = agnn
 
     def _width(self, x: Tensor) -> int:
         return x.shape[-1]

@@ -9,15 +9,24 @@ import torch
 from torch import Tensor
 
 from nodewise.nn import compiled
-from nodewise.nn.call import Call, Features, Size, shape_of
-from nodewise.nn.links import Edges, Links, links_of
+from nodewise.nn.call import Call, Features, Size, call_of, graph_of
+from nodewise.nn.graphs import GraphLike, InputGraph
+from nodewise.nn.hooks import listed_for_edge_masks
 
 _FLOWS = ("source_to_target", "target_to_source")
 _STAGES = ("message", "aggregate", "message_and_aggregate", "update", "edge_update", "propagate")
 
 
-class Conv(torch.nn.Module):
-    """A layer whose ``forward`` hands its arguments to :meth:`_run`, which calls its equation."""
+def unsupported(layer: Any, what: str) -> NotImplementedError:
+    return NotImplementedError(f"nodewise's {type(layer).__name__} does not support {what}")
+
+
+class FusedConv(torch.nn.Module):
+    """A layer whose ``forward`` hands its arguments to :meth:`_run`, which calls its equation.
+
+    An equation is a function of a layer, a graph and a call. It reads only the attributes that
+    PyG's layer of the same name has, so ``accelerate`` runs it on that layer too.
+    """
 
     aggregations: ClassVar[Sequence[str]] = ("add", "sum")
     bipartite: ClassVar[bool] = False
@@ -35,11 +44,11 @@ class Conv(torch.nn.Module):
         if flow not in _FLOWS:
             raise ValueError(f"flow is {flow!r}; expected {' or '.join(map(repr, _FLOWS))}")
         if not isinstance(aggr, str) or aggr not in self.aggregations:
-            raise self._unsupported(f"aggr={aggr!r}; it has {', '.join(self.aggregations)}")
+            raise unsupported(self, f"aggr={aggr!r}; it has {', '.join(self.aggregations)}")
         if aggr_kwargs:
-            raise self._unsupported(f"aggr_kwargs={aggr_kwargs!r}")
+            raise unsupported(self, f"aggr_kwargs={aggr_kwargs!r}")
         if node_dim not in (-2, 0):
-            raise self._unsupported(f"node_dim={node_dim!r}; nodes are the last dimension but one")
+            raise unsupported(self, f"node_dim={node_dim!r}; nodes are the last dimension but one")
         self.aggr, self.flow = aggr, flow
         self.node_dim, self.decomposed_layers = node_dim, decomposed_layers
         self._handle = compiled.register(self)
@@ -56,11 +65,15 @@ class Conv(torch.nn.Module):
         super().__setstate__(state)
         self._handle = compiled.register(self)
 
-    @property
-    def reverse(self) -> bool:
-        return self.flow == "target_to_source"
+    def named_modules(self, *args: Any, **kwargs: Any) -> Any:
+        if not torch.compiler.is_compiling() and listed_for_edge_masks():
+            raise unsupported(
+                self,
+                "PyG's edge masks; use PyG's own layer, with nodewise.accelerate(model) for speed",
+            )
+        return super().named_modules(*args, **kwargs)
 
-    def _equation(self, links: Links, call: Call) -> Any:
+    def _equation(self, graph: InputGraph, call: Call) -> Any:
         raise NotImplementedError
 
     def _width(self, x: Tensor) -> int:
@@ -70,7 +83,7 @@ class Conv(torch.nn.Module):
     def _run(
         self,
         x: Features,
-        edges: Edges,
+        edges: GraphLike,
         edge_data: Tensor | None = None,
         size: Size = None,
         seed: Tensor | None = None,
@@ -78,20 +91,10 @@ class Conv(torch.nn.Module):
     ) -> Any:
         if isinstance(x, tuple | list) and not self.bipartite:
             raise ValueError(f"{type(self).__name__} takes no bipartite input; SAGEConv does")
-        x, x_target = x if isinstance(x, tuple | list) else (x, x)
-        if not isinstance(x, Tensor):
-            raise TypeError(f"x must be a tensor, not {type(x).__name__}")
+        call = call_of(self, x, edges, edge_data, size, seed, return_weights)
+        x = call.x
         if x.dim() > 2 and self.node_dim == 0:
-            raise self._unsupported(f"x of shape {tuple(x.shape)}; give nodes × channels")
-        if hasattr(edges, "as_tensor"):  # PyG's EdgeIndex
-            index: Any = edges
-            edges, size = (
-                index.as_tensor(),
-                size or index.sparse_size()[:: -1 if self.reverse else 1],
-            )
-        call = Call(
-            x, x_target, edges, edge_data, seed, shape_of(x, x_target, size), return_weights
-        )
+            raise unsupported(self, f"x of shape {tuple(x.shape)}; give nodes × channels")
         if not torch.is_autocast_enabled(x.device.type):
             return self._dispatch(call)
         # Half precision cannot count past a few hundred neighbours.
@@ -103,20 +106,16 @@ class Conv(torch.nn.Module):
         if torch.compiler.is_compiling():
             return compiled.run(self, call) if compiled.takes(call) else _untraced(self, call)
         if torch.jit.is_tracing():  # it would record the kernels' results as constants
-            raise self._unsupported("torch.jit.trace; use torch.compile")
-        # The compiler may have given up on the caller's frame, and would then try to trace ours.
+            raise unsupported(self, "torch.jit.trace; use torch.compile")
+        # The compiler may have given up on the caller's frame, and would then trace this one.
         return _untraced(self, call) if "torch._dynamo" in sys.modules else self._eager(call)
 
     def _eager(self, call: Call) -> Any:
-        links = links_of(call.edges, call.shape, self.reverse, call.x.device)
-        return self._equation(links, call)
-
-    def _unsupported(self, what: str) -> NotImplementedError:
-        return NotImplementedError(f"nodewise's {type(self).__name__} does not support {what}")
+        return self._equation(graph_of(self, call), call)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.extra_repr()})"
 
 
 # Unlike torch.compiler.disable, this imports the compiler only when it is first called.
-_untraced = torch._disable_dynamo(Conv._eager)
+_untraced = torch._disable_dynamo(FusedConv._eager)

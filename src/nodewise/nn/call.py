@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from nodewise.nn.links import Shape
+from nodewise.nn.graphs import InputGraph, Shape, input_graph
 
 Features = Tensor | tuple[Tensor, Tensor | None]
 Size = tuple[int | None, int | None] | None  # sources, targets
@@ -26,9 +26,34 @@ class Call(NamedTuple):
         return self._replace(x=x, x_target=None if x_target is None else x_target.to(dtype))
 
 
-def shape_of(x: Tensor, x_target: Tensor | None, size: Size) -> Shape:
+def call_of(
+    layer: Any,
+    x: Features,
+    edges: Any,
+    edge_data: Tensor | None = None,
+    size: Size = None,
+    seed: Tensor | None = None,
+    return_weights: bool = False,
+) -> Call:
+    x, x_target = x if isinstance(x, tuple | list) else (x, x)
+    if not isinstance(x, Tensor):
+        raise TypeError(f"x must be a tensor, not {type(x).__name__}")
     sources, targets = size or (None, None)
-    return targets if x_target is None else _rows(x_target, targets), _rows(x, sources)
+    if hasattr(edges, "as_tensor"):  # PyG's EdgeIndex
+        # Its size may be a guess from the largest index, so it counts only if nothing else does.
+        if x_target is None and targets is None:
+            targets = edges.sparse_size()[0 if is_reversed(layer) else 1]
+        edges = edges.as_tensor()
+    shape = targets if x_target is None else _rows(x_target, targets), _rows(x, sources)
+    return Call(x, x_target, edges, edge_data, seed, shape, return_weights)
+
+
+def graph_of(layer: Any, call: Call) -> InputGraph:
+    return input_graph(call.edges, call.shape, is_reversed(layer), call.x.device)
+
+
+def is_reversed(layer: Any) -> bool:
+    return layer.flow == "target_to_source"
 
 
 def _rows(x: Tensor, stated: int | None) -> int:

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.autograd.function import Function
 
 from nodewise.nn.call import Call
-from nodewise.nn.links import filled
+from nodewise.nn.graphs import filled
 
 _layers: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 _INPUTS = 5  # of a call; the layer's parameters follow them
@@ -75,7 +75,7 @@ def _forward(
         swaps = dict(zip(map(id, layer.parameters()), leaves[_INPUTS:], strict=True))
         x_target = x if same else x_target
         call = Call(x, x_target, edges, edge_data, seed, (shape[-2], sources), False)
-        out = _twin(layer, swaps)._eager(call)
+        out = _with_parameters(layer, swaps)._eager(call)
     if not any(wanted):
         return _fresh(out), ticket
     learned = [leaf for leaf, want in zip(leaves, wanted, strict=True) if want]
@@ -104,13 +104,13 @@ def _fresh(x: Tensor) -> Tensor:
     return x.detach().clone(memory_format=torch.contiguous_format)
 
 
-def _twin(module: Any, swaps: dict[int, Tensor]) -> Any:
+def _with_parameters(module: Any, swaps: dict[int, Tensor]) -> Any:
     """A shallow copy with other parameters. Swapping them in place would race between threads."""
     twin = object.__new__(type(module))
     twin.__dict__.update(
         module.__dict__,
         _parameters={name: swaps.get(id(old)) for name, old in module._parameters.items()},
-        _modules={name: _twin(child, swaps) for name, child in module._modules.items()},
+        _modules={name: _with_parameters(child, swaps) for name, child in module._modules.items()},
     )
     return twin
 

@@ -8,11 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn.parameter import Parameter, UninitializedParameter, is_lazy
 
-from nodewise.nn.links import from_sparse, in_stored_order
+from nodewise.nn.graphs import from_sparse, in_stored_order
+from nodewise.nn.hooks import has_hooks
 from nodewise.nn.weights import Weighted
 from nodewise.ops.aggregate import neighbor_sum
 from nodewise.ops.convolve import convolve
 from nodewise.ops.linear import linear
+
+_PYG_LINEAR = "torch_geometric.nn.dense.linear.Linear"
 
 
 class Linear(torch.nn.Module):
@@ -41,27 +44,8 @@ class Linear(torch.nn.Module):
         if self.bias is not None:
             torch.nn.init.uniform_(self.bias, -bound, bound)
 
-    def forward(self, x: Tensor, add: Tensor | None = None) -> Tensor:
-        weight = self.weight_for(x)
-        if x.layout == torch.strided:
-            return linear(x, weight, self.bias, add=add)
-        return _plus(_sparse_product(x, weight), self.bias, add)
-
-    def of_sum(self, graph: Weighted, x: Tensor, bias: Tensor | None) -> Tensor:
-        """``A x Wᵀ + bias``."""
-        (adj, weights), weight = graph, self.weight_for(x)
-        if x.layout == torch.strided and x.dim() == 2:
-            out = convolve(adj, x, weight.t(), weights)
-            return out if bias is None else out.add_(bias)  # this has a second derivative
-        x = linear(x, weight) if x.layout == torch.strided else _sparse_product(x, weight)
-        return _plus(by_channel(lambda h: neighbor_sum(adj, h, weights), x), bias)
-
-    def weight_for(self, x: Tensor) -> Tensor:
-        if is_lazy(self.weight):
-            self._settle(x.shape[-1])
-        if x.shape[-1] != self.in_channels:
-            raise ValueError(f"expected {self.in_channels} input channels, not {x.shape[-1]}")
-        return self.weight
+    def forward(self, x: Tensor) -> Tensor:
+        return _product(x, weight_for(self, x), self.bias)
 
     def _settle(self, in_channels: int) -> None:
         with torch.inference_mode(False):  # a first call made for inference must allow training
@@ -82,6 +66,46 @@ class Linear(torch.nn.Module):
         return f"{self.in_channels}, {self.out_channels}, bias={self.bias is not None}"
 
 
+def is_plain(lin: Any) -> bool:
+    """Whether calling ``lin`` only multiplies and adds, so that its weight may be used directly.
+
+    Pruning and ``spectral_norm``, for example, work the weight out in a hook.
+    """
+    kind = type(lin)
+    known = kind is Linear or f"{kind.__module__}.{kind.__name__}" == _PYG_LINEAR
+    return known and not has_hooks(lin) and "forward" not in vars(lin)
+
+
+def weight_for(lin: Any, x: Tensor) -> Tensor:
+    if is_lazy(lin.weight):
+        lin._settle(x.shape[-1])
+    if x.shape[-1] != lin.in_channels:
+        raise ValueError(f"expected {lin.in_channels} input channels, not {x.shape[-1]}")
+    return lin.weight
+
+
+def project(lin: Any, x: Tensor, add: Tensor | None = None) -> Tensor:
+    """``lin(x) + add``."""
+    if is_plain(lin):
+        return _product(x, weight_for(lin, x), lin.bias, add)
+    return _plus(lin(x), add)
+
+
+def project_sum(lin: Any, graph: Weighted, x: Tensor, bias: Tensor | None) -> Tensor:
+    """``A x Wᵀ + bias``, where W is the weight of a plain ``lin``."""
+    (adj, weights), weight = graph, weight_for(lin, x)
+    if x.layout == torch.strided and x.dim() == 2:
+        out = convolve(adj, x, weight.t(), weights)
+        return out if bias is None else out.add_(bias)  # this has a second derivative
+    return _plus(summed(graph, _product(x, weight)), bias)
+
+
+def summed(graph: Weighted, x: Tensor) -> Tensor:
+    """``A x``."""
+    adj, weights = graph
+    return by_channel(lambda h: neighbor_sum(adj, h, weights), x)
+
+
 def parameter(*shape: int) -> Parameter:
     return Parameter(torch.empty(shape))
 
@@ -99,11 +123,15 @@ def by_channel(aggregate: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
     return aggregate(x.flatten(1)).unflatten(1, x.shape[1:]).movedim(0, -2).contiguous()
 
 
-def _sparse_product(x: Tensor, weight: Tensor) -> Tensor:
+def _product(
+    x: Tensor, weight: Tensor, bias: Tensor | None = None, add: Tensor | None = None
+) -> Tensor:
+    if x.layout == torch.strided:
+        return linear(x, weight, bias, add=add)
     # Only the pattern is cached, since dropout changes the values at every step.
     adj, values, _ = from_sparse(x)
     assert values is not None
-    return neighbor_sum(adj, weight.t(), in_stored_order(adj, values))
+    return _plus(neighbor_sum(adj, weight.t(), in_stored_order(adj, values)), bias, add)
 
 
 def _plus(total: Tensor, *terms: Tensor | None) -> Tensor:

@@ -5,14 +5,41 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nodewise.nn.attention import MultiHeadConv
+from nodewise.nn.attention import attend, by_head, dropout_seed, edge_features
 from nodewise.nn.call import Call, Features, Size
-from nodewise.nn.dense import parameter, reset_glorot
-from nodewise.nn.links import Edges, Links
+from nodewise.nn.dense import is_plain, parameter, project, reset_glorot, weight_for
+from nodewise.nn.graphs import GraphLike, InputGraph
 from nodewise.nn.loops import Fill
+from nodewise.nn.multi_head import MultiHeadConv
 from nodewise.ops.convolve import head_dots
 from nodewise.ops.linear import linear
 from nodewise.ops.score import Operands
+
+
+def gat(layer: Any, graph: InputGraph, call: Call) -> Any:
+    h = by_head(layer, project(layer.lin or layer.lin_src, call.x))
+    if call.x_target is call.x and is_plain(layer.lin) and layer.lin.bias is None:
+        made_of = call.x, weight_for(layer.lin, call.x)
+        key, query = head_dots(h, layer.att_src, layer.att_dst, made_of=made_of)
+    elif call.x_target is call.x and layer.lin is not None:
+        key, query = head_dots(h, layer.att_src, layer.att_dst)
+    elif call.x_target is None:
+        (key,), query = head_dots(h, layer.att_src), h.new_zeros(graph.adj.shape[0], layer.heads)
+    else:
+        h_target = by_head(layer, project(layer.lin or layer.lin_dst, call.x_target))
+        (key,), (query,) = head_dots(h, layer.att_src), head_dots(h_target, layer.att_dst)
+    operands = Operands(h, query, key, None, _edge_scores(layer, graph, call))
+    return attend(layer, graph, call, "additive", operands)
+
+
+def _edge_scores(layer: Any, graph: InputGraph, call: Call) -> Tensor | None:
+    if layer.lin_edge is None or (features := edge_features(layer, graph, call)) is None:
+        return None
+    if not is_plain(layer.lin_edge) or layer.lin_edge.bias is not None:
+        return head_dots(by_head(layer, layer.lin_edge(features)), layer.att_edge)[0]
+    # a_edge · W_e is taken first, so that no E × heads × out tensor is made.
+    weight = weight_for(layer.lin_edge, features).view(layer.heads, layer.out_channels, -1)
+    return linear(features, (weight * layer.att_edge[0, :, :, None]).sum(1))
 
 
 class GATConv(MultiHeadConv):
@@ -78,30 +105,12 @@ class GATConv(MultiHeadConv):
     def forward(
         self,
         x: Features,
-        edge_index: Edges,
+        edge_index: GraphLike,
         edge_attr: Tensor | None = None,
         size: Size = None,
         return_attention_weights: bool | None = None,
     ) -> Any:
         wanted = bool(return_attention_weights)
-        return self._run(x, edge_index, edge_attr, size, self._seed(), wanted)
+        return self._run(x, edge_index, edge_attr, size, dropout_seed(self), wanted)
 
-    def _equation(self, links: Links, call: Call) -> Any:
-        h = self._by_head((self.lin or self.lin_src)(call.x))
-        if call.x_target is call.x and self.lin is not None:
-            made_of = call.x, self.lin.weight_for(call.x)
-            key, query = head_dots(h, self.att_src, self.att_dst, made_of=made_of)
-        elif call.x_target is None:
-            (key,), query = head_dots(h, self.att_src), h.new_zeros(links.adj.shape[0], self.heads)
-        else:
-            h_target = self._by_head((self.lin or self.lin_dst)(call.x_target))
-            (key,), (query,) = head_dots(h, self.att_src), head_dots(h_target, self.att_dst)
-        operands = Operands(h, query, key, None, self._edge_scores(links, call))
-        return self._attend(links, call, "additive", operands)
-
-    def _edge_scores(self, links: Links, call: Call) -> Tensor | None:
-        if self.lin_edge is None or (features := self._edge_features(links, call)) is None:
-            return None
-        # a_edge · W_e is taken first, so that no E × heads × out tensor is made.
-        weight = self.lin_edge.weight_for(features).view(self.heads, self.out_channels, -1)
-        return linear(features, (weight * self.att_edge[0, :, :, None]).sum(1))
+    _equation = gat

@@ -5,12 +5,27 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nodewise.nn.attention import MultiHeadConv
+from nodewise.nn.attention import attend, by_head, dropout_seed, edge_features
 from nodewise.nn.call import Call, Features
-from nodewise.nn.dense import parameter, reset_glorot
-from nodewise.nn.links import Edges, Links
+from nodewise.nn.dense import parameter, project, reset_glorot
+from nodewise.nn.graphs import GraphLike, InputGraph
 from nodewise.nn.loops import Fill
+from nodewise.nn.multi_head import MultiHeadConv
 from nodewise.ops.score import Operands
+
+
+def gatv2(layer: Any, graph: InputGraph, call: Call) -> Any:
+    if call.x_target is None:
+        raise ValueError("GATv2Conv scores both ends of an edge, so x[1] cannot be None")
+    value, query = by_head(layer, project(layer.lin_l, call.x)), None
+    if not (layer.share_weights and call.x_target is call.x):
+        query = by_head(layer, project(layer.lin_r, call.x_target))
+    edge = edge_features(layer, graph, call)
+    if edge is not None:
+        if layer.lin_edge is None:
+            raise ValueError("GATv2Conv was given edge_attr, but was made without edge_dim")
+        edge = by_head(layer, project(layer.lin_edge, edge))
+    return attend(layer, graph, call, "gatv2", Operands(value, query, None, layer.att[0], edge))
 
 
 class GATv2Conv(MultiHeadConv):
@@ -62,22 +77,11 @@ class GATv2Conv(MultiHeadConv):
     def forward(
         self,
         x: Features,
-        edge_index: Edges,
+        edge_index: GraphLike,
         edge_attr: Tensor | None = None,
         return_attention_weights: bool | None = None,
     ) -> Any:
         wanted = bool(return_attention_weights)
-        return self._run(x, edge_index, edge_attr, None, self._seed(), wanted)
+        return self._run(x, edge_index, edge_attr, None, dropout_seed(self), wanted)
 
-    def _equation(self, links: Links, call: Call) -> Any:
-        if call.x_target is None:
-            raise ValueError("GATv2Conv scores both ends of an edge, so x[1] cannot be None")
-        value, query = self._by_head(self.lin_l(call.x)), None
-        if not (self.share_weights and call.x_target is call.x):
-            query = self._by_head(self.lin_r(call.x_target))
-        edge = self._edge_features(links, call)
-        if edge is not None:
-            if self.lin_edge is None:
-                raise ValueError("GATv2Conv was given edge_attr, but was made without edge_dim")
-            edge = self._by_head(self.lin_edge(edge))
-        return self._attend(links, call, "gatv2", Operands(value, query, None, self.att[0], edge))
+    _equation = gatv2

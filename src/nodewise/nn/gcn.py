@@ -5,14 +5,26 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nodewise.nn.base import Conv
+from nodewise.nn.base import FusedConv
 from nodewise.nn.call import Call
-from nodewise.nn.dense import Linear, parameter
-from nodewise.nn.links import Edges, Links
-from nodewise.nn.weights import Rule, weighted
+from nodewise.nn.dense import Linear, is_plain, parameter, project_sum, summed
+from nodewise.nn.graphs import GraphLike, InputGraph
+from nodewise.nn.weights import Normalization, weighted
 
 
-class GCNConv(Conv):
+def gcn(layer: Any, graph: InputGraph, call: Call) -> Tensor:
+    loop = 0.0
+    if layer.normalize and layer.add_self_loops:
+        loop = 2.0 if layer.improved else 1.0
+    rule = Normalization(loop, symmetric=layer.normalize, mean=layer.aggr == "mean")
+    matrix = weighted(graph, call.edge_data, rule, call.x)
+    if is_plain(layer.lin) and layer.lin.bias is None:
+        return project_sum(layer.lin, matrix, call.x, layer.bias)
+    out = summed(matrix, layer.lin(call.x))
+    return out if layer.bias is None else out + layer.bias
+
+
+class GCNConv(FusedConv):
     """From "Semi-Supervised Classification with Graph Convolutional Networks" (2017)::
 
         out = D^-1/2 (A + I) D^-1/2 x Wᵀ + b,   D the row sums of A + I
@@ -55,15 +67,12 @@ class GCNConv(Conv):
         if self.bias is not None:
             torch.nn.init.zeros_(self.bias)
 
-    def forward(self, x: Tensor, edge_index: Edges, edge_weight: Tensor | None = None) -> Tensor:
+    def forward(
+        self, x: Tensor, edge_index: GraphLike, edge_weight: Tensor | None = None
+    ) -> Tensor:
         return self._run(x, edge_index, edge_weight)
 
-    def _equation(self, links: Links, call: Call) -> Tensor:
-        if call.edge_data is not None and links.values is not None:
-            raise self._unsupported("edge_weight with a graph that has values; put them in it")
-        loop = 0.0 if not self.add_self_loops else 2.0 if self.improved else 1.0
-        rule = Rule(loop, symmetric=self.normalize, mean=self.aggr == "mean")
-        return self.lin.of_sum(weighted(links, call.edge_data, rule, call.x), call.x, self.bias)
+    _equation = gcn
 
     def _width(self, x: Tensor) -> int:
         return self.out_channels

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nodewise.nn.links import constant, positions
+from nodewise.nn.graphs import constant, positions
 from nodewise.ops.adjacency import Adjacency
 
 Fill = float | Tensor | str | None

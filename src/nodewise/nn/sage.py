@@ -5,18 +5,50 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nodewise.nn.base import Conv
+from nodewise.nn.base import FusedConv, unsupported
 from nodewise.nn.call import Call, Features, Size
-from nodewise.nn.dense import Linear, by_channel
-from nodewise.nn.links import Edges, Links
+from nodewise.nn.dense import Linear, by_channel, is_plain, project, project_sum, summed
+from nodewise.nn.graphs import GraphLike, InputGraph
 from nodewise.nn.lstm import lstm_aggregate
-from nodewise.nn.weights import Rule, weighted
+from nodewise.nn.weights import Normalization, weighted
 from nodewise.ops.aggregate import neighbor_max
 from nodewise.ops.pointwise import activate
 from nodewise.ops.unit import unit_rows
 
 
-class SAGEConv(Conv):
+def sage(layer: Any, graph: InputGraph, call: Call) -> Tensor:
+    out = _neighbors(layer, graph, call.x)
+    if layer.root_weight and call.x_target is not None:
+        out = project(layer.lin_r, call.x_target, add=out)
+    return unit_rows(out) if layer.normalize else out
+
+
+def _neighbors(layer: Any, graph: InputGraph, x: Tensor) -> Tensor:
+    adj, lin = graph.adj, layer.lin_l
+    if layer.project:
+        x = project(layer.lin, x)
+        if layer.aggr != "max":
+            x = _relu(x, inplace=is_plain(layer.lin))
+    if layer.aggr in ("mean", "sum", "add"):
+        matrix = weighted(graph, None, Normalization(mean=layer.aggr == "mean"), x)
+        if is_plain(lin):
+            return project_sum(lin, matrix, x, lin.bias)
+        return lin(summed(matrix, x.to_dense()))
+    if graph.values is not None and (graph.values.requires_grad or (graph.values != 1).any()):
+        raise unsupported(layer, f"edge weights with aggr={layer.aggr!r}")
+    if x.layout != torch.strided:
+        raise unsupported(layer, f"a sparse x with aggr={layer.aggr!r} and no projection")
+    if layer.aggr == "lstm":
+        if layer.aggr_module.lstm._forward_pre_hooks:
+            raise unsupported(layer, "hooks on its LSTM, such as pruning; use PyG's own layer")
+        return lin(lstm_aggregate(layer.aggr_module.lstm, adj, x))
+    if layer.aggr == "min":
+        return lin(by_channel(lambda h: -neighbor_max(adj, -h), x))
+    pooled = by_channel(lambda h: neighbor_max(adj, h), x)
+    return lin(_relu(pooled) if layer.project else pooled)  # after it, no zeros tie
+
+
+class SAGEConv(FusedConv):
     """From "Inductive Representation Learning on Large Graphs" (Hamilton et al. 2017)::
 
         out_i = W_l aggr_j(x_j) + b + W_r x_i
@@ -69,35 +101,13 @@ class SAGEConv(Conv):
             if isinstance(part, Linear | torch.nn.LSTM):
                 part.reset_parameters()
 
-    def forward(self, x: Features, edge_index: Edges, size: Size = None) -> Tensor:
+    def forward(self, x: Features, edge_index: GraphLike, size: Size = None) -> Tensor:
         out = self._run(x, edge_index, size=size)
         kind = out.device.type  # as in PyG, this layer ends in a product, which autocast narrows
         narrow = torch.is_autocast_enabled(kind) and out.dtype == torch.float32
         return out.to(torch.get_autocast_dtype(kind)) if narrow else out
 
-    def _equation(self, links: Links, call: Call) -> Tensor:
-        out = self._neighbors(links, call.x)
-        if self.root_weight and call.x_target is not None:
-            out = self.lin_r(call.x_target, add=out)
-        return unit_rows(out) if self.normalize else out
-
-    def _neighbors(self, links: Links, x: Tensor) -> Tensor:
-        adj = links.adj
-        if self.project:
-            x = self.lin(x) if self.aggr == "max" else _relu(self.lin(x), inplace=True)
-        if self.aggr in ("mean", "sum", "add"):
-            graph = weighted(links, None, Rule(mean=self.aggr == "mean"), x)
-            return self.lin_l.of_sum(graph, x, self.lin_l.bias)
-        if links.values is not None and (links.values.requires_grad or (links.values != 1).any()):
-            raise self._unsupported(f"edge weights with aggr={self.aggr!r}")
-        if x.layout != torch.strided:
-            raise self._unsupported(f"a sparse x with aggr={self.aggr!r} and no projection")
-        if self.aggr == "lstm":
-            return self.lin_l(lstm_aggregate(self.aggr_module.lstm, adj, x))
-        if self.aggr == "min":
-            return self.lin_l(by_channel(lambda h: -neighbor_max(adj, -h), x))
-        pooled = by_channel(lambda h: neighbor_max(adj, h), x)
-        return self.lin_l(_relu(pooled) if self.project else pooled)  # after it, no zeros tie
+    _equation = sage
 
     def _width(self, x: Tensor) -> int:
         return self.out_channels

@@ -89,7 +89,8 @@ class _Dots(Function):
 class _Max(Function):
     @staticmethod
     def forward(ctx: Any, adj: Adjacency, x: Tensor) -> Tensor:
-        out, notes = kernels_for(x).neighbor_max(adj, x, ctx.needs_input_grad[1])
+        ctx.kernels = kernels_for(x)
+        out, notes = ctx.kernels.neighbor_max(adj, x, ctx.needs_input_grad[1])
         ctx.adj, out = adj, typed(out, x)
         ctx.save_for_backward(x, out, notes)
         return out
@@ -101,4 +102,4 @@ class _Max(Function):
             return None, *differentiable_gradients(
                 [reference.neighbor_max(ctx.adj, x)], [grad], [x]
             )
-        return None, kernels_for(x).neighbor_max_backward(ctx.adj, x, out, notes, grad)
+        return None, ctx.kernels.neighbor_max_backward(ctx.adj, x, out, notes, grad)

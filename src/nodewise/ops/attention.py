@@ -81,7 +81,7 @@ class _Attention(Function):
         out, weights, memo = kernels.attention(adj, settings, operands)
         out = out.to(operands.value.dtype)
         weights = None if weights is None else weights.to(out.dtype)
-        ctx.adj, ctx.settings = adj, settings
+        ctx.kernels, ctx.adj, ctx.settings = kernels, adj, settings
         kept = not hasattr(kernels, "reads_output") or kernels.reads_output(settings, operands)
         ctx.save_for_backward(out if kept else None, weights, memo, *tensors)  # memo: normalisers
         return out, weights
@@ -92,9 +92,9 @@ class _Attention(Function):
         if torch.is_grad_enabled():
             # Fresh views, so that a tensor given in two roles gets each role's gradient once.
             given = Operands(*(None if t is None else t.view_as(t) for t in tensors))  # type: ignore[arg-type]
-            again = reference.attention(ctx.adj, ctx.settings, given)
-            return None, None, *differentiable_gradients(again, (grad, grad_weights), given)
-        grads = kernels_for(grad).attention_backward(
+            outputs = reference.attention(ctx.adj, ctx.settings, given)
+            return None, None, *differentiable_gradients(outputs, (grad, grad_weights), given)
+        grads = ctx.kernels.attention_backward(
             ctx.adj, ctx.settings, Operands(*tensors), memo, out, weights, grad, grad_weights
         )
         return None, None, *grads

@@ -6,11 +6,17 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 
 def tracked(*tensors: Tensor | None) -> bool:
     """Whether autograd has anything to record. If not, a kernel is called without its overhead."""
     return torch.is_grad_enabled() and torch._C._any_requires_grad(*tensors)
+
+
+def in_forward_mode() -> bool:
+    """Whether tensors may carry tangents, which a kernel would drop."""
+    return forward_ad._current_level >= 0
 
 
 def typed(out: Tensor, like: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from nodewise.ops.adjacency import Adjacency
+from nodewise.ops.autograd import in_forward_mode
 
 _KERNEL_TYPES = (torch.float32, torch.bfloat16, torch.float16)
 
@@ -24,7 +25,7 @@ def kernels_for(x: Tensor) -> Any:
     ``NODEWISE_KERNELS`` is ``triton`` to opt in to the GPU kernels, or ``reference`` for none.
     """
     choice = os.environ.get("NODEWISE_KERNELS")
-    if x.dtype not in _KERNEL_TYPES or choice == "reference":
+    if x.dtype not in _KERNEL_TYPES or choice == "reference" or in_forward_mode():
         return None
     if choice == "triton" and (x.is_cuda or os.environ.get("TRITON_INTERPRET") == "1"):
         return _load("gpu")

@@ -12,11 +12,11 @@ from nodewise.nn.cache import remember
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.backend import on_device
 
-Edges = Tensor | Graph | Adjacency
+GraphLike = Tensor | Graph | Adjacency
 Shape = tuple[int | None, int]  # targets (None if the call does not say), sources
 
 
-class Links(NamedTuple):
+class InputGraph(NamedTuple):
     """A graph's structure, and the values that came with it.
 
     Attributes:
@@ -30,29 +30,29 @@ class Links(NamedTuple):
     matrix: Tensor | None = None
 
 
-def links_of(edges: Edges, shape: Shape, reverse: bool, device: torch.device) -> Links:
+def input_graph(edges: GraphLike, shape: Shape, reverse: bool, device: torch.device) -> InputGraph:
     if isinstance(edges, Graph):
-        links = _from_adjacency(edges.adjacency, False, reverse, device)
+        graph = _from_adjacency(edges.adjacency, False, reverse, device)
     elif isinstance(edges, Adjacency):
-        links = _from_adjacency(edges, True, reverse, device)
+        graph = _from_adjacency(edges, True, reverse, device)
     elif not isinstance(edges, Tensor):
         raise TypeError(
             f"edge_index is a {type(edges).__name__}; expected a 2 × E tensor of indices, a torch "
             "sparse tensor or a nodewise Graph"
         )
     elif edges.layout == torch.strided:
-        return Links(_from_indices(edges, filled(shape), reverse))
+        return InputGraph(_from_indices(edges, filled(shape), reverse))
     elif reverse:
         raise ValueError(
             "flow='target_to_source' does not apply to a sparse tensor; transpose the tensor"
         )
     else:
-        links = from_sparse(edges)
-    if any(want not in (None, has) for want, has in zip(shape, links.adj.shape, strict=True)):
+        graph = from_sparse(edges)
+    if any(want not in (None, has) for want, has in zip(shape, graph.adj.shape, strict=True)):
         raise ValueError(
-            f"the graph has {links.adj.shape} targets and sources, but x and size give {shape}"
+            f"the graph has {graph.adj.shape} targets and sources, but x and size give {shape}"
         )
-    return links
+    return graph
 
 
 def filled(shape: Shape) -> tuple[int, int]:
@@ -74,7 +74,7 @@ def _from_indices(edge_index: Tensor, shape: tuple[int, int], reverse: bool) -> 
     return remember((shape, reverse), edge_index, [edge_index], convert)
 
 
-def from_sparse(matrix: Tensor) -> Links:
+def from_sparse(matrix: Tensor) -> InputGraph:
     """Row ``i`` of the matrix lists the sources of target ``i``."""
     if matrix.dim() - matrix.dense_dim() != 2:
         raise ValueError(f"expected two sparse dimensions, not {matrix.dim() - matrix.dense_dim()}")
@@ -92,25 +92,29 @@ def from_sparse(matrix: Tensor) -> Links:
         indptr, indices = (part.numpy(force=True).copy() for part in parts)
         return Adjacency(indptr, indices, shape)
 
-    return Links(remember(("sparse", shape), matrix, parts, convert), tidy.values(), matrix)
+    return InputGraph(remember(("sparse", shape), matrix, parts, convert), tidy.values(), matrix)
 
 
-def _from_adjacency(adj: Adjacency, listed: bool, reverse: bool, device: torch.device) -> Links:
-    def convert() -> Links:
+def _from_adjacency(
+    adj: Adjacency, listed: bool, reverse: bool, device: torch.device
+) -> InputGraph:
+    def convert() -> InputGraph:
         order = adj.order if listed else None
         if order is not None and not np.array_equal(np.sort(order), np.arange(len(order))):
             order = None  # entries have been dropped since it was listed
         values = on_device(adj, "weights", device)
         if values is not None and order is not None:
             values = values[np.argsort(order)]
-        ours = adj.transpose if reverse else adj
+        directed = adj.transpose if reverse else adj
         if reverse:
             order = adj.transpose_order if order is None else order[adj.transpose_order]
-        bare = Adjacency(ours.indptr, ours.indices, ours.shape, order=order, trusted=True)
-        return Links(bare, values)
+        bare = Adjacency(
+            directed.indptr, directed.indices, directed.shape, order=order, trusted=True
+        )
+        return InputGraph(bare, values)
 
     with torch.inference_mode(False):
-        return adj.derived(("links", listed, reverse, device), convert)
+        return adj.derived(("input graph", listed, reverse, device), convert)
 
 
 def positions(adj: Adjacency) -> np.ndarray:
