@@ -10,9 +10,11 @@ from nodewise.features.encoder import Encoder
 from nodewise.members.network import NetworkMember, settings_of
 from nodewise.models.recipe import Recipe
 from nodewise.options.embedding import WIDTH, EmbedOptions
+from nodewise.training.checkpoints import current_checkpoints
 from nodewise.training.inputs import WORD_ROLES, Inputs
 from nodewise.training.loop import Trainer
 from nodewise.training.progress import Progress
+from nodewise.training.team import current_group
 from nodewise.training.unsupervised import RandomWalks, WalkBatches
 
 _RECIPE = Recipe(lr=0.001, epochs=50, weight_decay=0.0)
@@ -52,11 +54,12 @@ class EmbedderMember(NetworkMember):
             )
         budgeted = inputs.sampled and not self.fixed_epochs
         shape = self.reach, options.walk_length, options.negatives
-        batches = WalkBatches(inputs, *shape, _MOST_WALKS if budgeted else None)
+        batches = WalkBatches(inputs, *shape, _MOST_WALKS if budgeted else None, current_group())
         if budgeted:
             walks = min(max(2 * len(batches.starts), _FEWEST_WALKS), _MOST_WALKS)
             recipe = replace(recipe, epochs=min(round(walks / len(batches.starts)), recipe.epochs))
-        trainer = Trainer(self.network, RandomWalks(self.network, batches), recipe, seed)
+        objective = RandomWalks(self.network, batches)
+        trainer = Trainer(self.network, objective, recipe, seed, current_checkpoints())
         trainer.run(tick=lambda epoch: progress(self.name, epoch, recipe.epochs))
         self.history = trainer.history
 

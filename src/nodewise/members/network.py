@@ -19,11 +19,13 @@ from nodewise.ops.noise import derive
 from nodewise.options.model import NetworkOptions, RecipeOptions
 from nodewise.tasks import Task
 from nodewise.training.batches import exact_batch
+from nodewise.training.checkpoints import current_checkpoints
 from nodewise.training.inputs import Inputs
 from nodewise.training.layerwise import layer_by_layer
 from nodewise.training.loop import Trainer
 from nodewise.training.progress import Progress, silent
 from nodewise.training.supervised import Problem, Supervised
+from nodewise.training.team import current_group
 
 
 def settings_of(model: str) -> dict[str, Any]:
@@ -123,11 +125,11 @@ class NetworkMember(Member):
         self.build(inputs, task.width, seed)
         if task.imbalanced:
             self.network.start_from(torch.tensor(task.unlink(np.array(task.prior))))
-        objective = Supervised(self.network, problem, self.recipe, self.unit)
+        objective = Supervised(self.network, problem, self.recipe, self.unit, current_group())
         recipe = for_labels(self.recipe, len(problem.train))
         if not self.fixed_epochs:
             recipe = in_steps(recipe, objective.batches.steps)
-        return Trainer(self.network, objective, recipe, seed)
+        return Trainer(self.network, objective, recipe, seed, current_checkpoints())
 
     def for_refit(self) -> Self:
         recipe = replace(self.recipe, epochs=self.best_epoch, patience=None)

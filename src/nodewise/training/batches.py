@@ -14,7 +14,7 @@ from nodewise.models.network import Network
 from nodewise.ops.noise import derive
 from nodewise.training.inputs import Inputs
 from nodewise.training.known import KnownLabels
-from nodewise.training.team import current_group
+from nodewise.training.team import ALONE, ProcessGroup
 
 WIDEST = 0.7  # of the nodes; beyond it, cutting a block out of the graph saves nothing
 
@@ -62,8 +62,15 @@ class Batches:
         passed: steps of the next epoch that were made before a restart; stand-ins replace them.
     """
 
-    def __init__(self, inputs: Inputs, rows: np.ndarray | None, hops: int, unit: bool) -> None:
-        self.inputs, self._unit, self._group = inputs, unit, current_group()
+    def __init__(
+        self,
+        inputs: Inputs,
+        rows: np.ndarray | None,
+        hops: int,
+        unit: bool,
+        group: ProcessGroup = ALONE,
+    ) -> None:
+        self.inputs, self._unit, self.group = inputs, unit, group
         self._whole = None
         if not inputs.sampled:
             batch = exact_batch(inputs, rows, hops, unit)
@@ -76,8 +83,10 @@ class Batches:
         """Without a seed, the same batches every time, for validation."""
         if self._whole is not None:
             yield self._whole
+        elif seed is None:
+            yield from self._fixed()
         else:
-            yield from self._fixed() if seed is None else self._shuffled(seed)
+            yield from self._shuffled(seed)
 
     def _shuffled(self, seed: int) -> Iterator[Batch]:
         rows = np.random.default_rng(seed).permutation(self._rows)
@@ -95,7 +104,7 @@ class Batches:
             yield self.sample(part, 0)
 
     def _own(self, rows: np.ndarray) -> np.ndarray:
-        return rows[self._group.rank :: self._group.size]
+        return rows[self.group.rank :: self.group.size]
 
     def sample(self, rows: np.ndarray, seed: int) -> Batch:
         graph = self.inputs.sampler.sample(rows, self._fanouts, seed)

@@ -15,8 +15,7 @@ from nodewise.ops.noise import derive
 from nodewise.ops.pool import reusing_memory
 from nodewise.training.adam import optimizers
 from nodewise.training.batches import Batches
-from nodewise.training.checkpoints import State, current_checkpoints
-from nodewise.training.team import current_group
+from nodewise.training.checkpoints import Checkpoints, State
 
 Tick = Callable[[float], None]  # called with the epochs done
 _PROGRESS = ("epoch", "best_epoch", "best_criterion", "history")
@@ -41,7 +40,14 @@ class Objective(Protocol):
 class Trainer:
     """Training that can be paused, so that candidates can race."""
 
-    def __init__(self, network: Network, objective: Objective, recipe: Recipe, seed: int) -> None:
+    def __init__(
+        self,
+        network: Network,
+        objective: Objective,
+        recipe: Recipe,
+        seed: int,
+        checkpoints: Checkpoints | None = None,
+    ) -> None:
         self.network, self.objective, self.recipe, self.seed = network, objective, recipe, seed
         self.parameters = [p for p in network.parameters() if p.requires_grad]
         self._learned = [*self.parameters, *network.buffers()]
@@ -51,7 +57,7 @@ class Trainer:
         self.best: list[Tensor] = []
         self.history: list[dict[str, float]] = []
         self._losses: list[Tensor] = []  # of the epoch in progress
-        self._group, self._checkpoints = current_group(), current_checkpoints()
+        self._group, self._checkpoints = objective.batches.group, checkpoints
 
     @property
     def finished(self) -> bool:

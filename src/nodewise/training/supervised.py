@@ -18,6 +18,7 @@ from nodewise.tasks import Task
 from nodewise.training.batches import Batch, Batches
 from nodewise.training.consistency import disagreement
 from nodewise.training.inputs import Inputs
+from nodewise.training.team import ALONE, ProcessGroup
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +42,21 @@ class _Question(NamedTuple):
 
 
 class Supervised:
-    def __init__(self, network: Network, problem: Problem, recipe: Recipe, unit: bool) -> None:
+    def __init__(
+        self,
+        network: Network,
+        problem: Problem,
+        recipe: Recipe,
+        unit: bool,
+        group: ProcessGroup = ALONE,
+    ) -> None:
         self.network, self.problem, self.recipe = network, problem, recipe
         inputs, hops = problem.inputs, network.reach
-        self.batches = Batches(inputs, None if recipe.consistency else problem.train, hops, unit)
-        self.held_out = Batches(inputs, problem.val, hops, unit) if len(problem.val) else None
+        rows = None if recipe.consistency else problem.train
+        self.batches = Batches(inputs, rows, hops, unit, group)
+        self.held_out = None
+        if len(problem.val):
+            self.held_out = Batches(inputs, problem.val, hops, unit, group)
         self._trained = np.zeros(inputs.count, bool)
         self._trained[problem.train] = True
         self._kept: dict[bool, _Question] = {}

@@ -22,6 +22,7 @@ from nodewise.ops.noise import derive
 from nodewise.ops.unit import unit_rows
 from nodewise.training.batches import Batch, Batches
 from nodewise.training.inputs import Inputs
+from nodewise.training.team import ALONE, ProcessGroup
 
 TEMPERATURE = 0.5
 
@@ -37,7 +38,13 @@ class WalkBatches(Batches):
     """
 
     def __init__(
-        self, inputs: Inputs, hops: int, length: int, negatives: int, most: int | None = None
+        self,
+        inputs: Inputs,
+        hops: int,
+        length: int,
+        negatives: int,
+        most: int | None = None,
+        group: ProcessGroup = ALONE,
     ) -> None:
         self.length, self._negatives, self._walker = length, negatives, Walker(inputs.topology)
         starts = np.flatnonzero(self._walker.links.counts)
@@ -47,7 +54,7 @@ class WalkBatches(Batches):
             inputs = replace(inputs, budget=replace(inputs.budget, batch_size=per_step))
             starts = starts[evenly(len(starts), most or len(starts))]
         self.starts, self._pool = starts, max(per_step, negatives)
-        super().__init__(inputs, starts if inputs.sampled else None, hops, unit=True)
+        super().__init__(inputs, starts if inputs.sampled else None, hops, unit=True, group=group)
 
     def epoch(self, seed: int | None) -> Iterator[Batch]:
         if not self.inputs.sampled:
