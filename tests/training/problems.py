@@ -5,8 +5,9 @@ import torch
 from scipy.sparse import csr_array
 
 from nodewise.features.encoder import Features
-from nodewise.tasks import Task
-from nodewise.training.inputs import Inputs, KnownLabels
+from nodewise.tasks import MultiClass
+from nodewise.training.inputs import Inputs
+from nodewise.training.known import KnownLabels
 from nodewise.training.supervised import Problem
 from tests.graphs import of_edges
 
@@ -26,7 +27,7 @@ def papers(words=20, count=300, labels=40, vocabulary=1000, **settings):
         bags[node, rng.choice(vocabulary, words, replace=False, p=odds / odds.sum())] = 1 / words
     features = Features(csr_array(bags), None, (("words", "bag", slice(0, vocabulary)),))
     train, val = np.arange(labels), np.arange(labels, count)
-    task = Task.fit("multiclass", CLASSES, values[train])
+    task = MultiClass.fit(CLASSES, values[train])
     known = KnownLabels(train, task.matrix(values[train]))
     topology = of_edges(count, np.column_stack([source, target])).topology
     inputs = Inputs(topology, features, known, torch.device("cpu"), **settings)

@@ -53,8 +53,8 @@ class SummingLSTM(nn.LSTM):
     def initialize(self, generator: torch.Generator | None) -> None:
         for parameter in self.parameters():
             parameter.zero_()
-        _, _, cell, _ = self.weight_ih_l0.chunk(4)
-        _, forget_gate, _, output_gate = self.bias_ih_l0.chunk(4)
+        _, _, cell, _ = self.get_parameter("weight_ih_l0").chunk(4)
+        _, forget_gate, _, output_gate = self.get_parameter("bias_ih_l0").chunk(4)
         cell.fill_diagonal_(1.0)
         forget_gate.fill_(1.0)
         output_gate.fill_(2.0)

@@ -1,6 +1,6 @@
 """Graph attention network (Veličković et al., 2018): ``σ(Σ_u α_vu W h_u)`` for each head."""
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -73,7 +73,7 @@ class AttentionConv(Conv):
     def place(self, first: bool, last: bool) -> None:
         if first or last:
             return
-        added = [heads.value for heads in self.sides]
+        added = [cast(Heads, heads).value for heads in self.sides]
         if self.own is not None:
             added.append(self.own)
         for weight in added:

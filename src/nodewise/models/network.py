@@ -6,7 +6,7 @@ into outputs for examples. Without a head, the vectors are the outputs.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -106,7 +106,7 @@ class Network(nn.Module):
     def width(self) -> int:
         """Of the encoder's vectors."""
         if self.hops:
-            return self.hops[-1].width
+            return cast(Hop, self.hops[-1]).width
         assert self.stem is not None
         return len(self.stem.bias)
 

@@ -85,11 +85,10 @@ class Hop(nn.Module):
         self.norm = nn.LayerNorm(width) if norm else None
         self.standardize = Standardize(width) if standardize else None
         self.bias = nn.Parameter(torch.empty(width)) if bias and not standardize else None
-        self.more = nn.ModuleList(
-            Layer(width, width, activation, dropout) for _ in range(depth - 1)
-        )
-        for layer in self.more:
+        more = [Layer(width, width, activation, dropout) for _ in range(depth - 1)]
+        for layer in more:
             layer.make_inner()
+        self.more = nn.ModuleList(more)
         self.inner = False
 
     def place(self, first: bool, last: bool) -> None:

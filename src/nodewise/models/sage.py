@@ -1,7 +1,7 @@
 """GraphSAGE (Hamilton et al., 2017): ``σ([W AGG(neighbours), B h])``."""
 
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from torch import Tensor, nn
 
@@ -27,7 +27,7 @@ class SageConv(Conv):
     def place(self, first: bool, last: bool) -> None:
         gain = 1.0 if self.concatenate else 1 / (len(self.sides) + 1)
         for aggregator in self.sides:
-            aggregator.place(first, last, gain)
+            cast(Aggregator, aggregator).place(first, last, gain)
         if not (first or last):
             self.own.make_inner(gain)
 

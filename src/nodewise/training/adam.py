@@ -52,5 +52,5 @@ def optimizers(network: Network, recipe: Recipe) -> list[Adam]:
 
 def _first_matrices(network: Network) -> list[nn.Parameter]:
     """Directed, or with a self weight, the first layer has several."""
-    first = network.stem or network.hops[0].conv
+    first = network.stem or network.get_submodule("hops.0.conv")
     return [parameter for parameter in first.parameters() if parameter.dim() == 2]
