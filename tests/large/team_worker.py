@@ -15,10 +15,13 @@ from nodewise.training.team import joined
 
 # Batches of 7 split unevenly; with batches of 1, or a single validation node, a process has none.
 CASES = {
-    "sage": {"model": "sage", "batch_size": 7, "fanout": 3},
+    "sage": {"model": "sage", "batch_size": 7, "fanout": 3, "split": "none"},
     "gat": {"model": "gat", "batch_size": 1, "split": "part"},
 }
-FIT = "fit --graph store --target label --model sage --epochs 3 --batch-size 8 --checkpoint-every 0"
+FIT = (
+    "fit --graph store --target label --split none --model sage --epochs 3 --batch-size 8"
+    " --checkpoint-every 0"
+)
 
 
 def results():

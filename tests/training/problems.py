@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from nodewise.features.encoder import Features
 from nodewise.tasks import MultiClass
 from nodewise.training.inputs import Inputs
-from nodewise.training.known import KnownLabels
+from nodewise.training.known import FOLDS, KnownLabels
 from nodewise.training.supervised import Problem
 from tests.graphs import of_edges
 
@@ -28,7 +28,7 @@ def papers(words=20, count=300, labels=40, vocabulary=1000, **settings):
     features = Features(csr_array(bags), None, (("words", "bag", slice(0, vocabulary)),))
     train, val = np.arange(labels), np.arange(labels, count)
     task = MultiClass.fit(CLASSES, values[train])
-    known = KnownLabels(train, task.matrix(values[train]))
+    known = KnownLabels(train, task.matrix(values[train]), train % FOLDS)
     topology = of_edges(count, np.column_stack([source, target])).topology
     inputs = Inputs(topology, features, known, torch.device("cpu"), **settings)
     return Problem(inputs, task, values, train, val, seed=0)
