@@ -33,11 +33,12 @@ def predict(
 ) -> None:
     """Apply a saved model to a graph, new nodes included."""
     from nodewise.io.write import write_table
+    from nodewise.pipeline.damage import applying
     from nodewise.pipeline.predictions import predicted
     from nodewise.training.team import joined
 
     memory_bytes(memory)
-    with joined(device) as group:
+    with joined(device) as group, applying(run):
         group.from_first(lambda: check_table(out, (), overwrite))
         model = load_predictor(run)
         graph = model.read_graph(**vars(source))
@@ -50,7 +51,9 @@ def predict(
         table = predicted(model.predictor_, graph, ids, not no_labels, device, memory)
     if group.rank:
         return
-    remark(*write_table(out, table, inputs=graph.source.paths, overwrite=overwrite), f"Wrote {out}")
+    with applying(run):  # the table is made as it is written
+        remarks = write_table(out, table, inputs=graph.source.paths, overwrite=overwrite)
+    remark(*remarks, f"Wrote {out}")
 
 
 def load_predictor(run: Path) -> Any:

@@ -2,8 +2,10 @@
 
 import inspect
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, fields
+from functools import wraps
+from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
 from nodewise.errors import InputError, printable
@@ -12,6 +14,7 @@ from nodewise.graph.graph import Graph
 from nodewise.io.read import read_graph
 from nodewise.ops.modes import default_modes
 from nodewise.options.field import check, pick, plain
+from nodewise.pipeline.damage import applying
 from nodewise.pipeline.file import write_model
 from nodewise.pipeline.preprocessor import Preprocessor, checked_device
 
@@ -24,6 +27,21 @@ class NotFittedError(ValueError, AttributeError):
     pass
 
 
+def _guarded(method: Callable[..., T]) -> Callable[..., T]:
+    """A public method runs in torch's default modes, and names the file of a model that fails."""
+    signature = inspect.signature(method)
+
+    @wraps(method)
+    def guarded(self: "Estimator", *args: Any, **options: Any) -> T:
+        signature.bind(self, *args, **options)  # a wrong call stays a TypeError
+        if method.__name__.startswith("fit"):
+            self._file = None
+        with default_modes(), applying(self._file):
+            return method(self, *args, **options)
+
+    return guarded
+
+
 class Estimator:
     """A subclass is also a dataclass of options, which are its parameters."""
 
@@ -31,12 +49,12 @@ class Estimator:
     verbose: bool
     device: str
     directed: bool | None
+    _file: Path | None = None  # where it was loaded from
 
     def __init_subclass__(cls) -> None:
-        """Every public method runs in torch's default modes, whatever its caller has set."""
         for name, method in list(vars(cls).items()):
             if inspect.isfunction(method) and not name.startswith("_"):
-                setattr(cls, name, default_modes()(method))
+                setattr(cls, name, _guarded(method))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {spec.name: getattr(self, spec.name) for spec in fields(self)}  # type: ignore[arg-type]

@@ -16,6 +16,7 @@ from nodewise.options.columns import FeatureOptions, several
 from nodewise.options.embedding import EmbedOptions
 from nodewise.options.field import flag, pick
 from nodewise.options.model import NetworkOptions
+from nodewise.pipeline.damage import finite
 from nodewise.pipeline.planning import Plan, prediction_plan, resumable, training_plan
 from nodewise.pipeline.preprocessor import NO_LABELS, Preprocessor, checked_device
 from nodewise.training.inputs import Inputs
@@ -69,7 +70,7 @@ class Embedding:
     def vectors(self, graph: Graph, device: str, memory: Any) -> np.ndarray:
         settings, where = [self.member.settings], checked_device(device)
         plan = prediction_plan(graph.topology, self.preprocessor.encoder, settings, where, memory)
-        return self.member.vectors(self._inputs(graph, device, plan))
+        return finite(self.member.vectors(self._inputs(graph, device, plan)))
 
     def _inputs(self, graph: Graph, device: str, plan: Plan) -> Inputs:
         inputs = self.preprocessor.inputs(graph, NO_LABELS, device, plan)

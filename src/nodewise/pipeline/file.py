@@ -20,7 +20,7 @@ from nodewise.pipeline.upgrade import FORMAT, upgrade
 NAME = "model.safetensors"
 _ARRAY = "$array"
 # What a state of the wrong shape raises while it is turned back into objects.
-DAMAGE = (KeyError, IndexError, TypeError, ValueError, RuntimeError, AttributeError)
+DAMAGE = (LookupError, ArithmeticError, TypeError, ValueError, RuntimeError, AttributeError)
 
 
 def write_model(path: PathLike, state: Mapping[str, Any], overwrite: bool) -> None:

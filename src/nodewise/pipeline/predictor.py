@@ -16,6 +16,7 @@ from nodewise.members.kinds import member_state, restore_member
 from nodewise.members.member import Member
 from nodewise.members.network import NetworkMember
 from nodewise.ops.modes import default_modes
+from nodewise.pipeline.damage import finite
 from nodewise.pipeline.planning import prediction_plan
 from nodewise.pipeline.preprocessor import Preprocessor, checked_device
 from nodewise.pipeline.reach import ALL, Rows, near_labels, within
@@ -111,7 +112,7 @@ class Predictor:
             places = np.flatnonzero(hidden == fold)
             shown = inputs.with_evidence(inputs.evidence.without_fold(fold))
             self._fill(outputs, places, nodes[places], shown, label_free_scores)
-        return outputs
+        return finite(outputs)
 
     def _fill(
         self,
