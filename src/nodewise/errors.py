@@ -18,6 +18,10 @@ def out_of_memory(error: Exception) -> bool:
     return isinstance(error, MemoryError) or bool(_NO_MEMORY.search(str(error)))
 
 
+class ChangedInputWarning(UserWarning):
+    """A fitted model is given columns or labels that differ from those at fit."""
+
+
 def printable(text: str) -> str:
     """Users' text with its control characters spelled out, so that a terminal only shows it."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

@@ -110,3 +110,29 @@ def test_demo_runs_twice(capsys):
     for _ in range(2):
         assert run("demo") == 0
     assert float(capsys.readouterr().out.rsplit("it got ", 1)[1].split("%")[0]) > 85
+
+
+def predicting(model, nodes, capsys, *more, status=0):
+    nodes.to_csv("nodes.csv", index=False)
+    capsys.readouterr()
+    assert run("predict", str(model), *GRAPH, "--out", "new.csv", "--overwrite", *more) == status
+    return capsys.readouterr().err
+
+
+def test_a_changed_column_is_refused_unless_allowed(capsys):
+    assert run(*FIT) == 0
+    nodes = pd.read_csv("nodes.csv").assign(colour="r")
+    assert "column 'colour'" in predicting("run", nodes, capsys, status=2)
+    said = predicting("run", nodes, capsys, "--allow-changed-input")
+    assert said.count("column 'colour'") == said.count("Labels read as evidence: 0") == 1
+
+
+def test_labels_are_counted_and_renamed_ones_refused(capsys, request):
+    folder = request.config.rootpath / "tests/fixtures"
+    model, nodes = folder / "format-1.classifier.safetensors", pd.read_csv(folder / "nodes.csv")
+    pd.read_csv(folder / "edges.csv").to_csv("edges.csv", index=False)
+    assert f"evidence: {nodes.label.count()}." in predicting(model, nodes, capsys)
+    assert "evidence: 0." in predicting(model, nodes.drop(columns="label"), capsys)
+    renamed = nodes.assign(label=nodes.label + "2")
+    assert "'label' has labels that the model lacks" in predicting(model, renamed, capsys, status=2)
+    assert "evidence: 0 (as asked)" in predicting(model, renamed, capsys, "--no-labels")

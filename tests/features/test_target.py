@@ -7,7 +7,7 @@ from nodewise.errors import InputError
 from nodewise.features.target import Target, infer_target
 from nodewise.graph.graph import Source
 from nodewise.options.columns import TargetOptions
-from tests.features.tables import table, target_of
+from tests.features.tables import fit, roles, table, target_of
 
 AMOUNTS = [round(1.37 * at + 0.01, 2) for at in range(40)]
 
@@ -29,6 +29,7 @@ AMOUNTS = [round(1.37 * at + 0.01, 2) for at in range(40)]
         (["1,5", "2,5", "3,0", "2,1"], "regression", ()),
         (["1,2", "2,3", "1", "1,3"], "multilabel", ("1", "2", "3")),
         (["a|b", "c"], "multilabel", ("a", "b", "c")),
+        (["101,102,103", "102", "101,103", "103", "101"], "multilabel", ("101", "102", "103")),
         (["a, b", "b", "c, a"], "multilabel", ("a", "b", "c")),
         (['["a", "b"]', "['c']", "[]"], "multilabel", ("a", "b", "c")),
         ([("a", "b"), ("b",), None], "multilabel", ("a", "b")),
@@ -64,6 +65,7 @@ def test_task_and_classes(cells, task, classes):
         ([*AMOUNTS, "3..1"], {}, "row 42, column 'y' holds '3..1'"),
         (AMOUNTS + ["pending"] * 9, {}, "holds 'pending'.*--unlabeled"),
         (["a", "b"], {"split_index": 1}, "--split-index"),
+        ([*AMOUNTS, 1e200], {}, "row 42, column .y. holds .1e\\+200.; the limit"),
     ],
 )
 def test_refusals(cells, options, message):
@@ -172,3 +174,78 @@ def test_reading_another_graph():
     assert labels.evidence.tolist() == [True, False, False] and not labels.has_split
     absent = target.read(table(other=[1, 2]))
     assert absent.values.tolist() == [-1, -1] and not absent.known.any()
+
+
+def parts(graph, **options):
+    labels = target_of(graph, **options).read(graph)
+    return [np.flatnonzero(getattr(labels, part)).tolist() for part in ("train", "val", "test")]
+
+
+@pytest.mark.parametrize(
+    "split",
+    [
+        {"fold": ["Train", "train", "valid", "test"]},
+        {"split": ["train", "train", "val", "test"], "other": ["test", "train", "train", "val"]},
+        {
+            "train_mask": [True, True, False, False],
+            "val_mask": [0, 0, 1, 0],
+            "test_mask": [0, 0, 0, 1],
+        },
+        {"is_train": [1, 1, 0, 0], "isValid": [0, 0, 1, 0], "Test": [None, None, None, "yes"]},
+    ],
+)
+def test_a_split_is_honoured_unasked_and_is_never_a_feature(split):
+    graph = table(y=["a", "b", "a", "b"], **split)
+    assert parts(graph) == [[0, 1], [2], [3]]
+    assert parts(graph, split="none") == [[0, 1, 2, 3], [], []]
+    target, remarks = infer_target(graph, "y", TargetOptions())
+    assert "--split none" in remarks[0]
+    assert Target.from_state(json.loads(json.dumps(target.state()))) == target
+    for chosen in (target, target_of(graph, split="none"), None):
+        assert {roles(fit(graph, chosen))[name] for name in split} == {"split"}
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"mode": ["train", "bus", "train", "test"]},
+        {"train": [1, 1, 0, 0], "valid": [1, 0, 1, 1]},
+        {"train": [1, 1, 0, 0], "test": [55, 70, 81, 64]},
+    ],
+)
+def test_what_only_resembles_a_split(columns):
+    assert parts(table(y=["a", "b", "a", "b"], **columns)) == [[0, 1, 2, 3], [], []]
+
+
+def test_several_splits_are_asked_about():
+    with pytest.raises(InputError, match=r"'s0', 's1'.*--split COL"):
+        target_of(table(y=[*"ab"], s0=["train", "test"], s1=["test", "train"]))
+
+
+@pytest.mark.parametrize("word", ["-1", "unknown", "Unlabelled"])
+def test_a_doubtful_class_is_asked_about_however_rare(word):
+    graph = table(y=[0, 1] * 20 + [word])
+    with pytest.raises(InputError, match=f"--unlabeled={word}.*--keep-label={word}"):
+        target_of(graph)
+    assert target_of(graph, unlabeled=word).classes == ("0", "1")
+    assert word in target_of(graph, keep_label=word).classes
+
+
+@pytest.mark.parametrize("cells", [[-1, 1, 1], [-2, -1, 0, 1, 1, 2], [-1, *AMOUNTS]])
+def test_minus_one_that_can_only_be_a_label(cells):
+    graph = table(y=cells)
+    assert target_of(graph).read(graph).known.all()
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["10", "2", "1.0"] * 2, np.array([1, 2, 10])),
+        (np.array([2**62, 2**62 + 1]), np.array([2**62, 2**62 + 1])),
+        (["TRUE", "FALSE"], np.array([False, True])),
+        (["01", "02"], np.array(["01", "02"], object)),
+        (["1", "x"], np.array(["1", "x"], object)),
+    ],
+)
+def test_classes_in_their_own_type(cells, values):
+    np.testing.assert_array_equal(target_of(table(y=cells)).class_values, values, strict=True)

@@ -9,6 +9,7 @@ from nodewise.cli.console import remark
 from nodewise.cli.flags import GraphOptions, NoLabels, Out, Overwrite, about, with_options
 from nodewise.cli.predict import remark_on
 from nodewise.errors import InputError
+from nodewise.options.columns import PredictOptions
 from nodewise.options.embedding import EmbedOptions
 from nodewise.options.field import flag
 
@@ -31,6 +32,7 @@ def embed(
     out: Out,
     source: GraphOptions,
     options: EmbedOptions,
+    checks: PredictOptions,
     run: MaybeRun = None,
     target: LeftOut = None,
     save: Save = None,
@@ -54,6 +56,7 @@ def embed(
         options.verbose = not group.rank
         group.from_first(lambda: _check_outputs(out, save, (), overwrite))
         model = NodeEmbedder(**vars(options)) if run is None else _saved(run, options, target)
+        model.set_params(**vars(checks))
         graph = (read_graph if run is None else model.read_graph)(**vars(source))
         group.from_first(lambda: _check_outputs(out, save, graph.source.paths, overwrite))
         if run is None:

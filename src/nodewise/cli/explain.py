@@ -19,6 +19,7 @@ from nodewise.cli.flags import (
 from nodewise.cli.predict import check_table, load_predictor, remark_on
 from nodewise.errors import InputError
 from nodewise.explain.text import SHOWN, described
+from nodewise.options.columns import PredictOptions
 
 Nodes = Annotated[
     list[str] | None, typer.Option("--node", metavar="ID", help="A node to explain; repeatable.")
@@ -41,6 +42,7 @@ AttentionFile = Annotated[
 def explain(
     run: Run,
     source: GraphOptions,
+    checks: PredictOptions,
     node: Nodes = None,
     label: Class = None,
     limit: Limit = None,
@@ -56,7 +58,7 @@ def explain(
     if attention:
         with about("--attention"):
             check_table(attention, (), overwrite)
-    model = load_predictor(run).set_params(device=device)
+    model = load_predictor(run).set_params(**vars(checks), device=device, verbose=True)
     graph = model.read_graph(**vars(source))
     remark_on(model, graph)
     found = model.explain(graph, node or [], label=label, limit=limit, use_labels=not no_labels)

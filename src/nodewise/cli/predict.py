@@ -9,6 +9,7 @@ import typer
 from nodewise.cli.console import remark
 from nodewise.cli.flags import Device, GraphOptions, NoLabels, Out, Overwrite, Run, with_options
 from nodewise.errors import InputError
+from nodewise.options.columns import PredictOptions
 from nodewise.options.running import MEMORY_HELP, memory_bytes
 
 Only = Annotated[
@@ -25,6 +26,7 @@ def predict(
     run: Run,
     out: Out,
     source: GraphOptions,
+    checks: PredictOptions,
     only: Only = None,
     no_labels: NoLabels = False,
     device: Device = "cpu",
@@ -34,13 +36,12 @@ def predict(
     """Apply a saved model to a graph, new nodes included."""
     from nodewise.io.write import write_table
     from nodewise.pipeline.damage import applying
-    from nodewise.pipeline.predictions import predicted
     from nodewise.training.team import joined
 
     memory_bytes(memory)
     with joined(device) as group, applying(run):
         group.from_first(lambda: check_table(out, (), overwrite))
-        model = load_predictor(run)
+        model = load_predictor(run).set_params(**vars(checks), verbose=not group.rank)
         graph = model.read_graph(**vars(source))
         if not group.rank:
             remark_on(model, graph)
@@ -48,7 +49,8 @@ def predict(
         ids = [name for given in only for name in _ids(given) if name.strip()] if only else None
         if ids == []:
             raise InputError("--only names no node. Give ids, or drop it to predict every node.")
-        table = predicted(model.predictor_, graph, ids, not no_labels, device, memory)
+        model.set_params(device=device, memory=memory)
+        table = model.predict_batches(graph, only=ids, use_labels=not no_labels)
     if group.rank:
         return
     with applying(run):  # the table is made as it is written

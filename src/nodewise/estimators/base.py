@@ -7,20 +7,31 @@ from dataclasses import asdict, fields
 from functools import wraps
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
+from weakref import WeakKeyDictionary
 
 from nodewise.errors import InputError, printable
+from nodewise.estimators.checks import InputCheck
 from nodewise.files.atomic import PathLike
 from nodewise.graph.graph import Graph
 from nodewise.io.read import read_graph
 from nodewise.ops.modes import default_modes
+from nodewise.options.columns import PredictOptions
 from nodewise.options.field import check, pick, plain
 from nodewise.pipeline.damage import applying
 from nodewise.pipeline.file import write_model
+from nodewise.pipeline.predictor import Predictor
 from nodewise.pipeline.preprocessor import Preprocessor, checked_device
 
 T = TypeVar("T")
 # They describe one run on one machine, so a loaded model starts from their defaults.
-_NOT_SAVED = ("device", "verbose", "memory", "checkpoint", "checkpoint_every")
+_NOT_SAVED = (
+    "device",
+    "verbose",
+    "memory",
+    "checkpoint",
+    "checkpoint_every",
+    "allow_changed_input",
+)
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -42,7 +53,7 @@ def _guarded(method: Callable[..., T]) -> Callable[..., T]:
     return guarded
 
 
-class Estimator:
+class Estimator(PredictOptions):
     """A subclass is also a dataclass of options, which are its parameters."""
 
     kind: ClassVar[str]  # its key in a model file
@@ -57,7 +68,7 @@ class Estimator:
                 setattr(cls, name, _guarded(method))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {spec.name: getattr(self, spec.name) for spec in fields(self)}  # type: ignore[arg-type]
+        return {spec.name: getattr(self, spec.name) for spec in fields(self)}
 
     def set_params(self, **params: Any) -> Self:
         if unknown := params.keys() - self.get_params().keys():
@@ -71,7 +82,31 @@ class Estimator:
         write_model(path, {"estimator": self.kind, "params": params, **self._state()}, overwrite)
 
     def read_graph(self, graph: Any = None, **given: Any) -> Graph:
-        """:func:`nodewise.read_graph`, with the options that the training graph was read with."""
+        """:func:`nodewise.read_graph`, with the options that the training graph was read with.
+
+        A column that is mostly unseen or blank, unlike at fit, is refused unless the estimator's
+        ``allow_changed_input`` is set.
+        """
+        graph = self._read_as_at_fit(graph, given)
+        self._check(graph).columns(self._preprocessor().encoder)
+        return graph
+
+    def _read_with_labels(self, given: Any, use_labels: bool) -> Graph:
+        """:meth:`read_graph`, then the same check of the labels, which are counted aloud."""
+        graph = self.read_graph(given)
+        self._check(graph).labels(self._predictor(), use_labels)
+        return graph
+
+    def _check(self, graph: Graph) -> InputCheck:
+        """One call passes a graph along several times, so what was checked is remembered."""
+        graphs = vars(self).setdefault("_checked", WeakKeyDictionary())
+        fit = self._preprocessor(), self.allow_changed_input
+        done = graphs.setdefault(graph, {}).setdefault(fit, set())
+        return InputCheck(
+            graph, self.allow_changed_input, self._remark if self.verbose else None, done
+        )
+
+    def _read_as_at_fit(self, graph: Any, given: Mapping[str, Any]) -> Graph:
         preprocessor = self._preprocessor()
         if isinstance(graph, Graph) and not given:
             return preprocessor.orient(graph)
@@ -101,6 +136,9 @@ class Estimator:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
         return vars(self)[name]
 
+    def _predictor(self) -> Predictor:
+        return self._fitted("predictor_")
+
     def _preprocessor(self) -> Preprocessor:
         raise NotImplementedError
 
@@ -111,8 +149,8 @@ class Estimator:
         raise NotImplementedError
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy or a pickle leaves out the last graph's explainer."""
-        return {name: value for name, value in vars(self).items() if name != "_last"}
+        """A copy or a pickle leaves out what is kept about the graphs that it was given."""
+        return {k: v for k, v in vars(self).items() if k not in ("_last", "_checked")}
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import Tags, TargetTags

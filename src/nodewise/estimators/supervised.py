@@ -82,7 +82,7 @@ class NodePredictor(FitOptions, Estimator):
         self, graph: Any, *, only: Sequence[Any] | None = None, use_labels: bool = True
     ) -> Iterator[Table]:
         """:meth:`predict_table` in pieces of bounded size."""
-        graph, predictor = self.read_graph(graph), self._predictor()
+        graph, predictor = self._read_with_labels(graph, use_labels), self._predictor()
         return predicted(predictor, graph, only, use_labels, self.device, self.memory)
 
     def score(self, graph: Any, *, only: Sequence[Any] | None = None) -> float:
@@ -191,12 +191,9 @@ class NodePredictor(FitOptions, Estimator):
         return self._predictor().outputs(self._inputs(graph, use_labels))
 
     def _inputs(self, graph: Any, use_labels: bool) -> Inputs:
-        graph, predictor = self.read_graph(graph), self._predictor()
+        graph, predictor = self._read_with_labels(graph, use_labels), self._predictor()
         labels = predictor.target.read(graph) if use_labels and predictor.uses_labels else None
         return predictor.inputs(graph, labels, self.device, self.memory)
-
-    def _predictor(self) -> Predictor:
-        return self._fitted("predictor_")
 
     def _preprocessor(self) -> Preprocessor:
         return self._predictor().preprocessor

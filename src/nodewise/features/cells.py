@@ -65,9 +65,9 @@ class Cells:
         else:  # Arrow joins all of a column's chunks to take from it, so cut it short first
             start, stop = self.rows.min(initial=self.total), self.rows.max(initial=-1) + 1
             cells = self.column[start:stop].take(self.rows - start)
-        if self.form == "text":
-            cells = cells.cast(pa.large_string())
-        return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+        if isinstance(cells, pa.ChunkedArray):
+            return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+        return cells
 
     @cached_property
     def strings(self) -> pa.Array:
@@ -79,6 +79,8 @@ class Cells:
             )
         if self.form == "lists":
             return pc.binary_join(self.data.cast(pa.list_(pa.string())), " ")
+        if self.data.type in (pa.string(), pa.large_string()):
+            return self.data
         return self.data.cast(pa.large_string())
 
     @cached_property
@@ -140,8 +142,8 @@ class Cells:
         """The filled rows, less those that say ``NA``, ``null`` or the like."""
         if self.form != "text":
             return self.filled
-        short = np.asarray(pc.binary_length(self.data)) <= LONGEST_BLANK
-        words, stated = Values.of(self.data.filter(short), None), self.filled.copy()
+        short = np.asarray(pc.binary_length(self.strings)) <= LONGEST_BLANK
+        words, stated = Values.of(self.strings.filter(short), None), self.filled.copy()
         stated[short] = words.spread([not is_missing(text) for text in words.texts], False, bool)
         return stated
 

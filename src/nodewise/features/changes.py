@@ -1,20 +1,23 @@
 """How the columns given to a fitted model differ from those that it was fitted on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from nodewise.features.blocks.base import Block, Encoded, VocabularyBlock
+from nodewise.features.blocks.numbers import Boolean, truth
 from nodewise.features.blocks.sentences import Sentences
+from nodewise.features.cells import Cells
 from nodewise.features.frame import Frame
 from nodewise.features.words import quote
 
 ENOUGH = 20  # rows; fewer cannot show a change
 _SAMPLE = 1_000  # rows that are compared
 _VOCABULARY_SAMPLE = 5_000
-_RECURRING = 5  # rows; a value that fewer share may well be absent from new rows
-_COMMON = 0.1  # the share of rows from which a category is missed
+_MOST_COLUMNS = 200  # of a bag that has a column for each word
+RECURRING = 5  # rows; a value that fewer share may well be absent from new rows
+COMMON = 0.1  # the share of rows from which a category is missed
 
 
 class Change(NamedTuple):
@@ -48,12 +51,13 @@ class Baseline:
         if not isinstance(block, VocabularyBlock):
             encoded = _encoded(block, frame)
             matrix = encoded.matrix
-            stored = block.width if isinstance(matrix, np.ndarray) else matrix.nnz / matrix.shape[0]
+            density = 1 if isinstance(matrix, np.ndarray) else matrix.nnz / np.prod(matrix.shape)
+            stored = density * block.width
             return cls(stored, encoded.filled.mean(), quartiles=_quartiles(block, encoded))
         filled, _, counts, places = _tally(block, frame, _VOCABULARY_SAMPLE)
         known, shares = places >= 0, counts / max(counts.sum(), 1)
-        seen = shares[known & (counts >= _RECURRING)].sum()
-        common = known & (shares >= _COMMON) & (counts >= _RECURRING) & (block.role == "category")
+        seen = shares[known & (counts >= RECURRING)].sum()
+        common = known & (shares >= COMMON) & (counts >= RECURRING) & (block.role == "category")
         pairs = sorted(zip(places[common].tolist(), shares[common].tolist(), strict=True))
         return cls(counts[known].sum() / len(filled), filled.mean(), seen, pairs)
 
@@ -68,9 +72,11 @@ class Baseline:
             encoded = _encoded(block, frame)
             filled = encoded.filled
             other = shifted(block.name, self.quartiles, _quartiles(block, encoded))
+        if isinstance(block, Boolean) and block.words:
+            other = _reworded(frame.cells(block.name, frame.sample(_SAMPLE)))
         what = f"is blank in {1 - filled.mean():.0%} of the rows ({1 - self.filled:.0%} at fit)"
         blank = _fall(block.name, what, self.filled, filled.mean(), len(filled))
-        return max(filter(None, (blank, other)), key=lambda change: change.serious, default=None)
+        return max(filter(None, (other, blank)), key=lambda change: change.serious, default=None)
 
     def _unseen(self, block: Block, tally: "_Tally") -> Change | None:
         filled, names, counts, places = tally
@@ -86,6 +92,16 @@ class Baseline:
         if gone and new.max() >= min(gone) * rows / 2:
             return Change(block.name, f"{what}, in place of one that was common", True)
         return _fall(block.name, what, self.seen, 1 - share, rows)
+
+
+def _reworded(cells: Cells) -> Change | None:
+    """Yes or no has given way to a word that is neither."""
+    answers = truth(cells)
+    other = answers < 0
+    if other.sum() < RECURRING or ((answers == 0).any() and (answers == 1).any()):
+        return None
+    word = cells.strings[int(other.argmax())]
+    return Change(cells.name, f"holds {quote([word])} where it held yes or no", True)
 
 
 def shifted(name: str, before: list[float] | None, now: list[float] | None) -> Change | None:
@@ -125,6 +141,7 @@ def _tally(block: VocabularyBlock, frame: Frame, most: int) -> _Tally:
 
 
 def _encoded(block: Block, frame: Frame) -> Encoded:
+    block = replace(block, columns=block.columns[:: 1 + len(block.columns) // _MOST_COLUMNS])
     columns = [frame.cells(name, frame.sample(_SAMPLE)) for name in block.columns]
     if isinstance(block, Sentences):  # too slow to run only for this
         return Encoded(np.empty((len(columns[0]), 0)), columns[0].stated)
@@ -136,9 +153,9 @@ def _quartiles(block: Block, encoded: Encoded) -> list[float] | None:
     if block.kind not in ("number", "vector") or encoded.filled.sum() < ENOUGH:
         return None
     width = block.width - getattr(block, "flag", False)
-    return quartiles(encoded.matrix[encoded.filled, :width])
+    return quartiles_of(encoded.matrix[encoded.filled, :width])
 
 
-def quartiles(scores: np.ndarray) -> list[float]:
+def quartiles_of(scores: np.ndarray) -> list[float]:
     ordered = np.sort(scores, axis=None)
     return [round(float(ordered[len(ordered) * part // 4]), 1) for part in (1, 2, 3)]

@@ -11,10 +11,11 @@ from scipy.sparse import csr_array, hstack, vstack
 from nodewise.errors import InputError
 from nodewise.features import structure
 from nodewise.features.blocks.base import Block, Matrix
+from nodewise.features.blocks.kinds import KINDS
 from nodewise.features.cells import ALL, Cells, Rows
 from nodewise.features.changes import Baseline, Change
 from nodewise.features.frame import Frame, lookup
-from nodewise.features.plan import KINDS, ColumnUse, plan
+from nodewise.features.plan import ColumnUse, plan
 from nodewise.features.structure import Structure
 from nodewise.features.target import Labels, Target
 from nodewise.features.words import quote

@@ -9,11 +9,8 @@ from nodewise.errors import InputError
 from nodewise.features.artefacts import find_artefacts
 from nodewise.features.blocks import vectors
 from nodewise.features.blocks.base import Block
-from nodewise.features.blocks.categories import Category, Tags
-from nodewise.features.blocks.dates import Date
-from nodewise.features.blocks.numbers import Boolean, Number
+from nodewise.features.blocks.kinds import fit_block
 from nodewise.features.blocks.sentences import Sentences
-from nodewise.features.blocks.text import Text
 from nodewise.features.cells import Cells, evenly
 from nodewise.features.frame import Frame
 from nodewise.features.giveaway import find_giveaways, giveaway_remarks
@@ -27,13 +24,6 @@ MAX_COLUMNS = 100_000
 MAX_WIDTH = 2_000_000
 SAMPLE = 200_000  # rows that statistics are taken from
 BAG_COLUMNS = 100  # this many sparse count columns are one bag of words
-KINDS: dict[str, type[Block]] = {
-    kind.kind: kind
-    for kind in (
-        *(Number, Boolean, Category, Tags, Date, Text, Sentences),
-        *(vectors.DenseVector, vectors.SparseVector, vectors.Bag, vectors.ColumnBag),
-    )
-}
 _UNUSED = ("empty", "constant", "id-like", "give-away", "ignored", "target", "split")
 
 
@@ -181,20 +171,9 @@ def _fit_blocks(
             decisions.append(ColumnUse(name, "bag", f"one of {len(bag):,} count columns", 1))
         elif role in _UNUSED:
             decisions.append(ColumnUse(name, role, reason))
-        elif width := (block := _fit(cells[name], role, options.text_model)).width:
+        elif width := (block := fit_block(cells[name], role, options.text_model)).width:
             blocks.append(block)
             decisions.append(ColumnUse(name, block.role, reason, width))
         else:
             decisions.append(ColumnUse(name, "id-like", "nothing in it occurs twice"))
     return blocks, decisions
-
-
-def _fit(cells: Cells, role: str, text_model: str | None) -> Block:
-    if role == "bag":
-        return vectors.Bag([cells.name], vectors.sample(cells).shape[1])
-    if role == "vector":
-        return vectors.fit_vector(cells.name, vectors.sample(cells))
-    if role == "text" and text_model:
-        return Sentences.fit(cells, text_model)
-    simple = {kind.role: kind.fit for kind in (Number, Boolean, Category, Tags, Date, Text)}
-    return simple[role](cells)

@@ -41,7 +41,7 @@ class SplitRule(NamedTuple):
 
     column: str | None = None  # of train, val and test
     masks: Mapping[str, str] | None = None  # a yes-or-no column for each part
-    index: int | None = 0  # among the file's own splits; None leaves them unused
+    number: int | None = 0  # among the file's own splits; None leaves them unused
 
     @property
     def columns(self) -> list[str]:
@@ -54,8 +54,8 @@ class SplitRule(NamedTuple):
         names = {part: lookup(frame.columns, name) for part, name in (self.masks or {}).items()}
         if masks := {part: _mask(frame.cells(name)) for part, name in names.items() if name}:
             return _from_masks(masks, 0, frame)
-        if frame.source.masks and self.index is not None:
-            return _from_masks(frame.source.masks, self.index, frame)
+        if frame.source.masks and self.number is not None:
+            return _from_masks(frame.source.masks, self.number, frame)
         every, none = np.ones(frame.length, bool), np.zeros(frame.length, bool)
         return Split(every, none, none, every, every, False)
 
@@ -64,15 +64,15 @@ def choose_split(frame: Frame, asked: str | None, index: int, targets: Sequence[
     """The column that was asked for, or else the file's own split, or else one found in it."""
     if asked is not None:
         if asked.casefold() == "none" and not lookup(frame.columns, asked):
-            return SplitRule(index=None)
+            return SplitRule(number=None)
         if (name := frame.find(asked)) in targets:
             raise InputError(f"{name!r} is both --target and --split. Name two columns.")
         return SplitRule(name)
     if frame.source.masks:
-        return SplitRule(index=index)
+        return SplitRule(number=index)
     found = [name for name in split_columns(frame) if name not in targets]
-    if name := lookup(found, "split"):
-        return SplitRule(name)
+    if usual := lookup(found, "split"):
+        return SplitRule(usual)
     if len(found) > 1:
         raise InputError(
             f"{frame.source.name} has several columns of train, val and test: {quote(found)}. "
@@ -87,10 +87,13 @@ def choose_split(frame: Frame, asked: str | None, index: int, targets: Sequence[
 def split_columns(frame: Frame) -> list[str]:
     """Those that say ``train``, and otherwise only name other parts."""
     found = []
-    for name in frame.columns:
-        if frame.cells(name).form == "text" and _parts(frame.cells(name, slice(20))) is not None:
+    for name, column in frame.columns.items():
+        if frame.cells(name).form != "text" or not frame.length:
+            continue
+        first = str(column[0]).casefold()  # which rules out most columns at once
+        if first in PARTS or first in NO_VALUE:
             parts = _parts(frame.cells(name, frame.sample(_SAMPLE)))
-            if parts and "train" in parts and (len(parts) > 1 or "split" in name.casefold()):
+            if "train" in parts and (len(parts) > 1 or "split" in name.casefold()):
                 found.append(name)
     return found
 
@@ -111,15 +114,10 @@ def mask_columns(frame: Frame) -> dict[str, str]:
     return masks if named or np.sum(marks, axis=0).max() == 1 else {}
 
 
-def _parts(cells: Cells) -> set[str] | None:
-    """None if the cells hold anything else."""
-    parts = set()
-    for text in cells.values.texts:
-        if (word := text.casefold()) in PARTS:
-            parts.add(PARTS[word])
-        elif word not in NO_VALUE:
-            return None
-    return parts
+def _parts(cells: Cells) -> set[str]:
+    """Empty if the cells hold anything else."""
+    words = {text.casefold() for text in cells.values.texts} - NO_VALUE
+    return {PARTS[word] for word in words} if words <= PARTS.keys() else set()
 
 
 def _from_column(cells: Cells) -> Split:

@@ -31,7 +31,7 @@ class Target:
         blanks: the folded words that mean no label.
         delimiters: the characters that separate several labels in a cell. A multi-label target
             without any is several yes-or-no columns, or one of 0/1 vectors.
-        scale: the mean and the standard deviation of a regression's training labels.
+        scale: a regression's median and robust standard deviation, rounded.
     """
 
     columns: tuple[str, ...]
@@ -48,7 +48,8 @@ class Target:
         words = [name.casefold() for name in self.classes]
         if words and {*words} <= {"true", "false"}:
             return np.array([word == "true" for word in words])
-        if words and all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", word) for word in words):
+        whole = (re.fullmatch(r"0|-?[1-9][0-9]{0,18}", w) and abs(int(w)) < 2**63 for w in words)
+        if words and all(whole):
             return np.array([int(word) for word in words], np.int64)
         return np.array(self.classes, object)
 
@@ -60,7 +61,8 @@ class Target:
         values: dict[str, Any] = {
             k: tuple(v) if isinstance(v, list) else v for k, v in state.items()
         }
-        return cls(**values | {"split": SplitRule(*state["split"])})
+        values["split"] = SplitRule(*state["split"])
+        return cls(**values)
 
     def read(self, table: Graph | Frame) -> Labels:
         """This table's labels. The target and split columns may be absent."""
@@ -136,9 +138,17 @@ def infer_target(
             f"{read.val.sum():,} validate. --split none trains on every label."
         )
     if task.name == "regression":
-        values = read.values[read.train]
-        result = replace(result, scale=(float(values.mean()), float(values.std())))
+        result = replace(result, scale=_scale(read.values[read.train]))
     return result, remarks
+
+
+def _scale(values: np.ndarray) -> tuple[float, ...]:
+    lower, median, upper = np.quantile(values, [0.25, 0.5, 0.75])
+    spread = (upper - lower) / 1.35
+    if not spread:
+        return ()
+    digits = 1 - int(np.floor(np.log10(spread)))
+    return round(float(median), digits), round(float(spread), digits)
 
 
 def _target_columns(frame: Frame, target: str | Sequence[str] | None) -> tuple[str, ...]:

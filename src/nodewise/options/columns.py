@@ -33,6 +33,13 @@ class TargetOptions:
     split_index: int = option(0, "Which of an .npz file's splits to use.", least=0)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
+class PredictOptions:
+    allow_changed_input: bool = option(
+        False, "Go on when a column or the labels are mostly unseen or blank, unlike at fit."
+    )
+
+
 def several(value: object) -> list[str]:
     """A repeatable option's values. From Python, one value need not be wrapped in a list."""
     if value is None:

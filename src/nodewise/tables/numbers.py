@@ -96,7 +96,8 @@ def _from_text(cells: pa.Array | pa.ChunkedArray, decimal: str | None, where: st
     """Infinity stands for a stray, as NaN stands for a blank."""
     if decimal != ",":
         with suppress(pa.ArrowInvalid):  # most columns hold only plain numbers
-            _floats(cells[:100])  # a failing cast is slow, so fail early
+            if len(cells) > 5_000:
+                _floats(cells[:100])  # a failing cast is slow, so fail early
             values = _floats(cells)
             if np.count_nonzero(np.isnan(values)) == cells.null_count:
                 return values

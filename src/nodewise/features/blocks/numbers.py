@@ -26,7 +26,7 @@ def decimal_of(cells: Cells) -> str | None:
     """The decimal mark that these cells, or else their file, show."""
     if cells.form == "text":
         for count in (10, 400):
-            if mark := decimal_mark(set(cells.data.drop_null()[:count].to_pylist())):
+            if mark := decimal_mark(set(cells.strings.drop_null()[:count].to_pylist())):
                 return mark
     return cells.source.decimal
 
