@@ -8,8 +8,8 @@ import nodewise
 # A package may import those after it, and none before it.
 ORDER = [
     *("__main__", "cli", "walkthrough", "estimators", "report", "explain", "selection", "pipeline"),
-    *("members", "training", "models", "tasks", "features", "io", "store", "nn", "graph"),
-    *("tables", "files", "ops"),
+    *("members", "training", "models", "tasks", "features", "io", "store", "acceleration"),
+    *("nn", "graph", "tables", "files", "ops"),
     *("options", "errors", "lazy"),
 ]
 ROOT = Path(nodewise.__file__).parent

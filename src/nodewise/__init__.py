@@ -6,6 +6,7 @@ from nodewise.errors import InputError
 from nodewise.lazy import lazy_attributes
 
 if TYPE_CHECKING:
+    from nodewise.acceleration import accelerate
     from nodewise.estimators.embedder import NodeEmbedder
     from nodewise.estimators.loading import load
     from nodewise.estimators.supervised import NodeClassifier, NodeRegressor
@@ -20,6 +21,7 @@ __all__ = [
     "NodeClassifier",
     "NodeEmbedder",
     "NodeRegressor",
+    "accelerate",
     "load",
     "prepare",
     "read_graph",
@@ -32,6 +34,8 @@ __getattr__ = lazy_attributes(
         "NodeClassifier": "estimators.supervised",
         "NodeEmbedder": "estimators.embedder",
         "NodeRegressor": "estimators.supervised",
+        "accelerate": "acceleration",
+        "acceleration": "acceleration",
         "load": "estimators.loading",
         "prepare": "io.store_prepare",
         "read_graph": "io.read",
