@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import torch
 
-from nodewise import cli
+from nodewise import InputError, cli
 from nodewise.files.atomic import check_folder
 from nodewise.files.staging import recover
 from nodewise.training import progress
@@ -99,6 +99,16 @@ def test_running_out_of_memory_says_what_to_do(monkeypatch, capsys, library):
     message = capsys.readouterr().err
     assert "not enough memory" in message
     assert "--memory" in message
+
+
+def test_a_file_too_large_to_read_is_not_called_damaged(monkeypatch, capsys):
+    def read():
+        raise InputError("It may be damaged.") from MemoryError()
+
+    monkeypatch.setattr(cli, "application", read)
+    with pytest.raises(SystemExit, match="2"):
+        cli.main([])
+    assert "not enough memory" in capsys.readouterr().err
 
 
 def test_a_fault_of_ours_is_not_called_a_lack_of_memory(monkeypatch):

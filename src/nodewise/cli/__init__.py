@@ -50,14 +50,16 @@ def application() -> typer.Typer:
 def main(args: Sequence[str] | None = None) -> None:
     try:
         application()(args, prog_name="nodewise")
-    except InputError as error:
-        remark(f"nodewise: {error}")
-        sys.exit(2)
     except Exception as error:
-        if not out_of_memory(error):
+        # A reader calls a file damaged whatever stopped it.
+        cause = error.__cause__ if isinstance(error.__cause__, MemoryError) else error
+        if isinstance(cause, InputError):
+            remark(f"nodewise: {cause}")
+        elif out_of_memory(cause):
+            detail = str(cause).partition("\n")[0] or "an allocation failed"
+            remark(f"nodewise: There is not enough memory ({detail}). {_LESS_MEMORY}")
+        else:
             raise
-        cause = str(error).partition("\n")[0] or "an allocation failed"
-        remark(f"nodewise: There is not enough memory ({cause}). {_LESS_MEMORY}")
         sys.exit(2)
 
 
