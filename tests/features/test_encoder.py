@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from nodewise.errors import InputError
 from nodewise.features import plan
 from nodewise.features.encoder import Encoder
+from nodewise.options.columns import ROLES
 from tests.features.tables import column, dense, fit, roles, table, target_of
 
 rng = np.random.default_rng(0)
@@ -116,6 +117,18 @@ def test_any_column_encodes_and_any_target_reads_or_is_refused(data):
         assert labels.train.tolist() == [text is not None for text in labels.text]
 
 
+@pytest.mark.parametrize("role", sorted({*ROLES} - {"date", "vector", "bag"}))
+def test_the_table_that_was_fitted_on_has_not_changed(role):
+    draws, fitted = np.random.default_rng(0), 0
+    for _ in range(30):
+        cells = draws.choice(draws.choice(np.array(MESSY, object), 3), 45).tolist()
+        graph = table(c=cells, y=["a", "b", None] * 15)
+        with suppress(InputError):
+            assert fit(graph, target_of(graph), column=f"c={role}").changes(graph) == []
+            fitted += 1
+    assert fitted
+
+
 def test_a_long_memory_mapped_table(tmp_path, monkeypatch):
     monkeypatch.setattr(plan, "SAMPLE", 1_000)
     count = 120_000
@@ -133,7 +146,8 @@ def test_a_long_memory_mapped_table(tmp_path, monkeypatch):
 
 def test_no_heavy_import(request):
     code = (
-        "import sys; from tests.features.tables import *\n"
+        "import sys; from nodewise.options.columns import ROLES
+from tests.features.tables import *\n"
         "graph = table(a=['one word', 'two words'], b=[0.5, 2], y=[0, 1])\n"
         "fit(graph, target_of(graph)).transform(graph)\n"
         "assert not {'sklearn', 'torch'} & set(sys.modules)"

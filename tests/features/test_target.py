@@ -64,6 +64,7 @@ def test_task_and_classes(cells, task, classes):
         (AMOUNTS, {"task": "classes"}, "NodeRegressor"),
         ([*AMOUNTS, "3..1"], {}, "row 42, column 'y' holds '3..1'"),
         (AMOUNTS + ["pending"] * 9, {}, "holds 'pending'.*--unlabeled"),
+        ([amount * 1e-200 for amount in AMOUNTS], {}, "differ by less than 1e-100"),
         (["a", "b"], {"split_index": 1}, "--split-index"),
         ([*AMOUNTS, 1e200], {}, "row 42, column .y. holds .1e\\+200.; the limit"),
     ],

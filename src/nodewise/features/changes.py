@@ -8,7 +8,6 @@ import numpy as np
 from nodewise.features.blocks.base import Block, Encoded, VocabularyBlock
 from nodewise.features.blocks.numbers import Boolean, truth
 from nodewise.features.blocks.sentences import Sentences
-from nodewise.features.cells import Cells
 from nodewise.features.frame import Frame
 from nodewise.features.words import quote
 
@@ -53,10 +52,11 @@ class Baseline:
             matrix = encoded.matrix
             density = 1 if isinstance(matrix, np.ndarray) else matrix.nnz / np.prod(matrix.shape)
             stored = density * block.width
-            return cls(stored, encoded.filled.mean(), quartiles=_quartiles(block, encoded))
+            seen = isinstance(block, Boolean) and block.words and not _reworded(block, frame)
+            return cls(stored, encoded.filled.mean(), float(seen), [], _quartiles(block, encoded))
         filled, _, counts, places = _tally(block, frame, _VOCABULARY_SAMPLE)
         known, shares = places >= 0, counts / max(counts.sum(), 1)
-        seen = shares[known & (counts >= RECURRING)].sum()
+        seen = counts[known & (counts >= RECURRING)].sum() / max(counts.sum(), 1)
         common = known & (shares >= COMMON) & (counts >= RECURRING) & (block.role == "category")
         pairs = sorted(zip(places[common].tolist(), shares[common].tolist(), strict=True))
         return cls(counts[known].sum() / len(filled), filled.mean(), seen, pairs)
@@ -72,8 +72,8 @@ class Baseline:
             encoded = _encoded(block, frame)
             filled = encoded.filled
             other = shifted(block.name, self.quartiles, _quartiles(block, encoded))
-        if isinstance(block, Boolean) and block.words:
-            other = _reworded(frame.cells(block.name, frame.sample(_SAMPLE)))
+        if isinstance(block, Boolean) and self.seen:
+            other = _reworded(block, frame)
         what = f"is blank in {1 - filled.mean():.0%} of the rows ({1 - self.filled:.0%} at fit)"
         blank = _fall(block.name, what, self.filled, filled.mean(), len(filled))
         return max(filter(None, (other, blank)), key=lambda change: change.serious, default=None)
@@ -94,8 +94,9 @@ class Baseline:
         return _fall(block.name, what, self.seen, 1 - share, rows)
 
 
-def _reworded(cells: Cells) -> Change | None:
+def _reworded(block: Block, frame: Frame) -> Change | None:
     """Yes or no has given way to a word that is neither."""
+    cells = frame.cells(block.name, frame.sample(_SAMPLE))
     answers = truth(cells)
     other = answers < 0
     if other.sum() < RECURRING or ((answers == 0).any() and (answers == 1).any()):

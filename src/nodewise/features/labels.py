@@ -145,7 +145,9 @@ def flagged(
 
 def _multi_hot(cells: Cells, width: int) -> np.ndarray:
     data = cells.data if cells.form == "vectors" else vectors(cells, width)
-    flags = np.array(data if isinstance(data, np.ndarray) else data.toarray(), np.float32)
+    flags = (
+        (data if isinstance(data, np.ndarray) else data.toarray()).clip(-2, 2).astype(np.float32)
+    )
     flags[(flags == -1).all(axis=1)] = np.nan
     return flags
 

@@ -193,6 +193,11 @@ def _check_training(target: Target, read: Labels, cells: Cells) -> list[str]:
             "--split none sets aside)."
         )
     if target.task == "regression":
+        if np.ptp(values) < 1 / labels.LARGEST:
+            raise InputError(
+                f"{cells.where}: the labels differ by less than {1 / labels.LARGEST:g}. "
+                "Predict the amounts in a smaller unit, or their logarithm."
+            )
         return []
     multi = target.task == "multilabel"
     counts = values.sum(axis=0) if multi else np.bincount(values, minlength=len(target.classes))

@@ -77,8 +77,10 @@ def items(cell: str | tuple[str, ...], delimiters: str = DELIMITERS) -> list[str
         parts = cell
     elif is_bracketed(cell):
         parts = _listed(cell[1:-1], delimiters)
+    elif len(delimiters) == 1:
+        parts = cell.split(delimiters)
     else:
-        parts = re.split(f"[{re.escape(delimiters)}]", cell) if delimiters else [cell]
+        parts = re.split(f"[{re.escape(delimiters)}]", cell)
     return [text for part in parts if (text := str(part).strip())]
 
 

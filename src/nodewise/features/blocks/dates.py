@@ -44,7 +44,7 @@ class Date(Block):
         cycles = [
             name
             for name, period in _PERIODS.items()
-            if np.ptp(seen) >= period and np.ptp(_past(seen, period)) > 0
+            if len(seen) and np.ptp(seen) >= period and np.ptp(_past(seen, period)) > 0
         ]
         scale, blanks = fit_scale(times[:, None], rounded=True), len(seen) < len(times)
         lenient = bool(not_dates(cells, times).any())
