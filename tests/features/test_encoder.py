@@ -146,8 +146,7 @@ def test_a_long_memory_mapped_table(tmp_path, monkeypatch):
 
 def test_no_heavy_import(request):
     code = (
-        "import sys; from nodewise.options.columns import ROLES
-from tests.features.tables import *\n"
+        "import sys; from tests.features.tables import *\n"
         "graph = table(a=['one word', 'two words'], b=[0.5, 2], y=[0, 1])\n"
         "fit(graph, target_of(graph)).transform(graph)\n"
         "assert not {'sklearn', 'torch'} & set(sys.modules)"
