@@ -7,6 +7,7 @@ import pytest
 import torch
 from torch.nn import Linear
 
+from nodewise import accelerate
 from tests.acceleration.compare import compare, in_form, results
 from tests.nn.parity import EDGES, NODES, features, pyg, random_edges
 
@@ -157,8 +158,6 @@ def test_options(name, options, path, bipartite):
 
 
 def test_cached_layers_keep_their_first_graph_as_in_pyg():
-    from nodewise import accelerate
-
     layer, x, first, second = (
         pyg.GCNConv(5, 3, cached=True),
         features(),
@@ -168,3 +167,14 @@ def test_cached_layers_keep_their_first_graph_as_in_pyg():
     for edges in (first, second):
         torch.testing.assert_close(faster(x, edges), layer(x, edges))
     assert torch.equal(faster._cached_edge_index[0], layer._cached_edge_index[0])
+
+
+@pytest.mark.parametrize("name", ["SAGEConv", "GraphConv", "GINConv"])
+def test_a_sorted_edge_index_whose_last_nodes_are_isolated(name):
+    from torch_geometric import EdgeIndex
+
+    layer, x, edges = made(name), features(channels=WIDTH), random_edges()
+    edges = edges[:, edges[1].argsort()].contiguous()
+    expected, given = layer(x, edges), EdgeIndex(edges, sort_order="col")
+    for _ in range(2):
+        torch.testing.assert_close(accelerate(layer)(x, given), expected)

@@ -107,6 +107,24 @@ def test_operands_may_be_written_over_after_use(mode):
         torch.testing.assert_close(accelerate(layer)(*given), expected)
 
 
+@pytest.mark.parametrize(
+    ("name", "aggr"), [("row", "max"), ("weighted", "sum"), ("edge vector", "sum")]
+)
+def test_the_input_may_be_written_over_afterwards(name, aggr):
+    class Residual(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.layer = Layer(SUMMED[name], aggr=aggr)
+
+        def forward(self, x, *graph):
+            x = 2 * x
+            x += self.layer(x, *graph)
+            return x
+
+    given = features(), random_edges(), features(EDGES, 1), features(EDGES)
+    assert compare(Residual(), *given) == ["aggregation"]
+
+
 def test_a_row_that_message_keeps_is_usable_afterwards():
     kept, x, edges = [], features(), random_edges()
     accelerate(Layer(lambda i, j, w, e: kept.append(j) or j))(x, edges)

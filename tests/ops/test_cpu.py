@@ -12,6 +12,7 @@ from nodewise.ops.attention import neighbor_attention
 from nodewise.ops.cpu.mostly_zero import is_mostly_zero
 from nodewise.ops.cpu.simd_attention import CHUNK
 from nodewise.ops.linear import linear, sparse_product
+from nodewise.ops.messages import message_sum
 from nodewise.ops.pointwise import activate
 from tests.ops.primitive_cases import PrimitiveCases, agree, attention_case, make_graph, random
 
@@ -165,3 +166,14 @@ def test_max_over_long_rows(width, rounded, two_threads):
     out = neighbor_max(adj, x.requires_grad_())
     assert out.isnan().nonzero().tolist() == [[1, 0]]
     assert torch.autograd.grad(out.sum(), x)[0].sum().round() == 8 * width - 1
+
+
+def test_second_derivatives_of_the_message_sum():
+    adj, found = make_graph("hub", 0), []
+    for dtype in (torch.float32, torch.float64):
+        x = random(0, adj.shape[1], 3).to(dtype).requires_grad_()
+        edge = x[adj.targets()].sin()  # an input that follows from the other
+        loss = message_sum(adj, x, edge, "elu").tanh().sum()
+        (slope,) = torch.autograd.grad(loss, x, create_graph=True)
+        found.append(torch.autograd.grad(slope.square().sum(), x)[0].float())
+    torch.testing.assert_close(*found, atol=1e-3, rtol=1e-3)

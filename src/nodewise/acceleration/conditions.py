@@ -1,6 +1,5 @@
 """When a call may leave PyG's path. A function named ``*_obstacle`` returns why not, or None."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -12,11 +11,7 @@ from nodewise.nn.hooks import has_hooks
 from nodewise.ops.autograd import in_forward_mode
 
 # The tests pass on these. Equations restate a layer's forward, which another version may change.
-KNOWN_VERSIONS = ("2.8",)
-# Converting a new graph costs more than the kernels save, unless it has this many edges and
-# their messages hold this many values. A narrow message costs PyG about as much as a wider one.
-MIN_EDGES, MIN_VALUES = 1024, 1 << 19
-_NARROW = 64
+KNOWN_VERSIONS = ("2.6", "2.7", "2.8")
 
 STAGES = ("forward", "message", "aggregate", "update", "message_and_aggregate", "edge_update")
 _PYG_HOOKS = [
@@ -39,6 +34,11 @@ def version_obstacle() -> str | None:
     return f"nodewise knows PyG {', '.join(KNOWN_VERSIONS)}, and this is {__version__}"
 
 
+def is_traced() -> bool:
+    """If so, even reading a tensor's size would be recorded."""
+    return bool(torch._C._get_tracing_state() or torch._C._len_torch_dispatch_stack())
+
+
 def context_obstacle() -> str | None:
     """What this thread is doing that needs to see torch's own operations."""
     state = torch._C
@@ -46,7 +46,7 @@ def context_obstacle() -> str | None:
         return "torch.compile is running"
     modes = map(state._get_function_stack_at, range(state._len_torch_function_stack()))
     foreign_mode = any(not isinstance(mode, OwnMode) for mode in modes)
-    if state._get_tracing_state() or state._len_torch_dispatch_stack() or foreign_mode:
+    if is_traced() or foreign_mode:
         return "it is being traced, or a torch mode is active"
     if state._are_functorch_transforms_active() or in_forward_mode():
         return "torch.func or forward-mode differentiation is running"
@@ -114,30 +114,6 @@ def is_edge_index(edges: Any) -> bool:
         return False
     indices = edges.dtype in (torch.int64, torch.int32) and edges.layout is torch.strided
     return indices and edges.is_cpu and edges.dim() == 2 and edges.shape[0] == 2
-
-
-def edge_count(edges: Any) -> int:
-    """0 unless this is a graph that the kernels can read."""
-    if is_edge_index(edges):
-        return edges.shape[1]
-    return edges._nnz() if is_sparse_matrix(edges) else 0
-
-
-def is_large(arguments: Iterable[Any]) -> bool:
-    """Whether a call may gain. It reads little, since on a small graph that shows in the time."""
-    edges, width = 0, 0
-    for argument in arguments:
-        if type(argument) is tuple and argument:
-            argument = argument[0]
-        if not isinstance(argument, Tensor):
-            continue
-        if argument.layout is not torch.strided:
-            edges = edges or edge_count(argument)
-        elif argument.dtype is torch.float32:
-            width = width or (argument.shape[-1] if argument.dim() > 1 else 0)
-        elif argument.dim() == 2 and argument.shape[0] == 2:
-            edges = max(edges, argument.shape[1])
-    return edges >= MIN_EDGES and edges * max(width, _NARROW) >= MIN_VALUES
 
 
 def reduction(layer: Any) -> str | None:

@@ -59,7 +59,11 @@ class Deferred(Tensor):
     @staticmethod
     def of(message: Message, shape: Any, recording: Recording) -> "Deferred":
         rows = Tensor._make_wrapper_subclass(
-            Deferred, shape, dtype=torch.float32, device="cpu", requires_grad=recording.grad_enabled
+            Deferred,
+            shape,
+            dtype=torch.float32,
+            device=message.x.device,
+            requires_grad=recording.grad_enabled,
         )
         rows.message, rows.recording, rows.value = message, recording, None
         rows.edge_version = _version(message.edge)

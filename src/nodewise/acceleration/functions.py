@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nodewise.acceleration import conditions
+from nodewise.acceleration import size as graph_sizes
 from nodewise.acceleration.conditions import OwnMode, context_obstacle, is_dense, is_sparse_matrix
 from nodewise.nn.dense import summed
 from nodewise.nn.drop import dropout
@@ -48,7 +48,7 @@ def _sparse_product(*args: Any, **kwargs: Any) -> Tensor | None:
     fits = x.dim() == 2 and len(x) == matrix.shape[1] and x.numel() > 0
     if not fits or reduce not in ([], ["sum"], ["mean"]):
         return None
-    if matrix._nnz() < conditions.MIN_EDGES or context_obstacle():
+    if matrix._nnz() < graph_sizes.MIN_EDGES or context_obstacle():
         return None
     return summed(weighted(from_sparse(matrix), None, Normalization(mean="mean" in reduce), x), x)
 
@@ -61,37 +61,38 @@ _FASTER: dict[Any, Callable[..., Tensor | None]] = {
 }
 
 
-class _FasterFunctions(OwnMode):
+class FasterFunctions(OwnMode):
+    saw_dropout = False
+
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         if not torch.compiler.is_compiling() and func in _FASTER:
+            if func is functional.dropout and kwargs.get("training") and kwargs.get("p"):
+                self.saw_dropout = True
             out = _FASTER[func](*args, **kwargs)
             if out is not None:
                 return out
         return func(*args, **kwargs)
 
 
-_MODE = _FasterFunctions()
-
-
-def _is_on() -> bool:
+def faster_functions_are_on() -> bool:
     depth = torch._C._len_torch_function_stack()
-    return depth > 0 and torch._C._get_function_stack_at(depth - 1) is _MODE
+    return depth > 0 and type(torch._C._get_function_stack_at(depth - 1)) is FasterFunctions
 
 
 def with_faster_functions(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    if _is_on():
+    if faster_functions_are_on():
         return function(*args, **kwargs)
-    with _MODE:
+    with FasterFunctions():
         return function(*args, **kwargs)
 
 
 def with_torch_functions(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """For code that gains nothing from the mode, which adds a microsecond to every operation."""
-    if not _is_on():
+    if not faster_functions_are_on():
         return function(*args, **kwargs)
-    torch._C._pop_torch_function_stack()
+    mode = torch._C._pop_torch_function_stack()
     try:
         return function(*args, **kwargs)
     finally:
-        torch._C._push_on_torch_function_stack(_MODE)
+        torch._C._push_on_torch_function_stack(mode)

@@ -2,21 +2,17 @@
 
 from typing import Any
 
-import torch
-
-from nodewise.acceleration.conditions import context_obstacle, is_large, layer_obstacle
+from nodewise.acceleration.conditions import context_obstacle, is_traced, layer_obstacle
 from nodewise.acceleration.equations import equation_for
 from nodewise.acceleration.route import REFUSALS, Route
+from nodewise.acceleration.size import graph_size, is_large
 from nodewise.acceleration.view import class_obstacle, forward_on_view
-
 
 _SMALL = Route("PyG", "its graph is too small to gain, or in a form that the kernels do not read")
 
 
 def call_layer(layer: Any, args: Any, kwargs: Any) -> tuple[Any, Route]:
-    # Under tracing, even reading a size would be recorded.
-    traced = torch._C._get_tracing_state() or torch._C._len_torch_dispatch_stack()
-    if not traced and not is_large((*args, *kwargs.values())):
+    if not is_traced() and not is_large(*graph_size((*args, *kwargs.values()))):
         return layer._call_impl(*args, **kwargs), _SMALL
     if reason := context_obstacle() or layer_obstacle(layer) or class_obstacle(layer):
         return layer._call_impl(*args, **kwargs), Route("PyG", reason)

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nodewise.acceleration import conditions
-from nodewise.acceleration.conditions import edge_count, is_dense, reduction
+from nodewise.acceleration import size as graph_sizes
+from nodewise.acceleration.conditions import is_dense, reduction
 from nodewise.acceleration.deferred import Deferred, Escaped, Message, Recording, computed
 from nodewise.acceleration.functions import with_torch_functions
 from nodewise.acceleration.reduce import reduced
@@ -33,7 +33,7 @@ def propagate(layer: Any, edges: Any, *args: Any, **kwargs: Any) -> tuple[Any, R
 def _uses_sparse_product(layer: Any, edges: Any) -> bool:
     """Whether PyG would call ``message_and_aggregate``, which need not agree with ``message``."""
     reduce = reduction(layer)
-    if edge_count(edges) < conditions.MIN_EDGES:
+    if graph_sizes.edge_count(edges) < graph_sizes.MIN_EDGES:
         raise Declined("it propagates over a small graph, or one that the kernels do not read")
     if reduce is None:
         raise Declined("its aggregation is not a sum, mean, maximum or minimum")
@@ -75,7 +75,7 @@ def _collect(
     size, sources = layer._check_input(edges, kwargs.get("size")), {}
     for name in layer._user_args:
         data = kwargs.get(name.removesuffix("_j")) if name.endswith("_j") else None
-        pair = data if isinstance(data, tuple | list) else {side: data, 1 - side: None}
+        pair: Any = data if isinstance(data, tuple | list) else {side: data, 1 - side: None}
         if len(pair) == 2 and is_dense(x := pair[side]) and x.dim() > 1 and x.numel():
             sources[name] = x
             for end in (0, 1):
@@ -84,15 +84,22 @@ def _collect(
     if not sources:
         raise Declined("its message reads no float32 rows of the neighbours")
     others = [name for name in layer._user_args if name not in sources]
-    # On a COO tensor, this method of PyG's counts as a write in place.
-    given = layer._collect(
-        others, edges.to_sparse_csr() if edges.is_sparse else edges, size, kwargs
-    )
+    given = layer._collect(others, _harmless(layer, edges), size, kwargs)
     for name, x in sources.items():
         shape = list(x.shape)
         shape[layer.node_dim] = len(given["index"])
         given[name] = Deferred.of(Message(x), shape, recording)
     return given
+
+
+def _harmless(layer: Any, edges: Any) -> Any:
+    """The graph in a form that PyG's ``_collect`` leaves as it is.
+
+    That marks a COO tensor as written to, and makes an ``EdgeIndex`` guess its own size.
+    """
+    if hasattr(edges, "as_tensor") and "ptr" not in layer.inspector.get_param_names("message"):
+        return edges.as_tensor()
+    return edges.to_sparse_csr() if edges.is_sparse else edges
 
 
 def _check_unambiguous(layer: Any, edges: Any, kwargs: dict[str, Any]) -> None:

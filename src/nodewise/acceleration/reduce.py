@@ -25,6 +25,8 @@ def reduced(layer: Any, edges: Any, messages: Any, targets: int) -> Tensor | Non
     if reduce in ("max", "min") and (message.weights is not None or message.edge is not None):
         return None
     x = message.x.movedim(layer.node_dim, 0)
+    if reduce == "max" or message.edge is not None or tracked(message.weights):
+        x = x.clone()  # these keep x for the backward pass, and PyG allows `x += layer(x, ...)`
     edges = edges.as_tensor() if hasattr(edges, "as_tensor") else edges
     try:
         adj = input_graph(edges, (targets, len(x)), is_reversed(layer), x.device).adj

@@ -50,7 +50,9 @@ def rgcn(layer: Any, call: Call, edge_type: Tensor) -> Tensor:
 
     def converted(convert: Callable[[TypedEdges], T]) -> T:
         parts, key = [call.edges, edge_type], (convert, *settings)
-        return remember(key, call.edges, parts, lambda: convert(_typed(*parts, *settings)))
+        return remember(
+            key, call.edges, parts, lambda: convert(_typed(call.edges, edge_type, *settings))
+        )
 
     if weight.dim() == 3 and len(weight) * max(shape) <= 2 * len(edge_type):
         products = product(call.x, weight.transpose(0, 1).flatten(1))

@@ -31,7 +31,7 @@ def class_obstacle(layer: Any) -> str | None:
 
 def forward_on_view(layer: Any, args: Any, kwargs: Any) -> tuple[Any, Route]:
     taken: list[Route] = []
-    view: Any = object.__new__(_view_class(type(layer)))
+    view: Any = object.__new__(_view_class(layer.__class__))
     object.__setattr__(view, "__dict__", vars(layer))
     object.__setattr__(view, "_viewed", (layer, taken))
     out = with_faster_functions(view.forward, *args, **kwargs)

@@ -21,7 +21,7 @@ T = TypeVar("T")
 MAX_ENTRIES = 64
 # An entry may outlive its tensor, since `edge_index.flip(0)` makes an equal one at every step.
 MAX_ORPHANED_EDGES = 3_000_000
-_BLOCK = 4096
+_BLOCK, _SAMPLE = 4096, 16
 _BITS = {2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 
@@ -29,6 +29,7 @@ _BITS = {2: torch.int16, 4: torch.int32, 8: torch.int64}
 class _Entry:
     key: Hashable
     owner: weakref.ref
+    sample: bytes
     copies: list[Tensor]
     value: Any
 
@@ -43,14 +44,15 @@ def remember(key: Hashable, owner: Tensor, parts: Sequence[Tensor], make: Callab
     ``owner`` is the caller's object that they came from.
     """
     key = key, *((part.shape, part.dtype, part.device) for part in parts)
+    sample = _sample(parts[-1])
     for entry in _entries:
-        if entry.key == key and all(map(_equal, parts, entry.copies)):
+        if entry.sample == sample and entry.key == key and all(map(_equal, parts, entry.copies)):
             if entry.owner() is None:
                 entry.owner = weakref.ref(owner, _trim)
             if _entries[:1] != (entry,):
                 _keep([entry, *(other for other in _entries if other is not entry)])
             return entry.value
-    entry = _Entry(key, weakref.ref(owner, _trim), [_copy(part) for part in parts], make())
+    entry = _Entry(key, weakref.ref(owner, _trim), sample, [_copy(part) for part in parts], make())
     _keep([entry, *(old for old in _entries if old.owner() is not owner or old.key != key)])
     return entry.value
 
@@ -78,6 +80,13 @@ def _keep(entries: Sequence[_Entry]) -> None:
 def _bits(part: Tensor) -> Tensor:
     """Floats as integers, so that NaN equals itself."""
     return part.detach().view(_BITS[part.element_size()]) if part.is_floating_point() else part
+
+
+def _sample(part: Tensor) -> bytes:
+    """A few of the values, which tell most batches of one size apart without a full comparison."""
+    if not part.is_cpu:
+        return b""
+    return _bits(part).numpy()[..., :: part.shape[-1] // _SAMPLE + 1].tobytes()
 
 
 def _copy(part: Tensor) -> Tensor:

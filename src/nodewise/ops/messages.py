@@ -68,7 +68,8 @@ class _MessageSum(Function):
         of_x, of_edge, of_weights = ctx.needs_input_grad[4:]
         if torch.is_grad_enabled():  # a second derivative is wanted
             # Fresh views, so that an input computed from another gets only its own gradient.
-            x, edge, weights = (t if t is None else t.view_as(t) for t in (x, edge, weights))
+            x, edge = x.view_as(x), edge.view_as(edge)
+            weights = None if weights is None else weights.view_as(weights)
             out = reference.message_sum(ctx.adj, x, edge, ctx.activation, weights, ctx.listed)
             grads = differentiable_gradients([out], [grad], [x, edge, weights])
             return None, None, None, None, *grads

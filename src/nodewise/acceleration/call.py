@@ -4,66 +4,30 @@
 ``Module.compile`` works. The module's class, ``forward`` and ``state_dict`` stay as they were.
 """
 
-import warnings
 import weakref
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch.nn import Module
 
-from nodewise.acceleration.conditions import context_obstacle, version_obstacle
-from nodewise.acceleration.functions import with_faster_functions, with_torch_functions
+from nodewise.acceleration.conditions import context_obstacle, is_traced, version_obstacle
+from nodewise.acceleration.functions import (
+    FasterFunctions,
+    faster_functions_are_on,
+    with_torch_functions,
+)
 from nodewise.acceleration.layers import call_layer
 from nodewise.acceleration.route import Route
+from nodewise.acceleration.size import graph_size, is_large
 from nodewise.nn.hooks import has_hooks
 
-Model = TypeVar("Model", bound=Module)
 _CALL = "_compiled_call_impl"  # torch leaves it out of copies and pickles
 _KEPT = "_nodewise"  # the same object, which goes with a copy and there restores the first
 _REPLICATE = "_replicate_for_data_parallel"
 _NOT_SCRIPTED = "__jit_ignored_attributes__"
 
 
-def accelerate(model: Model) -> Model:
-    """Run a PyG model, or one layer, on nodewise's kernels. It is changed in place, and returned.
-
-    The modules keep their classes and ``state_dict``. Any call that the kernels cannot serve with
-    PyG's result takes PyG's own path: see :func:`routes`. :func:`restore` undoes this.
-    """
-    if not isinstance(model, Module):
-        raise TypeError(f"accelerate takes a torch.nn.Module, not {type(model).__name__}")
-    if reason := version_obstacle():
-        warnings.warn(f"the model was not accelerated: {reason}", stacklevel=2)
-        return model
-    for module in model.modules():
-        # A part may be called without the whole, as by model.encode() or after to_hetero.
-        has_layers = any(map(_is_layer, module.modules()))
-        if module is model or has_layers or isinstance(module, torch.nn.Dropout):
-            AcceleratedCall().attach(module)
-    return model
-
-
-def restore(model: Model) -> Model:
-    """Undo :func:`accelerate`, in place."""
-    for module in model.modules():
-        _detach(module)
-    return model
-
-
-def routes(model: Module) -> dict[str, Route]:
-    """For each message-passing layer by name, how its latest call was served and why."""
-    found = {}
-    for name, module in model.named_modules():
-        if _is_layer(module):
-            call = module._compiled_call_impl
-            if isinstance(call, AcceleratedCall):
-                found[name] = call.route
-            else:
-                found[name] = Route("PyG", version_obstacle() or "it is not accelerated")
-    return found
-
-
-def _detach(module: Module) -> None:
+def detach(module: Module) -> None:
     attributes = vars(module)
     if isinstance(attributes.get(_CALL), AcceleratedCall):
         del attributes[_CALL]
@@ -72,16 +36,23 @@ def _detach(module: Module) -> None:
             attributes.pop(name, None)
 
 
-def _is_layer(module: Module) -> bool:
+def is_layer(module: Module) -> bool:
     from torch_geometric.nn import MessagePassing
 
     return isinstance(module, MessagePassing)
+
+
+def _is_data(argument: Any) -> bool:
+    from torch_geometric.data import Data
+
+    return isinstance(argument, Data)
 
 
 class AcceleratedCall:
     """What calling an accelerated module runs. Pickled models name this class."""
 
     route = Route("not called", "its route depends on its input")
+    drops = True  # whether its latest call in training used dropout
     module: Any = None  # a weak reference, so that a model is freed as soon as it is dropped
 
     def attach(self, module: Module) -> None:
@@ -89,7 +60,7 @@ class AcceleratedCall:
         compiled = current is not None and not isinstance(current, AcceleratedCall)
         if compiled or isinstance(module, torch.jit.ScriptModule):
             return
-        self.module, self.is_layer = weakref.ref(module), _is_layer(module)
+        self.module, self.is_layer = weakref.ref(module), is_layer(module)
         vars(module).update({_CALL: self, _KEPT: self, _REPLICATE: self.replicate})
         ignored = getattr(type(module), _NOT_SCRIPTED, [])
         vars(module)[_NOT_SCRIPTED] = [*ignored, _CALL, _KEPT, _REPLICATE]
@@ -101,15 +72,33 @@ class AcceleratedCall:
         if self.is_layer:
             out, self.route = with_torch_functions(call_layer, module, args, kwargs)
             return out
-        if has_hooks(module) or context_obstacle():
+        if faster_functions_are_on() or not self._may_gain(module, args, kwargs):
             return module._call_impl(*args, **kwargs)
-        return with_faster_functions(module._call_impl, *args, **kwargs)
+        with FasterFunctions() as mode:
+            out = module._call_impl(*args, **kwargs)
+        if module.training:
+            self.drops = mode.saw_dropout
+        return out
+
+    def _may_gain(self, module: Module, args: Any, kwargs: Any) -> bool:
+        """The function mode costs a few percent on a small graph, where only dropout repays it."""
+        if isinstance(module, torch.nn.Dropout):
+            if not (module.training and module.p):
+                return False
+        elif not (module.training and self.drops) and not is_traced():
+            given = [*args, *kwargs.values()]
+            if given and _is_data(given[0]):
+                given += [given[0].x, given[0].edge_index]
+            edges, width = graph_size(given)
+            if edges and not is_large(edges, width):
+                return False
+        return not (has_hooks(module) or context_obstacle())
 
     def replicate(self) -> Module:
         """``DataParallel`` copies ``__dict__``, so its replicas would call the original."""
         module = self.module()
         replica = type(module)._replicate_for_data_parallel(module)
-        _detach(replica)
+        detach(replica)
         return replica
 
     def __getstate__(self) -> dict[str, Any]:
