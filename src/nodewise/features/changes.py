@@ -12,7 +12,7 @@ from nodewise.features.frame import Frame
 from nodewise.features.words import quote
 
 ENOUGH = 20  # rows; fewer cannot show a change
-_SAMPLE = 1_000  # rows that are compared
+_SAMPLE = 2_000  # rows that are compared
 _VOCABULARY_SAMPLE = 5_000
 _MOST_COLUMNS = 200  # of a bag that has a column for each word
 RECURRING = 5  # rows; a value that fewer share may well be absent from new rows

@@ -127,11 +127,12 @@ def _repeats_ids(cells: Cells, frame: Frame) -> bool:
     """The column is a copy of the ids, however much like prose or measurements they look."""
     if frame.ids is None or len(cells) < 20:
         return False
-    some = cells.take(evenly(len(cells), 20))
-    keys = some.values.spread(some.values.keys, None, object)
-    return all(
-        key == fold(own) for key, own in zip(keys, frame.ids(some.row_numbers()), strict=True)
-    )
+    for rows in (slice(1), evenly(len(cells), 20)):  # the first row rules most columns out
+        some = cells.take(rows)
+        keys = some.values.spread(some.values.keys, None, object).tolist()
+        if keys != [fold(own) for own in frame.ids(some.row_numbers())]:
+            return False
+    return True
 
 
 def _bag_columns(

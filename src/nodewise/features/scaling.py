@@ -9,6 +9,7 @@ from nodewise.files.scratch import slices
 Scale = Mapping[str, np.ndarray]  # pivot, center and spread, one entry per column
 _LINEAR = 3.0  # standard deviations; beyond them growth is logarithmic
 _HUGE = 1e100  # squares must stay finite
+_LARGEST = np.finfo(np.float64).max
 _TILE = 1 << 16  # values handled at a time, within the cache
 
 
@@ -58,12 +59,16 @@ def scaled(values: np.ndarray, scale: Scale) -> np.ndarray:
         raise ValueError(f"expected {len(scale['center'])} columns, not the shape {values.shape}")
     result, bent = np.empty(values.shape, np.float32), scale["pivot"] > 0
     for span in slices(len(values), max(1, _TILE // max(1, values.shape[1]))):
-        scores = np.clip(values[span], -_HUGE, _HUGE, dtype=np.float64)
-        scores[:, bent] = np.arcsinh(scores[:, bent] / scale["pivot"][bent])
+        scores = values[span].astype(np.float64)
+        np.clip(scores, -_HUGE, _HUGE, out=scores)
+        if bent.any():
+            scores[:, bent] = np.arcsinh(scores[:, bent] / scale["pivot"][bent])
+        scores -= scale["center"]
         with np.errstate(over="ignore"):
-            scores = (scores - scale["center"]) / scale["spread"]
-        far = ~(np.abs(scores) <= _LINEAR)  # blanks too
-        tail = np.nan_to_num(scores[far])
-        scores[far] = np.sign(tail) * (_LINEAR + np.log1p(np.maximum(np.abs(tail) - _LINEAR, 0)))
+            scores /= scale["spread"]
+        far = np.flatnonzero(~(np.abs(scores) <= _LINEAR))  # blanks too
+        tail = scores.flat[far]
+        sizes = _LINEAR + np.log1p(np.minimum(np.abs(tail), _LARGEST) - _LINEAR)
+        scores.flat[far] = np.where(np.isnan(tail), 0, np.copysign(sizes, tail))
         result[span] = scores
     return result

@@ -89,7 +89,7 @@ def ambiguous(cell: str, where: str) -> InputError:
 
 
 def _floats(cells: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    return np.asarray(pc.cast(cells, pa.float64(), safe=False))
+    return np.asarray(cells if cells.type == pa.float64() else cells.cast(pa.float64(), safe=False))
 
 
 def _from_text(cells: pa.Array | pa.ChunkedArray, decimal: str | None, where: str) -> np.ndarray:
