@@ -23,7 +23,6 @@ from benchmarks.accuracy import spread, with_split
 from benchmarks.harness import table
 from benchmarks.peers.simple_models import Baselines
 from nodewise.members.blend import held_out_loss
-from nodewise.selection import fit as fitting
 from nodewise.selection.mixing import Mixer
 
 RECORDS = (
@@ -52,11 +51,11 @@ def records(bench):
         tests, seconds, losses = [], [], defaultdict(list)
         for run in range(bench.args.runs):
             case, start = tasks.load(name, run), time.process_time()
-            with mock.patch.object(fitting, "Mixer", wraps=Mixer) as made:
+            with mock.patch.object(Mixer, "of", wraps=Mixer.of) as made:
                 model = case.fit(seed=run, effort=bench.args.effort)
             seconds.append(time.process_time() - start)
             tests.append(model.metrics_["test"])
-            for kind, rise in ablation(model, Mixer(*made.call_args.args)).items():
+            for kind, rise in ablation(model, Mixer.of(*made.call_args.args)).items():
                 losses[kind].append(rise)
         rises = {kind: 100 * sum(found) / len(tests) for kind, found in losses.items()}
         row(
@@ -74,7 +73,8 @@ def ablation(model, mixer):
     kinds, task = np.array(names[: len(mixer.scores)]), mixer.task
 
     def loss(kept):
-        some = replace(mixer, scores=mixer.scores[kept], uses_labels=mixer.uses_labels[kept])
+        parts = ("scores", "uses_labels", "trust")
+        some = replace(mixer, **{part: getattr(mixer, part)[kept] for part in parts})
         return held_out_loss(task, task.unlink(some.cross_fitted(0), 1e-7), mixer.values)
 
     whole = loss(slice(None))

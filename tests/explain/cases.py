@@ -6,6 +6,7 @@ import numpy as np
 
 import nodewise as nw
 from nodewise.members.blend import Blend
+from nodewise.members.linear import BY_DISTANCE, Linear
 from nodewise.members.network import NetworkMember
 from nodewise.members.propagation import Propagation
 from nodewise.members.trees import Trees
@@ -47,7 +48,8 @@ def blended(nodes, edges, kinds=("plain", "labels", "spread", "trees"), **option
         "plain": NetworkMember("plain", "sage", {"hidden": 64, "dropout": 0.7}, plain.recipe),
         "labels": NetworkMember("labels", "agnn", {"layers": 2}, plain.recipe, uses_labels=True),
         "spread": Propagation(),
-        "sharpened": Propagation(),
+        "sharpened": Propagation(by_density=True, rounds=2, balance=0.5),
+        "linear": Linear("linear", BY_DISTANCE, degree=True),
         "label trees": Trees("label trees", np.arange(0), False, True, rounds=(10,)),
         "trees": Trees("trees", np.arange(2), rounds=(10,)),
     }

@@ -82,7 +82,8 @@ def test_labels_are_evidence_at_predict_and_the_summary_says_the_graph_helped(on
     model, nodes, edges, truth = only_links
     blank, graph = nodes.label.isna(), read(nodes, edges)
     assert (model.predict(graph) == truth)[blank].mean() > 0.9
-    assert model.metrics_["without_graph"] < 0.5 < 0.9 < model.metrics_["graph_alone"]
+    assert model.metrics_["without_graph"] < 0.5 < 0.9 < model.metrics_["label_propagation"]
+    assert model.metrics_["graph_alone"] is None
     rotated = nodes.assign(label=nodes.label.map({"a": "b", "b": "c", "c": "a"}))
     assert (model.predict(read(rotated, edges)) == truth)[blank].mean() < 0.1
     without = (model.predict_proba(read(n, edges), use_labels=False) for n in (nodes, rotated))
@@ -117,7 +118,7 @@ def test_without_any_budget_a_model_still_comes_out(monkeypatch):
     monkeypatch.setitem(race.EFFORTS, "fast", replace(race.EFFORTS["fast"], budget=0))
     nodes, edges, truth = communities()
     model = nw.NodeClassifier(effort="fast").fit(graph := read(nodes, edges), "label")
-    assert len(model.metrics_["candidates"]) <= 3
+    assert {member.kind for member in model.predictor_.members} <= {"linear", "propagation"}
     assert (model.predict(graph) == truth).mean() > 0.8
 
 

@@ -102,11 +102,10 @@ class NodePredictor(FitOptions, Estimator):
         return value
 
     def embed(self, graph: Any, *, use_labels: bool = True) -> np.ndarray:
-        """The last hidden layer of the weightiest network; with no network, the outputs."""
+        """The last hidden layer of the weightiest network that reads no labels. With none, the
+        smoothed features of a linear member, followed by the outputs."""
         predictor, inputs = self._predictor(), self._inputs(graph, use_labels)
-        # A network that is shown a node's label would embed that label.
-        networks = sorted(predictor.networks(), key=lambda member: member.uses_labels)
-        return networks[0].embed(inputs) if networks else predictor.outputs(inputs)
+        return predictor.embedding(inputs)
 
     def explain(
         self,

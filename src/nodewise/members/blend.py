@@ -13,6 +13,8 @@ import numpy as np
 from nodewise.tasks import Task
 
 _STEADY = 20.0  # how firmly the weights are held to what each member's own loss suggests
+_FEW = 300  # held-out labels; with fewer, more firmly still
+_HIGH_LOSS = 0.5  # below it, members are compared by the ratio of their losses
 _PLAIN = 1.0  # and their total to 1, which is no calibration
 
 
@@ -33,16 +35,22 @@ class Blend:
     def from_state(cls, state: Mapping[str, Any]) -> "Blend":
         return cls(tuple(state["weights"]), tuple(state["bias"]))
 
+    def of(self, members: np.ndarray) -> "Blend":
+        """Of just these members."""
+        return Blend(tuple(self.weights[at] for at in members), self.bias)
+
     @classmethod
     def fit(
-        cls, task: Task, scores: np.ndarray, values: np.ndarray, allowed: np.ndarray | None = None
+        cls, task: Task, scores: np.ndarray, values: np.ndarray, trust: np.ndarray | None = None
     ) -> "Blend":
-        """``scores`` is members × held-out nodes × outputs; only ``allowed`` members get weight."""
-        chosen = np.arange(len(scores)) if allowed is None else np.flatnonzero(allowed)
-        weights, bias = np.zeros(len(scores)), np.zeros(task.width)
-        weights[chosen] = 1 / len(chosen)
+        """``scores`` is members × held-out nodes × outputs. The weights start in proportion to
+        ``trust``, and move from there only as far as the labels can justify."""
+        trust = np.ones(len(scores)) if trust is None else trust
+        weights, bias, chosen = trust / trust.sum(), np.zeros(task.width), np.flatnonzero(trust)
         if len(values):
-            guess = _guess(task, scores[chosen], values) if chosen[1:].size else np.ones(1)
+            guess = np.ones(1)
+            if len(chosen) > 1:
+                guess = _guess(task, scores[chosen], values, trust[chosen])
             weights[chosen], shift = _solve(task, scores[chosen], task.matrix(values), guess)
             bias += shift * task.shift
         return cls(tuple(weights.tolist()), tuple(bias.tolist()))
@@ -58,11 +66,12 @@ def _alone(task: Task, scores: np.ndarray, values: np.ndarray) -> tuple[float, f
     return blend.weights[0], task.summed_loss(blend([scores]), task.matrix(values))[0] / len(values)
 
 
-def _guess(task: Task, scores: np.ndarray, values: np.ndarray) -> np.ndarray:
+def _guess(task: Task, scores: np.ndarray, values: np.ndarray, trust: np.ndarray) -> np.ndarray:
     """Weights for members taken one by one: a share falls as the loss rises above the best, the
     more steeply the more labels say so. A few labels cannot support much more than this."""
     scales, losses = np.array([_alone(task, own, values) for own in scores]).T
-    shares = np.exp(-0.5 * np.sqrt(len(values)) * (losses / max(losses.min(), 1e-9) - 1))
+    behind = (losses - losses.min()) / np.clip(losses.min(), 1e-9, _HIGH_LOSS)
+    shares = trust * np.exp(-0.5 * np.sqrt(len(values)) * behind)
     return scales * shares / shares.sum()
 
 
@@ -72,7 +81,7 @@ def _solve(
     from scipy.optimize import minimize
 
     members, count, width = scores.shape
-    truth = task.doubted(truth)
+    truth, steady = task.doubted(truth), _STEADY * max(1, _FEW / count)
     terms = np.concatenate([scores, np.broadcast_to(task.shift, (1, count, width))])
     terms = terms.reshape(members + 1, -1).astype(np.float64)
 
@@ -80,8 +89,8 @@ def _solve(
         loss, errors = task.summed_loss((point @ terms).reshape(count, width), truth)
         weights, shift = point[:-1], point[-1]
         astray, excess = weights - guess * (guess @ weights) / (guess @ guess), weights.sum() - 1
-        loss += (_STEADY * astray @ astray + _PLAIN * (excess**2 + 10 * shift**2)) / 2
-        penalty = np.append(_STEADY * astray + _PLAIN * excess, 10 * _PLAIN * shift)
+        loss += (steady * astray @ astray + _PLAIN * (excess**2 + 10 * shift**2)) / 2
+        penalty = np.append(steady * astray + _PLAIN * excess, 10 * _PLAIN * shift)
         return loss / count, (terms @ errors.reshape(-1) + penalty) / count
 
     start = np.append(guess, 0.0)

@@ -3,12 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
+from nodewise.members.linear import Linear
 from nodewise.members.member import Member
 from nodewise.members.network import NetworkMember
 from nodewise.members.propagation import Propagation
+from nodewise.members.student import Student
 from nodewise.members.trees import Trees
 
-_KINDS: dict[str, type[Member]] = {kind.kind: kind for kind in (NetworkMember, Propagation, Trees)}
+_KINDS: dict[str, type[Member]] = {
+    kind.kind: kind for kind in (Linear, NetworkMember, Propagation, Student, Trees)
+}
 
 
 def member_state(member: Member) -> dict[str, Any]:

@@ -25,8 +25,8 @@ class Member:
         """How many hops away a node can affect a score."""
         raise NotImplementedError
 
-    def fit(self, problem: Problem, share: float = 1.0, progress: Progress = silent) -> None:
-        """Train, or go on training, up to ``share`` of the full amount. It can then predict."""
+    def fit(self, problem: Problem, progress: Progress = silent) -> None:
+        """Train on the problem's training labels. Its validation labels may choose how long."""
         raise NotImplementedError
 
     @property
@@ -56,7 +56,8 @@ class Member:
 
 def latest(inputs: Inputs, key: Hashable, case: Any, make: Callable[[], np.ndarray]) -> np.ndarray:
     """:meth:`Inputs.once`, for something that also depends on a ``case``. One case is kept."""
-    kept: list[Any] = inputs.once(key, list)
-    if (found := kept[:])[:1] != [case]:
-        kept[:] = found = [case, make()]
+    kept: dict[str, Any] = inputs.once(key, dict)
+    found = kept.get("latest")
+    if found is None or found[0] != case:
+        found = kept["latest"] = case, make()
     return found[1]

@@ -1,7 +1,6 @@
 """A network as a member: built from plain settings, trained by the one loop."""
 
 import inspect
-import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Self
@@ -66,7 +65,6 @@ class NetworkMember(Member):
     network: Network = field(init=False, repr=False)
     history: list[dict[str, float]] = field(default_factory=list, init=False, repr=False)
     best_epoch: int = field(default=0, init=False)
-    _trainer: Trainer | None = field(default=None, init=False, repr=False)
 
     @classmethod
     def named(cls, model: str) -> Self:
@@ -107,17 +105,11 @@ class NetworkMember(Member):
         }
         self.network = NETWORKS[self.model](**self.settings).to(inputs.device).eval()
 
-    def fit(self, problem: Problem, share: float = 1.0, progress: Progress = silent) -> None:
-        if self._trainer is None:
-            self._trainer = self._new_trainer(problem)
-        else:
-            self._trainer.swap_best()
-        trainer, epochs = self._trainer, self._trainer.recipe.epochs
-        trainer.run(math.ceil(share * epochs), lambda epoch: progress(self.name, epoch, epochs))
-        trainer.swap_best()
+    def fit(self, problem: Problem, progress: Progress = silent) -> None:
+        trainer = self._new_trainer(problem)
+        trainer.run(lambda epoch: progress(self.name, epoch, trainer.recipe.epochs))
+        trainer.restore_best()
         self.history, self.best_epoch = trainer.history, trainer.best_epoch
-        if share >= 1:
-            self._trainer = None
 
     def _new_trainer(self, problem: Problem) -> Trainer:
         inputs, task = problem.inputs, problem.task

@@ -43,9 +43,8 @@ class Trees(Member):
     def reach(self) -> int:
         return 3 if self.neighbors else 0  # the degrees of the nodes two hops away
 
-    def fit(self, problem: Problem, share: float = 1.0, progress: Progress = silent) -> None:
-        if self._boosters:
-            return
+    def fit(self, problem: Problem, progress: Progress = silent) -> None:
+        self._boosters = []
         task, count = problem.task, len(problem.train)
         parts = [rows for rows in (problem.train, problem.val) if len(rows)]
         tables = [self._table(problem.inputs, rows) for rows in parts]

@@ -15,6 +15,7 @@ class ChoiceOptions:
     coverage: float | None = option(
         None, "Add prediction sets or intervals that hold the truth this often.", least=0.5, below=1
     )
+    hold_out_all: bool = option(False, "Put every known row in held_out.csv; trains 5 more times.")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

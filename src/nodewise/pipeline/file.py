@@ -26,11 +26,13 @@ DAMAGE = (LookupError, ArithmeticError, TypeError, ValueError, RuntimeError, Att
 def write_model(path: PathLike, state: Mapping[str, Any], overwrite: bool) -> None:
     """``state`` is nested dicts and lists of JSON values and NumPy arrays."""
     arrays: dict[str, np.ndarray] = {}
+    stored: dict[int, tuple[str, np.ndarray]] = {}  # an array that members share is stored once
 
     def set_aside(value: Any) -> Any:
         if isinstance(value, np.generic):
             return value.item()
-        arrays[key := str(len(arrays))] = np.ascontiguousarray(value).reshape(value.shape)
+        key, _ = stored.setdefault(id(value), (str(len(stored)), value))
+        arrays[key] = np.ascontiguousarray(value).reshape(value.shape)
         return {_ARRAY: key}
 
     text = json.dumps(state, default=set_aside)

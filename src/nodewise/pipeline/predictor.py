@@ -13,6 +13,7 @@ from nodewise.graph.graph import Graph
 from nodewise.graph.sampling import widened
 from nodewise.members.blend import Blend
 from nodewise.members.kinds import member_state, restore_member
+from nodewise.members.linear import Linear
 from nodewise.members.member import Member
 from nodewise.members.network import NetworkMember
 from nodewise.ops.modes import default_modes
@@ -60,8 +61,12 @@ class Predictor:
 
     def networks(self) -> list[NetworkMember]:
         """The members that are networks, the weightiest first."""
-        ranked = sorted(zip(self.blend.weights, self.members, strict=True), key=lambda p: -p[0])
-        return [member for _, member in ranked if isinstance(member, NetworkMember)]
+        return [member for member in self._by_weight() if isinstance(member, NetworkMember)]
+
+    def _by_weight(self) -> list[Member]:
+        return [
+            self.members[at] for at in np.argsort(np.negative(self.blend.weights), kind="stable")
+        ]
 
     def inputs(
         self,
@@ -141,6 +146,17 @@ class Predictor:
                 scores = [None if pair is None else pair[0][pair[1][span]] for pair in found]
                 outputs[at[span]] = self.task.outputs(np.atleast_2d(blend(scores)))
         outputs[places[~self.informed(inputs, nodes)]] = self.task.prior
+
+    def embedding(self, inputs: Inputs) -> np.ndarray:
+        """A member that is shown a node's label would embed it, so none of those is used."""
+        for network in self.networks():
+            if not network.uses_labels:
+                return network.embed(inputs)
+        outputs = self.outputs(inputs).astype(np.float32, copy=False)
+        for member in self._by_weight():
+            if isinstance(member, Linear):
+                return np.hstack([member.embedding(inputs, self.task).numpy(), outputs])
+        return outputs
 
     def state(self) -> dict[str, Any]:
         return {

@@ -17,15 +17,34 @@ def within(topology: Topology, marked: np.ndarray, hops: int, rows: Rows = ALL) 
     for _ in range(hops if marked.any() else 0):
         if marked[rows].all():
             break
-        signal = torch.from_numpy(marked[:, None].astype(np.float32))
-        touched = [neighbor_sum(side, signal).numpy()[:, 0] > 0 for side in topology.sides]
-        marked, before = np.logical_or.reduce([marked, *touched]), marked
+        marked, before = _widened(topology, marked), marked
         if np.array_equal(marked, before):
             break
     return marked[rows]
 
 
 def near_labels(inputs: Inputs, rows: Rows = ALL) -> np.ndarray:
+    return within(inputs.topology, _known(inputs), LABEL_REACH, rows)
+
+
+def distances_to_labels(inputs: Inputs) -> np.ndarray:
+    """For every node, the links to the nearest known label; at most ``LABEL_REACH`` + 1."""
+    marked = _known(inputs)
+    distances = (~marked).astype(np.int8)
+    for _ in range(LABEL_REACH):
+        if not marked.all():
+            marked = _widened(inputs.topology, marked)
+            distances += ~marked
+    return distances
+
+
+def _known(inputs: Inputs) -> np.ndarray:
     marked = np.zeros(inputs.count, bool)
     marked[inputs.evidence.nodes] = True
-    return within(inputs.topology, marked, LABEL_REACH, rows)
+    return marked
+
+
+def _widened(topology: Topology, marked: np.ndarray) -> np.ndarray:
+    sent = torch.from_numpy(marked[:, None].astype(np.float32))
+    touched = [neighbor_sum(side, sent).numpy()[:, 0] > 0 for side in topology.sides]
+    return np.logical_or.reduce([marked, *touched])

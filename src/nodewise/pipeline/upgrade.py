@@ -17,7 +17,11 @@ def _from_format_1(state: State) -> None:
         fitted["decision"]["error_curve"] = []
         state["metrics"]["expected"] |= {"held_out": state["metrics"]["expected"]["value"]}
         state["metrics"]["expected"] |= {"withheld": None, "corrected": None}
-        state["metrics"]["warnings"] = []
+        state["metrics"] |= {"warnings": [], "coverage": fitted["decision"]["coverage"]}
+        state["metrics"]["label_propagation"] = None
+        for member in fitted["members"]:
+            if member["kind"] == "propagation":
+                member |= {"by_density": False, "rounds": 0, "factors": []}
 
 
 # Each step edits a state of its format into one of the next.

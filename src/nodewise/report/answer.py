@@ -90,7 +90,7 @@ def comparison(fitted: Fitted, can_run: bool) -> dict[str, Any] | None:
     rows = [
         ("This model", own),
         (title, without),
-        ("The graph alone", metrics["graph_alone"]),
+        ("Label propagation", metrics["label_propagation"]),
         ("A constant guess", constant),
     ]
     shown = [(name, score) for name, score in rows if score is not None]

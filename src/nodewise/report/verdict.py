@@ -14,13 +14,18 @@ def verdict(metrics: Mapping[str, Any]) -> list[str]:
     expected = metrics["expected"]
     metric, name = expected["metric"], METRIC_NAMES[expected["metric"]]
     if expected["value"] is None:
-        lines = ["Too few labels could be held out to say how good the model is."]
+        lines = [f"No expected {name} is given. {expected['withheld']}"]
+        if metrics["validation"].get("coverage") is not None:
+            lines.append("Nor is the coverage of the sets or intervals promised.")
     else:
         value, low, high = (figure(metric, expected[key]) for key in ("value", "low", "high"))
         lines = [
             f"Expected {name}: {value} ({expected['level']:.0%} interval {low} to {high}, "
             f"from {expected['nodes']:,} held-out labels)."
         ]
+        if expected["corrected"]:
+            lines.append(expected["corrected"])
+    lines += metrics["warnings"]
     if (unseen := metrics["unseen_classes"]) >= 0.01:
         lines.append(
             f"Some classes have one label, so about {unseen:.0%} of the nodes may be in classes "
@@ -28,9 +33,10 @@ def verdict(metrics: Mapping[str, Any]) -> list[str]:
         )
     alone = {
         "Without the graph": metrics["without_graph"],
-        "With the graph alone": metrics["graph_alone"],
+        "By spreading the known labels alone": metrics["label_propagation"],
     }
-    if parts := [f"{how}: {figure(metric, x)}." for how, x in alone.items() if x is not None]:
+    parts = [f"{how}: {figure(metric, x)}." for how, x in alone.items() if x is not None]
+    if parts and expected["value"] is not None:
         lines.append(" ".join(parts))
     if (test := metrics["test"]) and test[metric] is not None:
         lines.append(f"Test {name}: {figure(metric, test[metric])} on {test['nodes']:,} nodes.")

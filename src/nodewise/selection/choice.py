@@ -16,6 +16,8 @@ class Trial:
     member: Member
     scores: list[np.ndarray]
     outcome: str = "finished"
+    trust: float = 1.0  # its relative weight in a blend before any held-out label is seen
+    always: bool = False  # it finishes whatever the budget
 
     @property
     def name(self) -> str:

@@ -11,23 +11,25 @@ from nodewise.features.encoder import Encoder
 from nodewise.features.summary import describe
 from nodewise.features.target import Labels, Target, infer_target
 from nodewise.graph.graph import Graph
-from nodewise.members.blend import Blend
 from nodewise.members.network import NetworkMember, given, settings_of
 from nodewise.options.field import flag
-from nodewise.options.model import NetworkOptions
+from nodewise.options.model import NetworkOptions, RecipeOptions
 from nodewise.options.supervised import FitOptions
 from nodewise.pipeline.planning import TYPICAL, resumable, training_plan
 from nodewise.pipeline.predictor import Predictor, known_labels_of
 from nodewise.pipeline.preprocessor import Preprocessor
-from nodewise.selection import summary
-from nodewise.selection.holdout import Holdout
+from nodewise.selection import summary, traits
+from nodewise.selection.choice import Choice
+from nodewise.selection.estimate import expectation
+from nodewise.selection.holdout import Holdout, dealt
 from nodewise.selection.mixing import Mixer
 from nodewise.selection.named import named_network
-from nodewise.selection.portfolio import NETWORKS_TRIED
 from nodewise.selection.race import race
-from nodewise.tasks import Task, fit_task
+from nodewise.selection.shift import Shift
+from nodewise.tasks import fit_task
 from nodewise.training.inputs import Inputs
 from nodewise.training.progress import Progress
+from nodewise.training.supervised import Problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +65,12 @@ def fit(
     labels = target.read(graph)
     preprocessor = Preprocessor.of(graph, Encoder.fit(graph, options, target, labels))
     data = describe(graph, preprocessor.encoder, target, labels)
-    data["remarks"] += remarks + _unused(options)
+    data["remarks"] += remarks
     for line in data["remarks"]:
+        remark(line)
+
+    def note(line: str) -> None:
+        data["remarks"].append(line)
         remark(line)
 
     train = np.flatnonzero(labels.train)
@@ -73,80 +79,121 @@ def fit(
     network = {**network, **given(options, NetworkOptions), "outputs": task.width}
     plan = training_plan(graph, preprocessor.encoder, network, options, labels)
     remark(plan.remark)
-    inputs = preprocessor.inputs(
-        graph, known_labels_of(graph, task, labels.values, train), options.device, plan
-    )
+    known = known_labels_of(graph, task, labels.values, train)
+    inputs = preprocessor.inputs(graph, known, options.device, plan)
+    others = np.flatnonzero(~(labels.train | labels.val))
+    holdout = Holdout.of(inputs, task, labels, options.seed).compared_with(others)
+
     seen = labels.train, labels.val, labels.values[labels.train | labels.val]
     with resumable(inputs, options, remark, *seen):
-        return _selected(graph, preprocessor, target, labels, task, inputs, data, options, progress)
+        if options.model == "auto":
+            choice = race(holdout, options, progress, note)
+        else:
+            choice = named_network(holdout.folds[0], options, progress)
+        for line in _unused(options, choice):
+            note(line)
+        predictor, held, weights = _blended(preprocessor, target, choice, options)
+        finalists = [trial.member for trial in choice.finalists]
+        curves = {m.name: m.history for m in finalists if isinstance(m, NetworkMember)}
+        nodes, answers = choice.nodes, held
+        if options.hold_out_all:
+            more = _rest_held_out(
+                predictor, holdout.everything or holdout.folds[0], nodes, progress
+            )
+            nodes, answers = np.append(nodes, more[0]), np.vstack([held, more[1]])
+        if options.model == "auto" and holdout.everything is not None and len(choice.nodes):
+            predictor = _refitted(predictor, holdout.everything, progress)
+        outputs = predictor.outputs(inputs)
 
-
-def _selected(
-    graph: Graph,
-    preprocessor: Preprocessor,
-    target: Target,
-    labels: Labels,
-    task: Task,
-    inputs: Inputs,
-    data: dict[str, Any],
-    options: FitOptions,
-    progress: Progress,
-) -> Fitted:
-    holdout = Holdout.of(inputs, task, labels, options.seed)
-    if options.model == "auto":
-        choice = race(holdout, options, progress)
-    else:
-        choice = named_network(holdout.folds[0], options, progress)
-
-    nodes, values = choice.nodes, labels.values[choice.nodes]
-    members = [trial.member for trial in choice.finalists]
-    uses_labels = np.array([member.uses_labels for member in members])
-    near = choice.near() if uses_labels.any() else np.ones(len(nodes), bool)
-    mixer = Mixer(task, choice.scores, values, uses_labels, near)
-    blends, held = mixer.fit(np.arange(len(nodes))), mixer.cross_fitted(options.seed)
-    curves = {m.name: m.history for m in members if isinstance(m, NetworkMember)}
-    weights = {m.name: weight for m, weight in zip(members, blends[0].weights, strict=True)}
     tried = summary.candidates(choice, weights, holdout.unseen)
+    metrics = {"nodewise": __version__, "model": options.model, "sampled": inputs.sampled}
+    metrics |= _judged(predictor, inputs, labels, choice, held, outputs, holdout.unseen)
+    metrics |= summary.baselines(tried) | {"candidates": tried}
+    return Fitted(predictor, graph, inputs, labels, outputs, nodes, answers, metrics, data, curves)
 
-    kept = np.flatnonzero(np.add(blends[0].weights, blends[1].weights))
-    members = [members[m] for m in kept]
-    if options.model == "auto" and holdout.everything is not None and len(nodes):
-        members = [member.for_refit() for member in members]
-        for member in members:
-            member.fit(holdout.everything, progress=progress)
-    blend, label_free = (_of(blend, kept) for blend in blends)
-    decision = task.decide(held, values, options.coverage)
-    predictor = Predictor(preprocessor, target, task, members, blend, label_free, decision)
 
-    outputs = predictor.outputs(inputs)
+def _blended(
+    preprocessor: Preprocessor, target: Target, choice: Choice, options: FitOptions
+) -> tuple[Predictor, np.ndarray, dict[str, float]]:
+    """The finalists as one predictor, its held-out outputs, and each finalist's weight."""
+    mixer, task = Mixer.of(choice), choice.folds[0].task
+    blend, label_free = mixer.fit(np.arange(len(choice.nodes)))
+    held = mixer.cross_fitted(options.seed)
+    weights = dict(zip((trial.name for trial in choice.finalists), blend.weights, strict=True))
+    kept = np.flatnonzero(np.add(blend.weights, label_free.weights))
+    members = [choice.finalists[at].member for at in kept]
+    decision = task.decide(held, mixer.values, options.coverage)
+    predictor = Predictor(
+        preprocessor, target, task, members, blend.of(kept), label_free.of(kept), decision
+    )
     # A node with nothing to go on gets the prior, held out or not.
-    held[~predictor.informed(inputs, nodes)] = task.prior
-    unlabelled = int(np.count_nonzero(~(labels.train | labels.val)))
+    informed = [predictor.informed(fold.inputs, fold.val) for fold in choice.folds]
+    held[~np.concatenate(informed)] = task.prior
+    return predictor, held, weights
+
+
+def _refitted(predictor: Predictor, problem: Problem, progress: Progress) -> Predictor:
+    """The same members and blend, trained on all of the problem's training labels and no others."""
+    members = [member.for_refit() for member in predictor.members]
+    for member in members:
+        member.fit(replace(problem, val=problem.val[:0]), progress)
+    return replace(predictor, members=members)
+
+
+def _rest_held_out(
+    predictor: Predictor, whole: Problem, done: np.ndarray, progress: Progress
+) -> tuple[np.ndarray, np.ndarray]:
+    """The training nodes that are not ``done``, and their outputs from models without them."""
+    folds = dealt(whole, np.setdiff1d(whole.train, done))
+    nodes = [done[:0]]
+    outputs: list[np.ndarray] = [np.zeros((0, whole.task.width), whole.task.dtype)]
+    for fold in folds:
+        nodes.append(fold.val)
+        outputs.append(_refitted(predictor, fold, progress).outputs(fold.inputs, fold.val))
+    return np.concatenate(nodes), np.vstack(outputs)
+
+
+def _judged(
+    predictor: Predictor,
+    inputs: Inputs,
+    labels: Labels,
+    choice: Choice,
+    held: np.ndarray,
+    outputs: np.ndarray,
+    unseen: float,
+) -> dict[str, Any]:
+    """The scores: expected, held out and on the test rows."""
+    task, decision, values = predictor.task, predictor.decision, labels.values[choice.nodes]
+    others = np.flatnonzero(~(labels.train | labels.val))
+    picked, shift = traits.sample(choice.nodes), None
+    if len(others) and len(picked):
+        rest = others[traits.sample(others)]
+        families = traits.of_nodes(inputs, choice.nodes[picked], rest)
+        families.append(traits.of_places(choice.folds, picked, rest))
+        families.append(traits.of_answers(predictor, held[picked], np.asarray(outputs[rest])))
+        shift = Shift.find(families)
+    judges = slice(None) if shift is None else picked
+    expected = expectation(task, decision, held[judges], values[judges], len(others), unseen, shift)
     test = task.measure(decision, outputs[labels.test], labels.values[labels.test])
-    metrics = {
-        "nodewise": __version__,
-        "model": options.model,
-        "sampled": inputs.sampled,
+    return {
         "task": task.name,
-        "target": list(target.columns),
-        "classes": list(target.classes),
-        "expected": summary.expectation(task, decision, held, values, unlabelled, holdout.unseen),
-        "unseen_classes": holdout.unseen,
-        **summary.baselines(tried),
+        "target": list(predictor.target.columns),
+        "classes": list(predictor.target.classes),
+        "expected": expected,
+        "warnings": summary.warnings(predictor, held, values, outputs),
+        "unseen_classes": unseen,
+        "coverage": None if expected["withheld"] else decision.coverage,
         "threshold": decision.threshold,
         "validation": task.measure(decision, held, values),
         "test": test if test["nodes"] else None,
-        "candidates": tried,
     }
-    return Fitted(predictor, graph, inputs, labels, outputs, nodes, held, metrics, data, curves)
 
 
-def _of(blend: Blend, members: np.ndarray) -> Blend:
-    return replace(blend, weights=tuple(blend.weights[m] for m in members))
-
-
-def _unused(options: FitOptions) -> list[str]:
-    models = NETWORKS_TRIED if options.model == "auto" else (options.model,)
+def _unused(options: FitOptions, choice: Choice) -> list[str]:
+    members = [trial.member for trial in (*choice.finalists, *choice.others)]
+    models = {member.model for member in members if isinstance(member, NetworkMember)}
     known = {name for model in models for name in settings_of(model)}
     unused = [name for name in given(options, NetworkOptions) if name not in known]
+    if not models:
+        unused += given(options, RecipeOptions)
     return [f"{options.model} has no use for {flag(name)} here." for name in unused]

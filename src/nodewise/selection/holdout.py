@@ -1,11 +1,13 @@
 """The problems that members are fitted on: the user's split, or folds of the known labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nodewise.features.target import Labels
+from nodewise.selection import traits
 from nodewise.selection.folds import deal
+from nodewise.selection.shift import Shift
 from nodewise.tasks import Task
 from nodewise.training.inputs import Inputs
 from nodewise.training.supervised import Problem
@@ -15,35 +17,64 @@ FOLDS = 5
 
 @dataclass(frozen=True, eq=False)
 class Holdout:
-    """``folds`` each hold out other labels. ``everything`` holds out none; it is None where the
-    user gave validation rows, which are never fitted.
-
-    ``unseen`` is the share of the labels that are alone in their class, and so in no fold. About
-    as many other nodes are in classes with no label at all (Good and Turing), and will be missed.
+    """
+    Attributes:
+        folds: each holds out other labels.
+        everything: holds out none. It is None where the user gave validation rows, which are
+            never fitted.
+        unseen: the share of the labels that are alone in their class, and so in no fold. About as
+            many other nodes are in classes with no label at all (Good and Turing).
+        hand_picked: the training labels are so unlike the other nodes that their classes' shares
+            say little about the graph's.
     """
 
     folds: list[Problem]
     everything: Problem | None
     unseen: float = 0.0
+    hand_picked: bool = False
 
     @classmethod
     def of(cls, inputs: Inputs, task: Task, labels: Labels, seed: int) -> "Holdout":
         train, val = np.flatnonzero(labels.train), np.flatnonzero(labels.val)
         values = labels.values.copy()
         values[~(labels.train | labels.val)] = 0  # no member can read a test label, even by mistake
-
-        def problem(train: np.ndarray, val: np.ndarray) -> Problem:
-            given = inputs.with_evidence(
-                inputs.evidence.keep(np.isin(inputs.evidence.nodes, train))
-            )
-            return Problem(given, task, values, train, val, seed)
-
+        whole = Problem(inputs, task, values, train, val, seed)
         if len(val):
-            return cls([problem(train, val)], None)
+            return cls([whole], None)
         spare = train[task.can_hold_out(values[train])]
-        fold = deal(task, values[spare], FOLDS, seed)
-        held = [spare[fold == number] for number in range(min(FOLDS, len(spare)))]
-        everything = problem(train, val)
-        folds = [problem(np.setdiff1d(train, rows), rows) for rows in held]
+        folds = dealt(whole, spare)
         unseen = 1 - len(spare) / len(train) if task.name == "multiclass" and folds else 0.0
-        return cls(folds or [everything], everything, unseen)
+        return cls(folds or [whole], whole, unseen)
+
+    @property
+    def task(self) -> Task:
+        return self.folds[0].task
+
+    def compared_with(self, others: np.ndarray) -> "Holdout":
+        """If the labels were hand-picked, the classes are taken to be equally common."""
+        whole = self.everything or self.folds[0]
+        if not len(others):
+            return self
+        others, train = (nodes[traits.sample(nodes)] for nodes in (others, whole.train))
+        shifts = [Shift.find(traits.of_nodes(whole.inputs, train, others))]
+        held = np.concatenate([fold.val for fold in self.folds])
+        if self.everything is not None and len(held):
+            shifts.append(Shift.find([traits.of_places(self.folds, traits.sample(held), others)]))
+        if all(shift is None or shift.weights is not None for shift in shifts):
+            return self
+        task = whole.task.with_even_shares()
+        folds = [replace(fold, task=task) for fold in self.folds]
+        everything = None if self.everything is None else replace(self.everything, task=task)
+        return Holdout(folds, everything, self.unseen, hand_picked=True)
+
+
+def dealt(whole: Problem, nodes: np.ndarray) -> list[Problem]:
+    """Problems that each hold out one fold of ``nodes``, which are among its training nodes."""
+    fold, known = deal(whole.task, whole.values[nodes], FOLDS, whole.seed), whole.inputs.evidence
+    problems = []
+    for number in range(min(FOLDS, len(nodes))):
+        val = nodes[fold == number]
+        shown = known.keep(~np.isin(known.nodes, val))
+        inputs = whole.inputs.with_evidence(shown)
+        problems.append(replace(whole, inputs=inputs, train=shown.nodes, val=val))
+    return problems

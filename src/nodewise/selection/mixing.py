@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodewise.members.blend import Blend
+from nodewise.selection.choice import Choice
 from nodewise.selection.folds import deal
 from nodewise.tasks import Task
 
 _FAINT = 0.04  # of the total weight: a member with less is not worth its time at prediction
 _MOST_NODES = 20_000  # held-out labels that a blend is fitted on
-_FEWEST = 20  # and that a blend of its own needs
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,15 +22,23 @@ class Mixer:
     values: np.ndarray
     uses_labels: np.ndarray
     near: np.ndarray
+    trust: np.ndarray
+
+    @classmethod
+    def of(cls, choice: Choice) -> "Mixer":
+        first, nodes = choice.folds[0], choice.nodes
+        uses_labels = np.array([trial.member.uses_labels for trial in choice.finalists])
+        near = choice.near() if uses_labels.any() else np.ones(len(nodes), bool)
+        trust = np.array([trial.trust for trial in choice.finalists])
+        return cls(first.task, choice.scores, first.values[nodes], uses_labels, near, trust)
 
     def fit(self, rows: np.ndarray) -> tuple[Blend, Blend]:
         """The blend for nodes near known labels, and the one for the rest."""
         rows = rows[:: 1 + len(rows) // _MOST_NODES]
         label_free = self._sparse(rows, ~self.uses_labels)
-        near = rows[self.near[rows]]
-        if not self.uses_labels.any() or len(near) < min(_FEWEST, len(rows) / 2 or 1):
+        if not self.uses_labels.any():
             return label_free, label_free
-        return self._sparse(near, np.ones(len(self.scores), bool)), label_free
+        return self._sparse(rows[self.near[rows]], np.ones(len(self.scores), bool)), label_free
 
     def cross_fitted(self, seed: int) -> np.ndarray:
         """Each node's output from a blend that was fitted without its label."""
@@ -45,8 +53,8 @@ class Mixer:
 
     def _sparse(self, rows: np.ndarray, allowed: np.ndarray) -> Blend:
         scores, values = self.scores[:, rows], self.values[rows]
-        blend = Blend.fit(self.task, scores, values, allowed)
+        blend = Blend.fit(self.task, scores, values, self.trust * allowed)
         kept = np.array(blend.weights) >= _FAINT * sum(blend.weights)
-        return (
-            blend if np.array_equal(kept, allowed) else Blend.fit(self.task, scores, values, kept)
-        )
+        if np.array_equal(kept, allowed):
+            return blend
+        return Blend.fit(self.task, scores, values, self.trust * kept)

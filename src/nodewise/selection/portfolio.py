@@ -1,137 +1,177 @@
-"""The candidates that ``auto`` considers for a problem, likeliest first."""
+"""The candidates that ``auto`` considers for a problem, and how far each is trusted beforehand."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from nodewise.members import linear
+from nodewise.members.linear import Linear
 from nodewise.members.member import Member
 from nodewise.members.network import NetworkMember
 from nodewise.members.propagation import Propagation
+from nodewise.members.student import Student
 from nodewise.members.trees import Trees
-from nodewise.models.network import Recipe
-from nodewise.pipeline.reach import near_labels
-from nodewise.training.inputs import WORD_ROLES
+from nodewise.models.recipe import Recipe
+from nodewise.selection.named import has_short_bags
+from nodewise.selection.profile import Profile
 from nodewise.training.supervised import Problem
 
-Settings = dict[str, Any]  # of a network and of its recipe, together
-NETWORKS_TRIED = ("mlp", "diffusion", "gcn", "sage")
-_TREE_COLUMNS = 100
-_RECIPE = {"criterion": "brier", "validate_every": 5, "patience": 60, "reveal": 0.7}
+_FOR_TREES, _FOR_NETWORKS = (
+    30,
+    100,
+)  # training labels, below which these only follow noise
+_MANY = 200  # training labels, from which they are worth reading as inputs
+_SCARCE = 500  # and below which consistency training pays
+_FEW_PER_CLASS, _SOME_PER_CLASS = 10, 100
+_RECIPE = Recipe(epochs=150, criterion="brier", validate_every=5, patience=60, reveal=0.7)
 
 
-@dataclass(frozen=True)
-class Profile:
-    """What the training labels and the columns show."""
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """``trust`` is its relative weight in a blend before any held-out label is seen. One that is
+    ``always`` there is cheap, and runs whatever the budget."""
 
-    labels: int
-    few: bool  # of the nodes are labelled, so the rest are worth learning from
-    alike: bool  # nearby nodes tend to share a label
-    connected: bool  # the nodes to predict are near known labels
-    mostly_words: bool
-    columns: np.ndarray  # those that suit trees
-
-    @classmethod
-    def of(cls, problem: Problem) -> "Profile":
-        inputs, labels = problem.inputs, len(problem.train)
-        near = near_labels(inputs, problem.val)
-        return cls(
-            labels=labels,
-            few=labels < 0.15 * inputs.count,
-            alike=inputs.sampled or _agreement(problem) > 0.2,
-            connected=near.mean() > 0.2 if len(near) else True,
-            mostly_words=inputs.mostly_words,
-            columns=_tabular(problem),
-        )
+    member: Member
+    trust: float = 1.0
+    always: bool = False
 
 
-def portfolio(problem: Problem) -> list[Member]:
-    """The first is the model that ignores the graph."""
-    inputs, task, seen = problem.inputs, problem.task, Profile.of(problem)
-    whole, linked = not inputs.sampled, inputs.topology.sides[0].num_edges > 0
-    labelled = seen.connected and seen.labels >= 200
-    # Few labels need the strong weight decay of the published recipes; many need almost none.
-    decay = float(np.clip(5e-4 * (200 / seen.labels) ** 2.5, 2e-6, 5e-4))
-
-    def network(
-        name: str, model: str, labels: bool = False, unit: bool = True, **given: Any
-    ) -> Member:
-        given = {"epochs": 150, "weight_decay": decay, "hidden": 64, **_RECIPE, **given}
-        given.setdefault("dropout", 0.5 if seen.mostly_words else 0.2)
-        if seen.mostly_words:
-            given.setdefault("input_dropout", 0.6 if seen.few else 0.2)
-        recipe = Recipe(**{key: given.pop(key) for key in vars(Recipe()) if key in given})
-        return NetworkMember(name, model, given, recipe, unit, labels)
-
-    def trees(name: str, neighbors: bool, labels: bool) -> Member:
-        return Trees(name, seen.columns, neighbors, labels)
-
-    forest = whole and seen.labels >= 30
-    # Structural features come from the links, so a model of them alone does not ignore the graph.
-    own = "own structure" if inputs.structural else "no graph"
-    # With no neighbours to average over, a few labels and many words want a nearly linear model.
-    tame: Settings = {"weight_decay": 1e-2, "dropout": 0.2, "input_dropout": 0.2}
-    alone = [
-        (True, network(own, "mlp", **(tame if seen.mostly_words and seen.labels <= 200 else {})))
-    ]
-    alone.append((forest and len(seen.columns) > 0, trees(f"trees, {own}", False, False)))
-    if not linked:
-        return [member for wanted, member in alone if wanted]
-
-    scarce = whole and seen.alike and seen.few and task.exclusive and seen.labels < 500
-    smooth: Settings = {"hidden": 32, "layers": 8 if seen.few else 4, "reveal": 0.5}
-    steady: Settings = smooth | {"unit": False, "passes": 2, "epochs": 400, "lr": 0.02}
-    steady |= {"patience": 150, "validate_every": 10}
-    sharp: Settings = steady | {"consistency": 2.0, "temperature": 0.3}
-    firm: Settings = steady | {"consistency": 8.0, "layers": 4}  # for links less to be trusted
-    deep: Settings = {"standardize": True, "validate_every": 2 if seen.mostly_words else 5}
-    deep_sage: Settings = deep | {"combine": "add", "layers": 3}
-    if not seen.mostly_words:
-        deep_sage |= {"layers": 6, "hidden": 32, "dropout": 0.1, "epochs": 200}
-    damped: Settings = deep | {"layers": 4, "dropout": 0.7, "weight_decay": 2e-3}
-    plenty = whole and not seen.few
-    offers = [
-        *alone,
-        (whole, Propagation()),
-        (forest and labelled, trees("trees with labels", True, True)),
-        (forest, trees("trees", True, False)),
-        (scarce, network("sharp diffusion", "diffusion", **sharp)),
-        (scarce, network("firm diffusion", "diffusion", **firm)),
-        (seen.alike and labelled, network("diffusion with labels", "diffusion", True, **smooth)),
-        (seen.alike and seen.few and not scarce, network("diffusion", "diffusion", **smooth)),
-        (plenty and labelled, network("deep sage with labels", "sage", True, **deep_sage)),
-        (True, network("gcn", "gcn", hidden=32 if seen.few else 64)),
-        (True, network("sage", "sage", combine="add", hidden=32 if seen.few else 64)),
-        (whole and not scarce, network("deep gcn", "gcn", layers=4, **deep)),
-        (
-            whole and seen.mostly_words and not seen.alike,
-            network("damped gcn", "gcn", input_dropout=0.5, **damped),
-        ),
-        (whole and not (seen.few and seen.alike), network("deep sage", "sage", **deep_sage)),
-    ]
-    return [member for wanted, member in offers if wanted]
+def portfolio(problem: Problem, hand_picked: bool) -> list[Candidate]:
+    """In the order in which they start."""
+    seen = Profile.of(problem)
+    if problem.inputs.sampled:
+        return _networks(problem, seen)
+    found = _closed_form(problem, seen, hand_picked)
+    trees = _trees(problem, seen) if seen.labels >= _FOR_TREES else []
+    networks = _networks(problem, seen) if seen.labels >= _FOR_NETWORKS else []
+    return found + (networks + trees if problem.inputs.mostly_words else trees + networks)
 
 
-def _agreement(problem: Problem) -> float:
-    """How well half of the training labels, spread over the links, match the other half: the
-    correlation, so 0 is chance whatever the task and the balance of the classes."""
+def _own(problem: Problem) -> str:
+    """Structural features come from the links, so a model of them does not ignore the graph."""
+    return "own structure" if problem.inputs.structural else "no graph"
+
+
+def _closed_form(problem: Problem, seen: Profile, hand_picked: bool) -> list[Candidate]:
+    task, structural = problem.task, problem.inputs.structural
+    per_class = seen.labels / task.width
+    # Guesses help where classes are clusters of similar size, and most nodes have no label.
+    guessing = task.exclusive and not task.imbalanced and seen.few_known
+    clusters = guessing and per_class < _SOME_PER_CLASS and not structural
+    own = Linear(f"linear, {_own(problem)}", linear.OWN)
+    if not seen.linked:
+        return [Candidate(own, always=True)]
+
+    few = guessing and per_class < _FEW_PER_CLASS
+    balance = 1.0 if hand_picked and guessing else 0.5 * few
+    spread = Propagation(by_density=seen.few_known, rounds=2 * few, balance=balance)
+    smoothed = Linear("smoothed linear", linear.SMOOTHED, self_training=clusters and seen.homophily)
+    by_distance = Linear("linear by distance", linear.BY_DISTANCE, degree=not structural)
+    if structural:
+        trust = {spread: 1.0 if seen.homophily else 0.3, own: 0.3, by_distance: 0.3}
+    elif seen.homophily:
+        trust = {smoothed: 1.0, by_distance: 0.1, spread: 0.1, own: 0.05}
+        if guessing and not few and problem.inputs.mostly_words:
+            # With more labels, propagation has more to teach.
+            teachers = (smoothed, 1.0), (spread, 0.3 if per_class < _SOME_PER_CLASS else 1.0)
+            trust[Student("self-trained words", teachers)] = 1.0
+    else:
+        trust = {by_distance: 1.0, own: 0.4, smoothed: 0.2, spread: 0.2}
+    return [Candidate(member, weight, always=True) for member, weight in trust.items()]
+
+
+def _trees(problem: Problem, seen: Profile) -> list[Candidate]:
+    columns, trust = seen.tree_columns, 1.0 if seen.labels >= _MANY else 0.2
+    many = seen.labels >= _MANY
+    found = []
+    if len(columns):
+        found.append(Trees(f"trees, {_own(problem)}", columns, neighbors=False))
+    if seen.linked and seen.near_labels and many:
+        found.append(Trees("trees with labels", columns, uses_labels=True))
+    if seen.linked and (many or len(columns) or not seen.homophily):
+        found.append(Trees("trees", columns))
+    return [Candidate(member, trust) for member in found]
+
+
+def _networks(problem: Problem, seen: Profile) -> list[Candidate]:
     inputs, task = problem.inputs, problem.task
-    shown = np.random.default_rng(0).random(len(problem.train)) < 0.5
-    if len(problem.train) < 20:  # too few to tell, and too few to learn anything else
-        return 1.0
-    half = inputs.with_evidence(inputs.evidence.keep(shown))
-    guessed = task.outputs(Propagation(decay=0.6, hops=8).scores(half, task, problem.train[~shown]))
-    a, b = (m - m.mean(0) for m in (guessed, inputs.evidence.matrix[~shown]))
-    return float((a * b).sum() / max(np.linalg.norm(a) * np.linalg.norm(b), 1e-9))
+    words, whole, network = inputs.mostly_words, not inputs.sampled, _Networks(problem, seen)
+    reads_labels = seen.near_labels and seen.labels >= _MANY
+    scarce = seen.homophily and seen.few_known and task.exclusive and seen.labels < _SCARCE
+    found = []
+    if not whole or seen.labels >= _SCARCE or not (words or seen.linked):
+        found.append(network.plain(_own(problem), "mlp"))
+    if not seen.linked:
+        return [Candidate(member) for member in found]
+
+    if whole and scarce:
+        if not inputs.structural:
+            found.append(network.consistent("consistent diffusion, 8 hops", 8, 2.0, 0.3))
+            found.append(network.consistent("consistent diffusion, 4 hops", 4, 8.0, 0.5))
+    else:
+        if seen.homophily and seen.few_known:
+            found.append(network.diffusion(labels=reads_labels and not whole))
+        elif seen.homophily and reads_labels:
+            found.append(network.diffusion(labels=True))
+        if whole and reads_labels and not seen.few_known:
+            found.append(network.deep_sage("deep sage with labels", labels=True))
+        if whole and not (seen.few_known and seen.homophily):
+            found.append(network.deep_sage("deep sage", labels=False))
+        if whole and words and not seen.homophily:
+            found.append(network.damped_gcn())
+        if not whole:
+            found.append(network.plain("gcn", "gcn", hidden=32 if seen.few_known else 64))
+        if not whole or (seen.few_known and seen.homophily and not words):
+            hidden = 32 if seen.few_known else 64
+            found.append(network.plain("sage", "sage", combine="add", hidden=hidden))
+    return [Candidate(member) for member in found]
 
 
-def _tabular(problem: Problem) -> np.ndarray:
-    """The columns of the narrowest groups, as many as trees can afford. Words only if few."""
-    chosen: list[int] = []
-    for _, role, place in sorted(
-        problem.inputs.features.groups, key=lambda g: g[2].stop - g[2].start
-    ):
-        width = place.stop - place.start
-        if len(chosen) + width <= _TREE_COLUMNS and (role not in WORD_ROLES or width <= 32):
-            chosen += range(place.start, place.stop)
-    return np.array(sorted(chosen), np.int64)
+class _Networks:
+    """The networks' settings and recipes, for one problem."""
+
+    def __init__(self, problem: Problem, seen: Profile) -> None:
+        self.problem, self.seen, self.words = problem, seen, problem.inputs.mostly_words
+        # Few labels need the strong weight decay of the published recipes; many need almost none.
+        decay = float(np.clip(5e-4 * (_MANY / seen.labels) ** 2.5, 2e-6, 5e-4))
+        self.recipe = replace(_RECIPE, weight_decay=decay)
+
+    def plain(self, name: str, model: str, **settings: Any) -> NetworkMember:
+        defaults = {"hidden": 64, "dropout": 0.5 if self.words else 0.2}
+        if self.words:
+            defaults["input_dropout"] = 0.6 if self.seen.few_known else 0.2
+        return NetworkMember(name, model, defaults | settings, self.recipe, unit=True)
+
+    def diffusion(self, labels: bool) -> NetworkMember:
+        """A small network on the mean of several hops, which may spread known labels too."""
+        name = "diffusion with labels" if labels else "diffusion"
+        recipe = replace(self.recipe, reveal=0.5)
+        if not self.seen.few_known:
+            member = self.plain(name, "diffusion", hidden=32, layers=4)
+            return replace(member, recipe=recipe, uses_labels=labels)
+        member = self.plain(name, "diffusion", hidden=32, layers=6)
+        recipe = replace(recipe, epochs=70, lr=0.03, patience=30)
+        return replace(member, recipe=recipe, uses_labels=labels)
+
+    def consistent(self, name: str, hops: int, pull: float, temperature: float) -> NetworkMember:
+        """Noisy passes over all nodes are pulled to their consensus, which makes up for labels."""
+        recipe = replace(self.recipe, epochs=400, lr=0.02, patience=150, validate_every=10)
+        recipe = replace(recipe, passes=2, consistency=pull, temperature=temperature)
+        member = self.plain(name, "diffusion", hidden=32, layers=hops)
+        return replace(member, recipe=recipe, unit=has_short_bags(self.problem))
+
+    def deep_sage(self, name: str, labels: bool) -> NetworkMember:
+        """Keeps a node apart from its neighbours, so it can learn that they differ."""
+        member = self.plain(name, "sage", standardize=True, combine="add", layers=3)
+        recipe = replace(self.recipe, validate_every=2)
+        if not self.words:
+            member.settings |= {"layers": 6, "hidden": 32, "dropout": 0.1}
+            recipe = replace(self.recipe, epochs=200)
+        return replace(member, recipe=recipe, uses_labels=labels)
+
+    def damped_gcn(self) -> NetworkMember:
+        """For words on a graph without homophily, where anything looser learns them by heart."""
+        settings = {"standardize": True, "layers": 4, "dropout": 0.7, "input_dropout": 0.5}
+        recipe = replace(self.recipe, validate_every=2, weight_decay=2e-3)
+        return replace(self.plain("damped gcn", "gcn", **settings), recipe=recipe)

@@ -1,52 +1,56 @@
-"""How good a fitted model is expected to be, and what was tried."""
+"""What was tried, and what a person should know about the result."""
 
 from typing import Any
 
 import numpy as np
 
 from nodewise.features import structure
+from nodewise.features.words import quote
 from nodewise.members.blend import Blend
 from nodewise.members.network import NetworkMember
+from nodewise.members.propagation import Propagation
+from nodewise.pipeline.predictor import Predictor
 from nodewise.selection.choice import Choice, Trial
-from nodewise.tasks import Task
-from nodewise.tasks.decision import Decision
 
-LEVEL, _Z = 0.9, 1.645
-# Held-out labels also train one another's folds and choose the members, and the final model is
-# not quite the one they judged. So their score varies more than that of as many coin tosses.
-_UNSEEN = 1.5
-_RESAMPLES, _MOST_CELLS = 100, 100_000
+_TO_JUDGE = 10  # held-out labels
+_CHANCE = 1.0  # standard errors by which a score must beat a constant guess
 
 
-def expectation(
-    task: Task,
-    decision: Decision,
-    outputs: np.ndarray,
-    values: np.ndarray,
-    unlabelled: int,
-    unseen: float = 0.0,
-) -> dict[str, Any]:
-    """The held-out score, and an interval for the score on ``unlabelled`` other nodes."""
-    metric, count = task.metric, len(values)
-    value = task.measure(decision, outputs, values).get(metric)
-    value = value and value * (1 - unseen)
-    result = {"metric": metric, "value": value, "low": None, "high": None, "level": LEVEL}
-    if value is None:
-        return result | {"nodes": count}
-    # Both the held-out nodes and the unlabelled ones are samples, so both add variance.
-    effective = 1 / (_UNSEEN / count + 1 / max(unlabelled, count))
-    if metric == "accuracy":  # Wilson's interval
-        pull = _Z**2 / effective
-        center = (value + pull / 2) / (1 + pull)
-        half = np.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
-    else:
-        size = min(count, max(_MOST_CELLS // task.width, 500))
-        draws = np.random.default_rng(0).integers(count, size=(_RESAMPLES, size))
-        again = [task.measure(decision, outputs[d], values[d], quick=True)[metric] for d in draws]
-        spread = np.std([x for x in again if x is not None] or [1.0])
-        center, half = value, _Z * spread * np.sqrt(size / effective)
-    low = center - half if metric == "r2" else max(center - half, 0)
-    return result | {"low": float(low), "high": float(min(center + half, 1)), "nodes": count}
+def warnings(
+    predictor: Predictor, held: np.ndarray, values: np.ndarray, outputs: np.ndarray
+) -> list[str]:
+    """From the held-out outputs and labels, and every node's outputs."""
+    task, found = predictor.task, []
+    if len(values) >= _TO_JUDGE and not _beats_a_constant(predictor, held, values):
+        found.append(
+            "On the held-out labels this model is no better than a constant guess. "
+            "It needs more labels, or columns and links that bear on the target."
+        )
+    if task.exclusive and len(values):
+        given = np.zeros(task.width, bool)
+        for span in range(0, len(outputs), 100_000):
+            given[task.answers(predictor.decision, np.asarray(outputs[span : span + 100_000]))] = (
+                True
+            )
+        never = np.flatnonzero(~given)
+        if names := [predictor.target.classes[c] for c in never if task.prior[c] > 0]:
+            found.append(
+                f"No node is predicted to be {quote(names)}. To find such nodes, sort by the "
+                "probability of that class; more labels of it, or --model auto, may help."
+            )
+    return found
+
+
+def _beats_a_constant(predictor: Predictor, held: np.ndarray, values: np.ndarray) -> bool:
+    """The best constant for these very labels, so that a lucky share of one class is no skill."""
+    task, decision = predictor.task, predictor.decision
+    constant = values.mean() if task.numeric else task.matrix(values).mean(0)
+    guessed = np.broadcast_to(constant, held.shape).astype(held.dtype)
+    own, plain = (task.score(decision, outputs, values) for outputs in (held, guessed))
+    if own is None or plain is None:
+        return True
+    noise = 0.0 if task.numeric else (plain * (1 - plain) / len(values)) ** 0.5
+    return own > plain + _CHANCE * noise
 
 
 def candidates(
@@ -60,13 +64,23 @@ def candidates(
 
 
 def baselines(tried: list[dict[str, Any]]) -> dict[str, float | None]:
-    """The best held-out scores of finalists that ignore the links, and that ignore the columns."""
+    """The best held-out scores of finalists that ignore the links, and that ignore the columns.
+
+    Where there are columns, only label propagation ignores them, and a model of the links'
+    structure might do better. So its score is not given as that of the graph alone.
+    """
     scored = [c for c in tried if c["outcome"] == "finished" and c["score"] is not None]
 
     def best(unused: str) -> float | None:
         return max((c["score"] for c in scored if not c[unused]), default=None)
 
-    return {"without_graph": best("hops"), "graph_alone": best("uses_features")}
+    structural = not any(candidate["uses_features"] for candidate in tried)
+    spread = [c["score"] for c in scored if c["name"] == Propagation.name]
+    return {
+        "without_graph": best("hops"),
+        "graph_alone": best("uses_features") if structural else None,
+        "label_propagation": max(spread, default=None),
+    }
 
 
 def _described(trial: Trial, choice: Choice, unseen: float) -> dict[str, Any]:
@@ -74,9 +88,8 @@ def _described(trial: Trial, choice: Choice, unseen: float) -> dict[str, Any]:
     task, scores = first.task, np.concatenate(trial.scores)
     values = first.values[choice.nodes[: len(scores)]]
     outputs = task.outputs(Blend.fit(task, scores[None], values)([scores]))
-    figures = task.measure(task.decide(outputs, values, None), outputs, values, quick=True)
+    score = task.score(task.decide(outputs, values, None), outputs, values)
     structural = first.inputs.structural and member.uses_features
-    score = figures.get(task.metric)
     described = {
         "name": trial.name,
         "outcome": trial.outcome,

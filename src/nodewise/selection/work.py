@@ -26,7 +26,7 @@ def work(member: Member, problem: Problem) -> float:
         return (
             trees * (1e-4 + columns * (1e-9 * len(problem.train) + 1e-5)) + 2e-9 * edges * columns
         )
-    return 40 * _gather(edges, task.width)
+    return 40 * _gather(edges, task.width)  # a closed-form member
 
 
 def _epoch(member: NetworkMember, problem: Problem, edges: int) -> float:

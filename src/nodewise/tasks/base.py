@@ -58,6 +58,10 @@ class Task:
         """The one figure by which the task is judged."""
         raise NotImplementedError
 
+    def with_even_shares(self) -> Self:
+        """For labels that say little about how common each class is."""
+        return self
+
     def state(self) -> dict[str, Any]:
         return {"name": self.name, "prior": list(self.prior)}
 

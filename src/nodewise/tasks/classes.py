@@ -31,6 +31,11 @@ class MultiClass(Task):
     def metric(self) -> str:
         return "auc" if self.imbalanced else "accuracy"
 
+    def with_even_shares(self) -> Self:
+        """A rare class is still rare, however the labels were picked."""
+        seen = self.mean_label > 0
+        return self if self.imbalanced else replace(self, prior=tuple((seen / seen.sum()).tolist()))
+
     def matrix(self, values: np.ndarray) -> np.ndarray:
         return (values[:, None] == np.arange(self.width)).astype(np.float32)
 

@@ -38,7 +38,7 @@ class Objective(Protocol):
 
 
 class Trainer:
-    """Training that can be paused, so that candidates can race."""
+    """Training that can be resumed from a checkpoint."""
 
     def __init__(
         self,
@@ -67,12 +67,11 @@ class Trainer:
         return self.epoch >= self.recipe.epochs
 
     @reusing_memory()
-    def run(self, until: int | None = None, tick: Tick | None = None) -> None:
-        """Train up to epoch ``until``, or to the end."""
+    def run(self, tick: Tick | None = None) -> None:
         checkpoints = self._checkpoints
         if checkpoints and (saved := checkpoints.begin()):
             self._restore(*saved)
-        while not self.finished and (until is None or self.epoch < until):
+        while not self.finished:
             self._epoch(tick)
             if tick:
                 tick(self.epoch)
@@ -81,10 +80,10 @@ class Trainer:
         if checkpoints:
             checkpoints.offer(self._state, last=True)
 
-    def swap_best(self) -> None:
-        """Give the network its best weights. A second call takes them back, to train on."""
-        for position, (parameter, kept) in enumerate(zip(self._learned, self.best, strict=False)):
-            self.best[position], parameter.data = parameter.data, kept
+    def restore_best(self) -> None:
+        """Give the network the weights of its best epoch, if any was validated."""
+        for parameter, kept in zip(self._learned, self.best, strict=False):
+            parameter.data = kept
 
     def _epoch(self, tick: Tick | None) -> None:
         losses, steps = self._losses, self.objective.losses(derive(self.seed, self.epoch))

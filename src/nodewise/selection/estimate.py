@@ -1,0 +1,89 @@
+"""The score to expect on the nodes to predict, with its interval; or why none can be given."""
+
+from typing import Any
+
+import numpy as np
+
+from nodewise.selection.shift import Shift, effective_count
+from nodewise.tasks import Task
+from nodewise.tasks.decision import Decision
+
+LEVEL, _Z = 0.9, 1.645
+# Held-out labels also train one another's folds and choose the members, and the final model is
+# not quite the one they judged. So their score varies more than that of as many coin tosses.
+_VARIANCE = 1.5
+_RESAMPLES, _MOST_CELLS = 100, 100_000
+_ADVICE = (
+    "To get an estimate, label a random sample of the nodes and mark it val in a split column: "
+    "nodewise suggest --random draws one."
+)
+
+
+def expectation(
+    task: Task,
+    decision: Decision,
+    outputs: np.ndarray,
+    values: np.ndarray,
+    unlabelled: int,
+    unseen: float = 0.0,
+    shift: Shift | None = None,
+) -> dict[str, Any]:
+    """From held-out ``outputs``, for ``unlabelled`` other nodes that differ by ``shift``.
+
+    ``unseen`` is the share of the nodes that are thought to be in classes with no label.
+    """
+    held_out = task.score(decision, outputs, values)
+    held_out = None if held_out is None else held_out * (1 - unseen)
+    result = {"metric": task.metric, "value": None, "low": None, "high": None, "level": LEVEL}
+    result |= {"nodes": len(values), "held_out": held_out, "withheld": None, "corrected": None}
+    if held_out is None:
+        return result | {"withheld": "Too few labels could be held out. " + _ADVICE}
+    if shift is not None and shift.weights is None:
+        reason = f"The labelled nodes are unlike the others: {shift.difference}. "
+        return result | {"withheld": reason + _ADVICE}
+
+    value, weights, margin = held_out, None, 0.0
+    count = float(len(values))
+    if shift is not None and shift.weights is not None:
+        weights, margin, count = shift.weights, shift.left_over, effective_count(shift.weights)
+        rows = _in_proportion(weights)
+        value = (task.score(decision, outputs[rows], values[rows]) or 0.0) * (1 - unseen)
+        result["corrected"] = f"The labels were weighed to resemble the rest: {shift.difference}."
+        # Weighing mends only the differences that can be seen, so some of the gap may remain.
+        margin += abs(value - held_out) / 2
+    # Both the held-out nodes and the unlabelled ones are samples, so both add variance.
+    effective = 1 / (_VARIANCE / count + 1 / max(unlabelled, count))
+    if task.metric == "accuracy":
+        center, half = _wilson(value, effective)
+    else:
+        center, half = value, _bootstrap(task, decision, outputs, values, weights, effective)
+    low, high = center - half - margin, min(center + half + margin, 1)
+    return result | {"value": value, "low": low if task.numeric else max(low, 0.0), "high": high}
+
+
+def _in_proportion(weights: np.ndarray) -> np.ndarray:
+    """Rows, each repeated in proportion to its weight, so that any metric can be weighted."""
+    count = max(len(weights), 5000)
+    marks = (np.arange(count) + 0.5) / count * weights.sum()
+    return np.searchsorted(np.cumsum(weights), marks)
+
+
+def _wilson(share: float, count: float) -> tuple[float, float]:
+    pull = _Z**2 / count
+    half = (pull * share * (1 - share) + pull**2 / 4) ** 0.5 / (1 + pull)
+    return (share + pull / 2) / (1 + pull), half
+
+
+def _bootstrap(
+    task: Task,
+    decision: Decision,
+    outputs: np.ndarray,
+    values: np.ndarray,
+    weights: np.ndarray | None,
+    effective: float,
+) -> float:
+    size = min(len(values), max(_MOST_CELLS // task.width, 500))
+    draws = np.random.default_rng(0).choice(len(values), (_RESAMPLES, size), p=weights)
+    scores = [task.score(decision, outputs[rows], values[rows]) for rows in draws]
+    spread = np.std([score for score in scores if score is not None] or [1.0])
+    return float(_Z * spread * np.sqrt(size / effective))

@@ -1,0 +1,87 @@
+"""What the labels, the columns and the links show before anything is trained."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nodewise.members.projection import Projection
+from nodewise.members.propagation import Propagation
+from nodewise.members.smoothing import Smoother
+from nodewise.pipeline.reach import near_labels
+from nodewise.training.inputs import WORD_ROLES
+from nodewise.training.supervised import Problem
+
+_TREE_COLUMNS = 100
+_FEW_KNOWN = 0.15  # of the nodes
+_ALIKE = 0.2  # the least correlation between nearby labels that counts as homophily
+_COLUMNS_ALIKE = 0.06  # and between linked nodes' columns
+_HUNCH, _HUNCH_WORTH = 0.2, 40  # how far the columns move that estimate, and for how many labels
+
+
+@dataclass(frozen=True)
+class Profile:
+    """
+    Attributes:
+        few_known: most nodes are unlabelled, so they are worth learning from.
+        homophily: nearby nodes tend to share a label.
+        near_labels: the nodes to predict are near known labels.
+        tree_columns: the feature columns that suit trees.
+    """
+
+    labels: int
+    few_known: bool
+    linked: bool
+    homophily: bool
+    near_labels: bool
+    tree_columns: np.ndarray
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Profile":
+        inputs, labels = problem.inputs, len(problem.train)
+        linked, near = inputs.topology.sides[0].num_edges > 0, near_labels(inputs, problem.val)
+        return cls(
+            labels=labels,
+            few_known=labels < _FEW_KNOWN * inputs.count,
+            linked=linked,
+            homophily=linked and (inputs.sampled or has_homophily(problem)),
+            near_labels=len(near) < 20 or near.mean() > 0.2,
+            tree_columns=_tabular(problem),
+        )
+
+
+def has_homophily(problem: Problem) -> bool:
+    """Many labels can tell. With few, it is likely where linked nodes' columns are alike."""
+    inputs, count = problem.inputs, len(problem.train)
+    hunch = _ALIKE + _HUNCH
+    if not inputs.structural:
+        own = Projection.of(inputs)(inputs)
+        alike = Smoother.of(inputs).agreement(own).trace() / own.square().sum(1).mean()
+        hunch = _ALIKE + (_HUNCH if alike > _COLUMNS_ALIKE else -_HUNCH)
+    return (count * _agreement(problem) + _HUNCH_WORTH * hunch) / (count + _HUNCH_WORTH) > _ALIKE
+
+
+def _agreement(problem: Problem) -> float:
+    """How well the training labels, spread over the links a fold at a time, match the hidden fold:
+    the correlation, so 0 is chance whatever the task and the balance of the classes."""
+    inputs, task, known = problem.inputs, problem.task, problem.inputs.evidence
+    guessed, spread = np.zeros_like(known.matrix), Propagation(decay=0.6, hops=8)
+    half = np.random.default_rng(0).permutation(len(known.nodes)) % 2 == 0
+    for hidden in (half, ~half):
+        shown = inputs.with_evidence(known.keep(~hidden))
+        scores = spread.scores(shown, task, known.nodes[hidden])
+        guessed[hidden] = task.outputs(scores) - task.outputs(scores).mean(0) if hidden.any() else 0
+    truth = known.matrix - known.matrix.mean(0)
+    return float(
+        (guessed * truth).sum() / max(np.linalg.norm(guessed) * np.linalg.norm(truth), 1e-9)
+    )
+
+
+def _tabular(problem: Problem) -> np.ndarray:
+    """The columns of the narrowest groups, as many as trees can afford. Words only if few."""
+    chosen: list[int] = []
+    groups = sorted(problem.inputs.features.groups, key=lambda g: g[2].stop - g[2].start)
+    for _, role, place in groups:
+        width = place.stop - place.start
+        if len(chosen) + width <= _TREE_COLUMNS and (role not in WORD_ROLES or width <= 32):
+            chosen += range(place.start, place.stop)
+    return np.array(sorted(chosen), np.int64)
