@@ -1,8 +1,10 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import nodewise as nw
 from nodewise.errors import InputError
 from nodewise.features.target import Target, infer_target
 from nodewise.graph.graph import Source
@@ -250,3 +252,9 @@ def test_minus_one_that_can_only_be_a_label(cells):
 )
 def test_classes_in_their_own_type(cells, values):
     np.testing.assert_array_equal(target_of(table(y=cells)).class_values, values, strict=True)
+
+
+def test_digits_that_a_data_frame_holds_as_strings_stay_strings():
+    graph = nw.read_graph(nodes=pd.DataFrame({"id": [*"pq"], "y": ["1", "2"], "z": [1, 2]}))
+    assert target_of(graph).class_values.tolist() == ["1", "2"]
+    assert target_of(graph, "z").class_values.tolist() == [1, 2]

@@ -32,6 +32,7 @@ class Target:
         delimiters: the characters that separate several labels in a cell. A multi-label target
             without any is several yes-or-no columns, or one of 0/1 vectors.
         scale: a regression's median and robust standard deviation, rounded.
+        textual: the labels came as strings in a data frame, so digits in them are no numbers.
     """
 
     columns: tuple[str, ...]
@@ -41,6 +42,7 @@ class Target:
     blanks: tuple[str, ...] = ()
     delimiters: str = ""
     scale: tuple[float, ...] = ()
+    textual: bool = False
 
     @property
     def class_values(self) -> np.ndarray:
@@ -49,7 +51,7 @@ class Target:
         if words and {*words} <= {"true", "false"}:
             return np.array([word == "true" for word in words])
         whole = (re.fullmatch(r"0|-?[1-9][0-9]{0,18}", w) and abs(int(w)) < 2**63 for w in words)
-        if words and all(whole):
+        if words and all(whole) and not self.textual:
             return np.array([int(word) for word in words], np.int64)
         return np.array(self.classes, object)
 
@@ -139,7 +141,8 @@ def infer_target(
         )
     if task.name == "regression":
         result = replace(result, scale=_scale(read.values[read.train]))
-    return result, remarks
+    in_memory = frame.source.lines is None and not frame.source.paths
+    return replace(result, textual=in_memory and columns[0].form == "text"), remarks
 
 
 def _scale(values: np.ndarray) -> tuple[float, ...]:
