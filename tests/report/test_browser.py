@@ -112,4 +112,4 @@ def test_a_regression_card_has_its_names_and_bounds(opened, promised):
     interval = f"{'90% ' if promised else ''}interval {number(row.lower)} to {number(row.upper)}"
     expected = f"Flat n85 n85 Predicted price {number(row.prediction)} ({interval})"
     assert page.text_content("#chosen").startswith(expected)
-    assert ("labelled nodes only" in page.text_content("#chosen")) != promised
+    assert ("No promise" in page.text_content("#chosen")) != promised

@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import replace
+from html import unescape
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import nodewise as nw
@@ -63,14 +65,40 @@ def test_a_corrected_estimate_promises_the_score_alone(classes):
     assert "Among the labelled nodes only, it was 95.0%" in shown
 
 
+def test_holding_out_every_label_lengthens_the_review_and_changes_no_score():
+    nodes, edges, _ = communities(150)
+    some, every = (
+        render_report(fitted(nodes, edges, hold_out_all=flag).fitted_) for flag in (False, True)
+    )
+    assert "--hold-out-all" in some
+    assert "--hold-out-all" not in every
+    assert len(embedded(every)["held"]["place"]) == nodes.label.count()
+    for section in ('id="answer".*?What to look at', 'id="quality".*?</section>'):
+        assert re.search(section, some, re.DOTALL)[0] == re.search(section, every, re.DOTALL)[0]
+
+
+def test_hubs_as_labels_bring_the_fits_own_reason_to_the_top():
+    nodes, edges, truth = communities(600)
+    hubs = np.repeat(np.arange(90), 20)
+    spokes = (hubs + 3 * np.random.default_rng(0).integers(1, 200, len(hubs))) % 600
+    more = pd.DataFrame({"source": nodes.id[hubs].array, "target": nodes.id[spokes].array})
+    nodes["label"] = np.where(nodes.index < 90, truth, None)
+    fit = fitted(nodes, pd.concat([edges, more])).fitted_
+    shown = unescape(words(render_report(fit)))
+    assert shown.startswith(f"Before you rely on this {fit.metrics['expected']['withheld']}")
+    assert not re.findall(PROMISES, shown)
+
+
 def test_warnings_come_first_and_only_measured_baselines_are_shown(classes):
-    plain = words(render_report(with_metrics(classes, warnings=[], graph_alone=None)))
+    plain = words(render_report(with_metrics(classes, warnings=[], label_propagation=None)))
     assert plain.startswith("How good is it?")
-    assert "graph alone" not in plain
+    assert "Label propagation" not in plain
     assert "nodewise suggest RUN GRAPH --count N --out FILE" in plain
-    other = words(render_report(with_metrics(classes, warnings=["A.", "B."], graph_alone=0.123)))
+    other = words(
+        render_report(with_metrics(classes, warnings=["A.", "B."], label_propagation=0.123))
+    )
     assert other.startswith("Before you rely on this A. B. How good is it?")
-    assert "The graph alone 12.3%" in other
+    assert "Label propagation 12.3%" in other
 
 
 def test_the_typical_interval_is_that_of_the_unlabelled_nodes(numbers):

@@ -15,7 +15,7 @@ _LEVELS, _FEWEST = (0.9, 0.7, 0.5), 10
 def labelled_only(metrics: Mapping[str, Any]) -> bool:
     """Held-out figures do not carry over to the other nodes. A correction mends only the score."""
     expected = metrics["expected"]
-    return bool(expected.get("withheld") or expected.get("corrected"))
+    return bool(expected["withheld"] or expected["corrected"])
 
 
 def sureness(fitted: Fitted, unknown: np.ndarray) -> dict[str, Any] | None:

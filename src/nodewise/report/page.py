@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import PurePath
 from typing import Any
@@ -44,7 +45,7 @@ def render_report(fitted: Fitted) -> str:
     cards = described(view, fitted, everyone, disputed["nodes"]) | _card_wording(fitted)
 
     script = "\n".join(source(f"report/{name}") for name in _SCRIPTS)
-    paths = fitted.graph.source.paths
+    paths, scored = fitted.graph.source.paths, _scored(fitted)
     return render(
         "report/page",
         metrics=fitted.metrics,
@@ -53,7 +54,6 @@ def render_report(fitted: Fitted) -> str:
         target=_target_name(fitted),
         rare=task.imbalanced,
         labelled_only=answer.labelled_only(fitted.metrics),
-        warnings=fitted.metrics.get("warnings", []),
         files=[PurePath(path).name for path in paths],
         remarks=[_without_folders(remark, paths) for remark in fitted.data["remarks"]],
         metric_names=METRIC_NAMES,
@@ -61,11 +61,11 @@ def render_report(fitted: Fitted) -> str:
         known=int(view.known.sum()),
         held_count=len(fitted.held_nodes),
         no_evidence=int((~informed & ~view.known).sum()),
-        sureness=answer.sureness(fitted, unknown),
-        comparison=answer.comparison(fitted, can_run),
+        sureness=answer.sureness(scored, unknown),
+        comparison=answer.comparison(scored, can_run),
         unsure=unsure,
         disputed=disputed,
-        **quality.sections(fitted),
+        **quality.sections(scored),
         curves=quality.curves(fitted),
         attention=attention.summary() if attention else None,
         marks=legend.marks,
@@ -75,6 +75,13 @@ def render_report(fitted: Fitted) -> str:
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _scored(fitted: Fitted) -> Fitted:
+    """With only the held-out nodes behind its scores. Those of ``hold_out_all`` follow them."""
+    count = fitted.metrics["validation"]["nodes"]
+    nodes, outputs = fitted.held_nodes[:count], fitted.held_outputs[:count]
+    return replace(fitted, held_nodes=nodes, held_outputs=outputs)
 
 
 def _target_name(fitted: Fitted) -> str:

@@ -16,7 +16,7 @@ const aside = (content) => html("small", { class: "soft" }, " ", content);
 function facts(node) {
   const known = word("known", node), final = answer(data, node);
   if (known === null) {
-    if (data.labelledOnly) final.push(aside("Such figures were checked on labelled nodes only."));
+    if (data.labelledOnly) final.push(aside("No promise is made for unlabelled nodes."));
     return [entry("final", `Predicted ${data.target}`, ...final)];
   }
   const label = [bold(known)], held = data.held.place.indexOf(node);
