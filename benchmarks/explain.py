@@ -15,6 +15,7 @@ import nodewise as nw
 from benchmarks.graphs import SHARED
 from benchmarks.harness import duration, table
 from nodewise.graph.lookup import rows_of
+from nodewise.tables.convert import as_column
 
 FACEBOOK = SHARED.parent / "files" / "facebook_pages"
 
@@ -45,7 +46,7 @@ def facebook_pages():
     labels = graph.columns["page_type"].copy()
     labels[np.random.default_rng(0).permutation(len(labels))[len(labels) // 20 :]] = None
     source = replace(graph.source, target="page_type")
-    return replace(graph, columns={**graph.columns, "page_type": labels}, source=source)
+    return replace(graph, table={**graph.table, "page_type": as_column(labels)}, source=source)
 
 
 def attention(seeds=5):

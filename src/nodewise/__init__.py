@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from nodewise.estimators.loading import load
     from nodewise.estimators.supervised import NodeClassifier, NodeRegressor
     from nodewise.graph.graph import Graph
+    from nodewise.io.prepare import prepare
     from nodewise.io.read import read_graph
-    from nodewise.io.store_prepare import prepare
 
 __version__ = "0.2.0"
 __all__ = [
@@ -37,7 +37,7 @@ __getattr__ = lazy_attributes(
         "accelerate": "acceleration",
         "acceleration": "acceleration",
         "load": "estimators.loading",
-        "prepare": "io.store_prepare",
+        "prepare": "io.prepare",
         "read_graph": "io.read",
         "models": "models",
         "nn": "nn",

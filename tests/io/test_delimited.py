@@ -8,8 +8,8 @@ import zipfile
 import pytest
 
 from nodewise import InputError, read_graph
-from nodewise.io import limits, splitting
-from nodewise.io.numbers import parse_numbers
+from nodewise.io import limits
+from nodewise.tables.numbers import parse_numbers
 
 NODES = (
     "id,city,price\n007,Zürich,1.5\n7,São Paulo,1234.25\nNA,Köln,\né1,Besançon près de la forêt,3\n"
@@ -71,7 +71,7 @@ def test_a_table_reads_the_same_however_it_was_saved(file, arcs, saving):
     assert graph.ids.tolist() == ["007", "7", "NA", "é1"]
     assert sorted(graph.columns) == ["city", "price"]
     assert graph.columns["city"][:3].tolist() == ["Zürich", "São Paulo", "Köln"]
-    prices = parse_numbers(graph.columns["price"], graph.source.decimal)[0]
+    prices = parse_numbers(graph.table["price"], graph.source.decimal)[0]
     assert prices[[0, 1, 3]].tolist() == [1.5, 1234.25, 3]
     assert graph.columns["price"][2] is None
     assert arcs(graph) == ARCS
@@ -216,10 +216,11 @@ def test_limits(file, monkeypatch):
     monkeypatch.setattr(limits, "ANY_RATIO_BYTES", 1000)
     with pytest.raises(InputError, match="unpacks to more than"):
         read_graph(file(gzip.compress(b"1 2\n" * 500_000)))
-    with pytest.raises(InputError, match="10,000,000 characters"):
-        read_graph(nodes=file("id,text\na," + "x" * limits.CELL_CHARACTERS + "x\n"))
     with pytest.raises(InputError, match="100,001 columns"):
         read_graph(nodes=file("id" + ",x" * limits.COLUMNS + "\n"))
+    monkeypatch.setattr(limits, "ROW_BYTES", 1000)
+    with pytest.raises(InputError, match="a row of more than 1,000 bytes"):
+        read_graph(nodes=file("id,text\na," + "x" * 3000 + "\n"))
 
 
 def test_random_cells_come_back_exactly(file, arcs):
@@ -260,7 +261,7 @@ def test_a_word_among_numbered_endpoints_is_pointed_out(file):
 
 
 def test_a_file_that_turns_irregular_loses_no_row(file, monkeypatch):
-    monkeypatch.setattr(splitting, "_CHUNK", 64)
+    monkeypatch.setattr(limits, "ROW_BYTES", 128)
     texts = [f'say "{k}",\nplease' if k != 30 else "long " * 20 + "row" for k in range(50)]
     csv.writer(buffer := io.StringIO()).writerows([("id", "text"), *enumerate(texts)])
     graph = read_graph(nodes=file(buffer.getvalue()))

@@ -9,9 +9,10 @@ from safetensors import safe_open
 from scipy.sparse import issparse
 
 import nodewise as nw
-from nodewise.io import store_columns, store_file, store_links, store_prepare
-from nodewise.io.store_prepare import prepare
-from nodewise.io.store_texts import Texts
+from nodewise.files import container
+from nodewise.graph import disk_sorting, symmetry
+from nodewise.io import limits
+from nodewise.io.prepare import prepare
 from tests.graphs import communities
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1.store"
@@ -19,10 +20,9 @@ FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1.store"
 
 @pytest.fixture
 def in_pieces(monkeypatch):
-    monkeypatch.setattr(store_links, "PIECE", 37)
-    monkeypatch.setattr(store_prepare, "PIECE", 37)
-    monkeypatch.setattr(store_columns, "_CELLS", 100)
-    monkeypatch.setattr(store_columns, "_TEXT_CELLS", 50)
+    monkeypatch.setattr(disk_sorting, "PIECE", 37)
+    monkeypatch.setattr(symmetry, "PIECE", 37)
+    monkeypatch.setattr(limits, "ROW_BYTES", 1000)
 
 
 def assert_same(stored, graph):
@@ -32,6 +32,13 @@ def assert_same(stored, graph):
         assert found.dtype == column.dtype, name
         dense = [c.toarray() if issparse(c) else np.asarray(c) for c in (found, column)]
         np.testing.assert_array_equal(*dense, strict=True)
+    assert stored.keys.equals(graph.keys)
+    np.testing.assert_equal(dict(stored.edges.ends), dict(graph.edges.ends))
+    for found, expected in ((stored.table, graph.table), (stored.edges.table, graph.edges.table)):
+        assert list(found) == list(expected)
+        for name in (name for name in found if hasattr(found[name], "type")):
+            assert found[name].type == expected[name].type
+            assert found[name].to_pylist() == expected[name].to_pylist()
     matrices = [(g.arcs, *g.topology.sides) for g in (stored, graph)]
     for found, expected in zip(*matrices, strict=True):
         for part in ("indptr", "indices", "weights", "row_sums"):
@@ -52,6 +59,7 @@ def tables(seed):
             "word": rng.choice([" a b ", 'say "hi", ok', "", "日本"], count),
             "whole": rng.integers(2**60, size=count) if seed % 2 else rng.integers(9, size=count),
             "real": np.where(rng.random(count) < 0.2, np.nan, rng.random(count)),
+            "when": pd.to_datetime([n * 10**15 or None for n in range(count)], utc=True),
             "flag": rng.random(count) < 0.5,
             "vector": [None if n % 9 == 0 else [n / 3, None, 1.0] for n in range(count)],
             "ragged": [list(range(n % 3)) for n in range(count)],
@@ -87,7 +95,7 @@ def test_weights_that_agree_count_once(tmp_path, weights):
 
 
 def test_more_rows_than_runs_of_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr(store_links, "PIECE", 20_000)
+    monkeypatch.setattr(disk_sorting, "PIECE", 20_000)
     ends = np.random.default_rng(0).integers(140_000, size=(2, 60_000))
     given = {"nodes": {"id": np.arange(140_000)}, "edges": {"src": ends[0], "dst": ends[1]}}
     assert_same(prepare(**given, out=tmp_path / "store"), nw.read_graph(**given))
@@ -140,11 +148,10 @@ def test_only_our_own_files_are_replaced_and_only_by_whole_ones(tmp_path, monkey
         with pytest.raises(nw.InputError, match=message):
             prepare(edges=edges, out=out, overwrite=overwrite)
 
-    def full(self):
-        yield self.data[:1]
+    def full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(Texts, "pieces", full)
+    monkeypatch.setattr(container, "_header", full)
     with pytest.raises(nw.InputError, match="No space"):
         prepare(edges=edges, out=store, overwrite=True, directed=True)
     assert store.read_bytes() == before and len(list(tmp_path.iterdir())) == 2
@@ -194,7 +201,7 @@ def test_a_damaged_or_newer_store_is_refused(tmp_path):
         (content[:-5], "truncated"),
         (content[:at] + b"\x63" + content[at + 1 :], "damaged.*indices"),
         (content.replace(b'"topic"', b'"tonic"'), "checksum"),
-        (content.replace(b'format\\": 1', b'format\\": 2'), "newer nodewise"),
+        (content.replace(b'format\\": 1', b'format\\": 3'), "newer nodewise"),
         (content.replace(b'\\"store', b'\\"other'), "not a graph"),
     ):
         path.write_bytes(changed)
@@ -206,35 +213,16 @@ def test_arrays_past_two_to_the_31(tmp_path):
     """The first array is a hole in the file."""
     path, far = tmp_path / "arrays", 2**32 + 8
     arrays = {
-        "bytes": store_file.Stream(np.dtype("u1"), (far + 3,), []),
-        "last": store_file.Stream(np.dtype("u1"), (2,), []),
+        "bytes": container.Stream(np.dtype("u1"), (far + 3,), []),
+        "last": container.Stream(np.dtype("u1"), (2,), []),
     }
-    store_file.write_arrays(path, arrays, {})
+    container.write_arrays(path, arrays, {})
     with path.open("r+b") as file:
         file.seek(path.stat().st_size + far)
         file.write(b"abc\x07\x09")
-    mapped = store_file.map_arrays(path)[0]
+    mapped = container.map_arrays(path)[0]
     assert mapped["last"].tolist() == [7, 9]
-    assert Texts(mapped["bytes"], np.array([far + 1]), np.array([far + 3]), 1)[0] == "bc"
-
-
-def test_texts_index_like_an_array():
-    cells = np.array(["a", None, "é\0", "\ud800", "end"], object)
-    texts = Texts.of(cells)
-    for rows in (
-        2,
-        -1,
-        slice(1, None, 2),
-        slice(9, 9),
-        [4, 0, -2],
-        [],
-        cells == "a",
-        np.array([[0, 2]]),
-    ):
-        np.testing.assert_array_equal(texts[rows], cells[rows], strict=True)
-    assert (texts == "end").tolist() == [False] * 4 + [True]
-    with pytest.raises(IndexError):
-        texts[5]
+    assert mapped["bytes"][far + 1 :].tobytes() == b"bc"
 
 
 def test_a_store_fits_to_the_same_model_as_its_tables(tmp_path):

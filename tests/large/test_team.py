@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nodewise.io.store_prepare import prepare
+from nodewise.io.prepare import prepare
 from tests.graphs import communities
 from tests.large import team_worker
 

@@ -7,9 +7,9 @@ from nodewise.cli.flags import GraphOptions, Out, Overwrite, with_options
 @with_options
 def prepare(out: Out, source: GraphOptions, overwrite: Overwrite = False) -> None:
     """Turn tables of any size into a store, which other commands take as --graph."""
-    from nodewise.io import store_prepare
+    from nodewise.io import prepare as preparing
 
-    graph = store_prepare.prepare(**vars(source), out=out, overwrite=overwrite)
+    graph = preparing.prepare(**vars(source), out=out, overwrite=overwrite)
     remark(*graph.source.remarks)
     kind = "directed" if graph.directed else "undirected"
     say(f"Wrote {graph.num_nodes:,} nodes and {graph.num_edges:,} {kind} edges to {out}")

@@ -92,7 +92,7 @@ class Explainer:
         words = [WordEffect(groups[w.group][0], w.text, next(effects)) for w in chosen.words]
         classes = view.predictor.target.classes
         return Explanation(
-            view.graph.ids[asked.node],
+            view.graph.text_ids(np.array([asked.node]))[0],
             view.names(node)[0],
             view.known_labels(node)[0],
             view.answers(outputs[:1])[0],
@@ -111,7 +111,7 @@ class Explainer:
         directed = view.inputs.topology.directed
         return list(
             zip(
-                view.graph.ids[nodes].tolist(),
+                view.graph.text_ids(nodes).tolist(),
                 view.names(nodes),
                 view.known_labels(nodes),
                 view.answers(asked.around[at]),

@@ -12,8 +12,8 @@ from nodewise.features.frame import Frame, lookup
 from nodewise.features.target import Labels
 from nodewise.features.words import fold, quote
 from nodewise.graph.graph import Graph
-from nodewise.io.names import usual_display
 from nodewise.pipeline.predictor import Predictor
+from nodewise.tables.names import usual_display
 from nodewise.tasks import Regression
 from nodewise.training.inputs import Inputs
 

@@ -32,6 +32,8 @@ def slices(count: int, step: int) -> Iterator[slice]:
 class Spool:
     """An array that is written a piece at a time, and then mapped."""
 
+    closed = False  # with ``write``, all that Arrow asks of a file
+
     def __init__(self, dtype: Any, folder: Path | None = None) -> None:
         self.dtype, self.folder, self.size = np.dtype(dtype), folder or scratch_folder(), 0
         with self._reported():
@@ -41,6 +43,9 @@ class Spool:
         with self._reported():
             self._file.write(np.ascontiguousarray(piece, self.dtype).reshape(-1).data)
         self.size += piece.size
+
+    def write(self, data: Any) -> None:
+        self.add(np.frombuffer(data, self.dtype))
 
     def reserve(self, size: int) -> None:
         """Room for ``size`` zeros. A full disk must show now: in a mapping, it kills."""
@@ -73,17 +78,16 @@ class Spool:
 class MemorySpool:
     """A :class:`Spool` in memory."""
 
-    def __init__(self, dtype: Any, expected: int) -> None:
-        self.size, self._room = 0, np.empty(expected, dtype)
+    def __init__(self, dtype: Any) -> None:
+        self.dtype, self._pieces = np.dtype(dtype), list[np.ndarray]()
 
     def add(self, piece: np.ndarray) -> None:
-        if (end := self.size + piece.size) > len(self._room):
-            old, self._room = self.array(), np.empty(end + 3 * self.size, self._room.dtype)
-            self._room[: self.size] = old  # room that is never written takes no memory
-        self._room[self.size : end], self.size = piece.reshape(-1), end
+        self._pieces.append(np.asarray(piece, self.dtype).reshape(-1))
 
     def array(self) -> np.ndarray:
-        return self._room[: self.size]
+        if len(self._pieces) == 1:
+            return self._pieces[0]
+        return np.concatenate([np.empty(0, self.dtype), *self._pieces])
 
 
 def spooled(pieces: Iterable[np.ndarray], dtype: Any, folder: Path | None = None) -> np.ndarray:

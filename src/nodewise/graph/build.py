@@ -2,38 +2,49 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from nodewise.errors import InputError
 from nodewise.graph import symmetry
-from nodewise.graph.graph import Column, Graph, Source
+from nodewise.graph.graph import EdgeRows, Graph, Source
 from nodewise.graph.sorting import Sorter, Weights
 from nodewise.graph.topology import Topology
 from nodewise.ops.adjacency import Adjacency, check_range
+from nodewise.tables.cells import Column, is_column, single_chunk
+from nodewise.tables.convert import as_column
 
 _DIRECTION = "Edges are read as "
 
 
 def build_graph(
-    ids: Sequence[str] | np.ndarray,
-    columns: Mapping[str, Column],
+    ids: Sequence[str] | np.ndarray | pa.Array,
+    columns: Mapping[str, Any],
     src: Sequence[int] | np.ndarray,
     dst: Sequence[int] | np.ndarray,
     weights: Sequence[float] | Weights = None,
     *,
     directed: bool = False,
     source: Source | None = None,
-    symmetric: bool = False,
+    symmetric: bool | np.ndarray = False,
+    edge_columns: Mapping[str, Column] | None = None,
     sorter: Sorter | None = None,
 ) -> Graph:
     """The graph whose edges run from node number ``src[k]`` to node number ``dst[k]``.
 
     ``symmetric`` says that the data declares itself undirected: each edge then holds both ways,
-    even for a directed model.
+    even for a directed model. An array says so of some edges.
     """
-    ids, source, sorter = np.asarray(ids, object), source or Source(), sorter or Sorter()
-    arcs, counts = _arcs(len(ids), np.asarray(src), np.asarray(dst), weights, sorter)
+    source, sorter = source or Source(), sorter or Sorter()
+    keys, src, dst = single_chunk(as_column(ids)), np.asarray(src), np.asarray(dst)
+    weights = None if weights is None else np.asarray(weights, np.float64)
+    arcs, counts = _arcs(len(keys), src, dst, weights, sorter)
+    if isinstance(symmetric, np.ndarray):
+        if symmetric.any() and not symmetric.all():
+            arcs = _with_reverses(len(keys), src, dst, weights, symmetric, sorter)
+        symmetric = bool(symmetric.any() and symmetric.all())
     if symmetric:
         listed = arcs.num_edges
         arcs = symmetry.both_ways(arcs, None, sorter)[0].with_diagonal(symmetry.self_loops(arcs))
@@ -42,7 +53,11 @@ def build_graph(
     counts["self_loops"] = 0 if topology.loops is None else int(np.count_nonzero(topology.loops))
     remarks = (*source.remarks, *_tally(counts, weights is not None), remark)
     source = replace(source, counts={**source.counts, **counts}, remarks=remarks)
-    return Graph(ids, dict(columns), topology, arcs, both_ways, source)
+    if edge_columns is None:
+        edge_columns = {} if weights is None else {"weight": as_column(weights)}
+    ends = {"source": src.astype(np.int32, copy=False), "target": dst.astype(np.int32, copy=False)}
+    table = {name: c if is_column(c) else as_column(c) for name, c in columns.items()}
+    return Graph(keys, table, topology, arcs, both_ways, source, EdgeRows(ends, edge_columns))
 
 
 def oriented(graph: Graph, directed: bool, both_ways: str | None = None) -> Graph:
@@ -60,20 +75,31 @@ def oriented(graph: Graph, directed: bool, both_ways: str | None = None) -> Grap
 
 
 def _arcs(
-    count: int, src: np.ndarray, dst: np.ndarray, given: Sequence[float] | Weights, sorter: Sorter
+    count: int, src: np.ndarray, dst: np.ndarray, weights: Weights, sorter: Sorter
 ) -> tuple[Adjacency, dict[str, int]]:
-    if src.ndim != 1 or src.shape != dst.shape or (given is not None and len(given) != len(src)):
+    if (
+        src.ndim != 1
+        or src.shape != dst.shape
+        or (weights is not None and len(weights) != len(src))
+    ):
         raise ValueError("expected equally long lists of sources, targets and weights")
     if len(src):
         check_range(src, count, "source indices")
         check_range(dst, count, "target indices")
-    weights = None if given is None else np.asarray(given, np.float64)
     if weights is not None and not weights.min(initial=0) >= 0:
         raise InputError("An edge weight is negative or missing; weights are numbers from 0.")
     arcs = sorter.sorted(count, src, dst, weights)
     kept = len(src) if weights is None else int(np.count_nonzero(weights))
     zeros, repeats = len(src) - kept, kept - arcs.num_edges
     return arcs, {"edge_rows": len(src), "zero_weights": zeros, "repeats": repeats}
+
+
+def _with_reverses(
+    count: int, src: np.ndarray, dst: np.ndarray, weights: Weights, rows: np.ndarray, sorter: Sorter
+) -> Adjacency:
+    rows = rows & (src != dst)
+    weights = None if weights is None else np.append(weights, weights[rows])
+    return sorter.sorted(count, np.append(src, dst[rows]), np.append(dst, src[rows]), weights)
 
 
 def _derive(

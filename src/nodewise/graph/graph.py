@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,13 +11,17 @@ import pyarrow as pa
 from nodewise.graph.topology import Topology
 from nodewise.ops.adjacency import Adjacency
 from nodewise.options.reading import ReadOptions
+from nodewise.tables.cells import Column
+from nodewise.tables.ids import as_text
+from nodewise.tables.views import LazyMapping, numpy_view
 
-# One value per node, in one of these forms:
-#   an object array of str, with None for blank (every cell of a text file; booleans and dates too)
-#   an object array of tuples of str, with None for blank (a list of words)
-#   an int64 array, or a float array with NaN for blank (only from formats that have types)
-#   a 2-D float array with NaN rows for blank, or a SciPy csr_array (vectors)
-Column = Any
+
+class LabelRows(NamedTuple):
+    """The table that ``--labels`` joined to the nodes."""
+
+    name: str
+    columns: tuple[str, ...]
+    lines: np.ndarray  # each node's row number in it, or 0
 
 
 @dataclass(frozen=True)
@@ -28,20 +32,47 @@ class Source:
     paths: tuple[str, ...] = ()  # every file read; none of them may be overwritten
     options: ReadOptions = field(default_factory=ReadOptions)
     lines: np.ndarray | None = None  # each node's row number as an editor shows it
+    labels: LabelRows | None = None
     decimal: str | None = None  # "." or ",", where the file itself settles it
     target: str | None = None  # the column that the format itself marks as the labels
     class_names: tuple[str, ...] | None = None  # of that column, where it is a 0/1 matrix
     masks: Mapping[str, np.ndarray] | None = None  # train, val, test: bool, splits × nodes
     id_column: str | None = None  # what the node table calls it
     display: str | None = None  # the column of names to show beside ids
+    prefixes: tuple[str, ...] = ("", "")  # added to sources' and targets' ids to keep them apart
     counts: Mapping[str, int] = field(default_factory=dict)  # rows, repeats, self-loops, ...
     remarks: tuple[str, ...] = ()
 
+    def name_of(self, column: str) -> str:
+        """The file or frame that a column came from."""
+        return self.labels.name if self.labels and column in self.labels.columns else self.name
+
     def place(self, node: int, column: str) -> str:
         """The start of a message about one cell."""
-        known = self.lines is not None and node < len(self.lines)
-        row = self.lines[node] if known and self.lines is not None else node + 1
-        return f"{self.name}, row {row}, column {column!r}"
+        lines = self.labels.lines if self.labels and column in self.labels.columns else self.lines
+        row = lines[node] if lines is not None and node < len(lines) else node + 1
+        return f"{self.name_of(column)}, row {row}, column {column!r}"
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeRows:
+    """Every row of the edge table, in its order: repeats, self-loops and weights of 0 too.
+
+    Attributes:
+        ends: under ``source`` and ``target``, each row's node numbers, as int32.
+        table: the other columns, the weights among them.
+    """
+
+    ends: Mapping[str, np.ndarray]
+    table: Mapping[str, Column]
+
+    @property
+    def source(self) -> np.ndarray:
+        return self.ends["source"]
+
+    @property
+    def target(self) -> np.ndarray:
+        return self.ends["target"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,33 +80,44 @@ class Graph:
     """Node ids, node columns and links. Make one with :func:`nodewise.read_graph`.
 
     Attributes:
-        ids: each node's id as text, in the node table's order, then unknown endpoints.
-        columns: the node table without its id column. Unknown endpoints are blank throughout.
+        keys: each node's id, in the node table's order, then unknown endpoints. They are int64 if
+            they all came as whole numbers from a source that has types, and otherwise text.
+        table: the node table without its id column. Unknown endpoints are blank throughout.
         topology: the links as models see them.
         arcs: the links as they were listed (row: target), repeats merged, self-loops kept.
         both_ways: when weighted and undirected, how a pair listed both ways was counted:
             ``once`` or ``add``.
+        edges: the edge table's rows. A store of format 1 did not keep them.
     """
 
-    ids: np.ndarray
-    columns: Mapping[str, Column]
+    keys: pa.Array
+    table: Mapping[str, Column]
     topology: Topology
     arcs: Adjacency | None = None
     both_ways: str | None = None
     source: Source = field(default_factory=Source)
+    edges: EdgeRows | None = None
 
     @cached_property
-    def table(self) -> dict[str, Column]:
-        """The node table: Arrow arrays, and NumPy or SciPy matrices for vectors."""
-        return {name: _arrow(column) for name, column in self.columns.items()}
+    def ids(self) -> np.ndarray:
+        """Every node's id as text."""
+        return self.text_ids(slice(None))
+
+    @cached_property
+    def columns(self) -> Mapping[str, Column]:
+        """The node table as NumPy arrays, each made when it is first asked for."""
+        return LazyMapping(self.table, partial(numpy_view, self.table))
 
     def text_ids(self, rows: slice | np.ndarray) -> np.ndarray:
-        """The ids of some nodes."""
-        return self.ids[rows]
+        """The ids of some nodes, without making a string of every other."""
+        return as_text(self._keys_at(rows)).to_numpy(zero_copy_only=False)
 
     def typed_ids(self, rows: slice | np.ndarray) -> np.ndarray:
-        """The ids of some nodes, for tables of results."""
-        return self.ids[rows]
+        """The ids of some nodes as they came: int64 or text."""
+        return self._keys_at(rows).to_numpy(zero_copy_only=False, writable=True)
+
+    def _keys_at(self, rows: slice | np.ndarray) -> pa.Array:
+        return self.keys[rows] if isinstance(rows, slice) else self.keys.take(np.asarray(rows, int))
 
     @property
     def num_nodes(self) -> int:
@@ -99,14 +141,4 @@ class Graph:
     def __repr__(self) -> str:
         kind = "directed" if self.directed else "undirected"
         size = f"{self.num_nodes:,} nodes, {self.num_edges:,} {kind} edges"
-        return f"Graph({size}, {len(self.columns):,} columns)"
-
-
-def _arrow(column: Column) -> Column:
-    if isinstance(column, pa.Array | pa.ChunkedArray) or column.ndim == 2:
-        return column
-    if column.dtype != object:
-        return pa.array(column, from_pandas=True)
-    cells = column.tolist()
-    lists = any(isinstance(cell, tuple) for cell in cells)
-    return pa.array(cells, pa.large_list(pa.large_string()) if lists else pa.large_string())
+        return f"Graph({size}, {len(self.table):,} columns)"

@@ -4,24 +4,29 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from nodewise.errors import InputError
+from nodewise.files.scratch import slices
 from nodewise.graph.graph import Graph
+from nodewise.tables.cells import text_column
+from nodewise.tables.ids import as_text
 
-_CHUNK = 200_000
+_CHUNK = 1 << 22
 
 
 def rows_of(graph: Graph, ids: Iterable[Any] | str | int) -> np.ndarray:
     """The nodes with these ids, each once, in the order given."""
     several = isinstance(ids, Iterable) and not isinstance(ids, str)
-    rows = dict.fromkeys((str(name).strip() for name in (ids if several else [ids])), -1)  # type: ignore[union-attr]
-    for start in range(0, graph.num_nodes, _CHUNK):
-        names = graph.ids[start : start + _CHUNK].tolist()
-        rows.update({name: row for row, name in enumerate(names, start) if name in rows})
-    if missing := [name for name, row in rows.items() if row < 0]:
-        examples = ", ".join(map(repr, graph.ids[:3].tolist()))
+    wanted = list(dict.fromkeys(str(name).strip() for name in (ids if several else [ids])))  # type: ignore[union-attr]
+    rows, texts = np.full(len(wanted), -1, np.int64), text_column(wanted)
+    for span in slices(graph.num_nodes, _CHUNK):
+        found = pc.index_in(as_text(graph.keys[span]), texts).fill_null(-1).to_numpy()
+        rows[found[found >= 0]] = span.start + np.flatnonzero(found >= 0)
+    if missing := [name for name, row in zip(wanted, rows, strict=True) if row < 0]:
+        examples = ", ".join(map(repr, graph.text_ids(slice(3))))
         raise InputError(
             f"No node has the id {', '.join(map(repr, missing[:5]))}. Ids are matched as exact "
             f"text; those of {graph.source.name} look like {examples}."
         )
-    return np.fromiter(rows.values(), np.int64, len(rows))
+    return rows

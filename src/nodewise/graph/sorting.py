@@ -1,36 +1,60 @@
-"""Lists of edges to sorted rows, in memory. ``io.store_links`` does the same on disk.
+"""Lists of edges to sorted rows, in memory. ``disk_sorting`` does the same on disk.
 
 An edge is one 64-bit key, target above source, so that a single vectorised sort groups the rows,
 orders each row and brings repeats together. The order of the input never shows in the result.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
+from scipy.sparse import csr_array
 
 from nodewise.errors import InputError
+from nodewise.files.scratch import MemorySpool, Spool
 from nodewise.ops.adjacency import Adjacency
-from nodewise.ops.csr import Csr, offsets
-from nodewise.ops.jit import kernel
+from nodewise.ops.csr import offsets
 
 Weights = np.ndarray | None
+Rows = tuple[np.ndarray, np.ndarray, Weights]  # as CSR: offsets, columns, weights
+PIECE = 1 << 21  # edges worked on at a time; a run of rows may exceed it by its last few
 _LIGHTEST, _HEAVIEST = 1e-37, 1e37  # within float32, with room to add two
 
 
 class Sorter:
     """Makes every array of a graph that is as long as its edges."""
 
-    def empty(self, size: int, dtype: type) -> np.ndarray:
-        return np.empty(size, dtype)
+    def spool(self, dtype: type) -> MemorySpool | Spool:
+        return MemorySpool(dtype)
 
     def sorted(self, count: int, src: np.ndarray, dst: np.ndarray, weights: Weights) -> Adjacency:
         return merged(count, *keyed(src, dst, weights))
 
     def reverse(self, matrix: Adjacency) -> Adjacency:
-        """The transpose, which the matrix does not then hold on to."""
-        return matrix.with_weights(matrix.weights).transpose
+        """The transpose."""
+        columns = block(matrix, slice(0, matrix.shape[0])).tocsc()
+        weights = None if matrix.weights is None else columns.data
+        return Adjacency(columns.indptr, columns.indices, matrix.shape, weights, trusted=True)
 
-    def room(self, like: Adjacency, size: int) -> Csr:
-        weights = self.empty(0 if like.weights is None else size, np.float32)
-        return np.zeros(like.shape[0] + 1, np.int64), self.empty(size, np.int32), weights
+    def stacked(self, count: int, parts: Iterable[Rows]) -> Adjacency:
+        """The square matrix that has these runs of rows."""
+        counts, indices, values, weighted = [], self.spool(np.int32), self.spool(np.float32), False
+        for indptr, columns, weights in parts:
+            counts.append(np.diff(indptr))
+            indices.add(columns)
+            if weights is not None:
+                values.add(weights)
+                weighted = True
+        indptr, kept = offsets(np.concatenate(counts)), values.array() if weighted else None
+        return Adjacency(indptr, indices.array(), (count, count), kept, trusted=True)
+
+
+def block(matrix: Adjacency, rows: slice) -> csr_array:
+    """Some rows for SciPy, sharing the matrix's arrays. Without weights, entries are True."""
+    indptr = matrix.indptr[rows.start : rows.stop + 1]
+    entries, size = slice(indptr[0], indptr[-1]), indptr[-1] - indptr[0]
+    values = np.ones(size, bool) if matrix.weights is None else matrix.weights[entries]
+    indptr = (indptr - indptr[0]).astype(np.int32 if size < 2**31 else np.int64)
+    return csr_array((values, matrix.indices[entries], indptr), (len(indptr) - 1, matrix.shape[1]))
 
 
 def keyed(src: np.ndarray, dst: np.ndarray, weights: Weights) -> tuple[np.ndarray, Weights]:
@@ -48,29 +72,14 @@ def merged(count: int, keys: np.ndarray, weights: Weights) -> Adjacency:
     else:
         order = np.argsort(keys)
         keys, weights = keys[order], weights[order]
-    counts, indices = np.zeros(count, np.int64), np.empty(len(keys), np.int32)
-    sums = np.empty(0) if weights is None else weights
-    size = _distinct(keys, counts, indices, sums)
-    if (sums := np.maximum(sums[:size], _LIGHTEST)).max(initial=0) > _HEAVIEST:
-        raise InputError(f"An edge weighs more than {_HEAVIEST:.0e}; scale the weights down.")
-    kept = None if weights is None else sums
-    return Adjacency(offsets(counts), indices[:size], (count, count), kept, trusted=True)
-
-
-@kernel
-def _distinct(keys: np.ndarray, counts: np.ndarray, indices: np.ndarray, sums: np.ndarray) -> int:
-    size, last = 0, -1
-    for at in range(len(keys)):
-        new, last = keys[at] != last, keys[at]
-        size += new
-        counts[last >> 32] += new
-        indices[size - 1] = last & 0xFFFFFFFF
-        if len(sums):
-            sums[size - 1] = sums[at] if new else sums[size - 1] + sums[at]
-    return size
-
-
-def matrix_of(like: Adjacency, room: Csr) -> Adjacency:
-    indptr, indices, weights = room
-    kept = None if like.weights is None else weights[: indptr[-1]]
-    return Adjacency(indptr, indices[: indptr[-1]], like.shape, kept, trusted=True)
+    first = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=first[1:])
+    if not first.all():
+        keys = keys[first]
+        weights = None if weights is None else np.add.reduceat(weights, np.flatnonzero(first))
+    if weights is not None:
+        if weights.max(initial=0) > _HEAVIEST:
+            raise InputError(f"An edge weighs more than {_HEAVIEST:.0e}; scale the weights down.")
+        weights = np.maximum(weights, _LIGHTEST)
+    indptr = np.searchsorted(keys, np.arange(count + 1, dtype=np.int64) << 32)
+    return Adjacency(indptr, keys.astype(np.int32), (count, count), weights, trusted=True)

@@ -1,55 +1,29 @@
-"""Joining an adjacency with its reverse, and parting it from its self-loops. Rows stay sorted."""
+"""Joining an adjacency with its reverse, and parting it from its self-loops. Rows stay sorted.
+
+SciPy does the sums, on one run of rows at a time, so the matrices may lie on disk.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from nodewise.graph.sorting import Sorter, matrix_of
+from nodewise.graph.sorting import PIECE, Rows, Sorter, block
 from nodewise.ops.adjacency import Adjacency
-from nodewise.ops.csr import Csr
-from nodewise.ops.jit import kernel
 
 _AGREEMENT = 1e-6
 
 
-@kernel
-def _join(one: Csr, other: Csr, share: float, joined: Csr) -> int:
-    """Returns how many entries both have, with different weights. The diagonal is left out."""
-    (a_ptr, a_indices, a_weights), (b_ptr, b_indices, b_weights) = one, other
-    indptr, indices, weights = joined
-    size, differing, beyond = 0, 0, len(a_ptr)
-    for row in range(len(a_ptr) - 1):
-        a, b, a_end, b_end = a_ptr[row], b_ptr[row], a_ptr[row + 1], b_ptr[row + 1]
-        while a < a_end or b < b_end:
-            left = a_indices[a] if a < a_end else beyond
-            right = b_indices[b] if b < b_end else beyond
-            indices[size] = min(left, right)
-            if len(weights):
-                x = np.float64(a_weights[a]) if left <= right else 0.0
-                y = np.float64(b_weights[b]) if right <= left else 0.0
-                weights[size] = (x + y) * (share if left == right else 1.0)
-                differing += left == right and abs(x - y) > _AGREEMENT * max(x, y)
-            a, b, size = a + (left <= right), b + (right <= left), size + (indices[size] != row)
-        indptr[row + 1] = size
-    return differing
-
-
-@kernel
-def _diagonal(matrix: Csr, loops: np.ndarray) -> None:
-    indptr, indices, weights = matrix
-    for row in range(len(loops)):
-        for entry in range(indptr[row], indptr[row + 1]):
-            if indices[entry] == row:
-                loops[row] = weights[entry] if len(weights) else 1.0
-
-
 def self_loops(arcs: Adjacency) -> np.ndarray:
     """The weight of each node's, or 0."""
-    _diagonal(arcs.arrays, loops := np.zeros(arcs.shape[0]))
-    return loops
+    diagonals = [block(arcs, rows).diagonal(rows.start) for rows in _runs(arcs.indptr)]
+    return np.concatenate(diagonals, dtype=np.float64)
 
 
 def without_loops(arcs: Adjacency, sorter: Sorter) -> Adjacency:
-    _join(arcs.arrays, arcs.arrays, 0.5, joined := sorter.room(arcs, arcs.num_edges))
-    return matrix_of(arcs, joined)
+    parts = (_off_diagonal(block(arcs, rows), rows) for rows in _runs(arcs.indptr))
+    return sorter.stacked(arcs.shape[0], parts)
 
 
 def both_ways(arcs: Adjacency, rule: str | None, sorter: Sorter) -> tuple[Adjacency, str | None]:
@@ -58,9 +32,39 @@ def both_ways(arcs: Adjacency, rule: str | None, sorter: Sorter) -> tuple[Adjace
     ``once`` gives such a pair the mean of its two weights, ``add`` their sum. Without a rule it
     is ``once`` if every pair agrees.
     """
-    halves = arcs.arrays, sorter.reverse(arcs).arrays
-    joined = sorter.room(arcs, 2 * arcs.num_edges)
-    if _join(*halves, 1.0 if rule == "add" else 0.5, joined) and rule is None:
-        rule = "add"
-        _join(*halves, 1.0, joined)
-    return matrix_of(arcs, joined), None if arcs.weights is None else rule or "once"
+    reverse = sorter.reverse(arcs)
+    runs = _runs(arcs.indptr + reverse.indptr)
+    if arcs.weights is None:
+        rule = None
+    elif rule is None:
+        agreed = all(_agree(block(arcs, rows), block(reverse, rows)) for rows in runs)
+        rule = "once" if agreed else "add"
+
+    def joined() -> Iterator[Rows]:
+        for rows in runs:
+            one, other = block(arcs, rows), block(reverse, rows)
+            total = one + other
+            if rule == "once":
+                total.data /= (one.sign() + other.sign()).data
+            yield _off_diagonal(total, rows)
+
+    return sorter.stacked(arcs.shape[0], joined()), rule
+
+
+def _runs(indptr: np.ndarray) -> list[slice]:
+    inner = np.searchsorted(indptr, np.arange(PIECE, indptr[-1], PIECE))
+    cuts = np.unique([0, *inner, len(indptr) - 1]).tolist()
+    return [slice(start, stop) for start, stop in pairwise(cuts)] or [slice(0, 0)]
+
+
+def _agree(one: csr_array, other: csr_array) -> bool:
+    """Whether the entries that both have are alike."""
+    ours, theirs = one.multiply(other.sign()).data, other.multiply(one.sign()).data
+    return bool((np.abs(ours - theirs) <= _AGREEMENT * np.maximum(ours, theirs)).all())
+
+
+def _off_diagonal(matrix: csr_array, rows: slice) -> Rows:
+    own = np.repeat(np.arange(rows.start, rows.stop, dtype=np.int32), np.diff(matrix.indptr))
+    kept = matrix.indices != own
+    indptr = matrix.indptr - np.searchsorted(np.flatnonzero(~kept), matrix.indptr)
+    return indptr, matrix.indices[kept], None if matrix.dtype == bool else matrix.data[kept]

@@ -1,25 +1,32 @@
 """The decimal mark of a whole table, from those of its cells that can be read only one way."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable
+from itertools import chain
 
-from nodewise.graph.graph import Column
-from nodewise.io.numbers import ambiguous, decimal_mark, is_number, two_readings
-from nodewise.io.table import Table
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nodewise.tables.cells import chunks, is_text, text_buffers
+from nodewise.tables.numbers import ambiguous, decimal_mark, is_number, two_readings
+from nodewise.tables.table import Table
 
 _SAMPLE = 200
 
 
-def column_mark(table: Table, columns: Mapping[int, Column]) -> str | None:
-    """The mark for cells such as ``1,234`` and ``1.234``, in ``columns`` given by position.
+def column_mark(table: Table, positions: Iterable[int]) -> str | None:
+    """The mark for cells such as ``1,234`` and ``1.234``, in the columns at these positions.
 
     A file whose separator is a comma writes a decimal point unless it shows otherwise. One with
     semicolons may write either, so there an open case is refused.
     """
     samples, marks = {}, set()
-    for position, column in columns.items():
-        if column.dtype.kind == "O":
-            spread = dict.fromkeys(column[:: 1 + len(column) // _SAMPLE].tolist())
-            marked = [c for c in spread if isinstance(c, str) and ("," in c or "." in c)]
+    for position in positions:
+        column = table.columns[position]
+        if is_text(column) and any(map(_has_marks, chunks(column))):
+            step = 1 + len(column) // _SAMPLE
+            spread = (chunk[::step].drop_null().to_pylist() for chunk in chunks(column))
+            marked = [cell for cell in dict.fromkeys(chain(*spread)) if "," in cell or "." in cell]
             if marked and 2 * sum(map(is_number, marked[:20])) > len(marked[:20]):
                 samples[position] = marked
                 marks |= {decimal_mark(marked)} - {None}
@@ -28,7 +35,12 @@ def column_mark(table: Table, columns: Mapping[int, Column]) -> str | None:
     if len(marks) == 1:
         return marks.pop()
     for position, cells in samples.items() if table.commas_likely else ():
-        whole = (cell for cell in columns[position] if isinstance(cell, str))
-        if (cell := two_readings(cells)) and decimal_mark(whole) is None:
-            raise ambiguous(cell, table.place(columns[position].tolist().index(cell), position))
+        column, cell = table.columns[position], two_readings(cells)
+        if cell and decimal_mark(column.unique().drop_null().to_pylist()) is None:
+            raise ambiguous(cell, table.place(pc.index(column, cell).as_py(), position))
     return table.decimal
+
+
+def _has_marks(texts: pa.Array) -> bool:
+    bounds, data = text_buffers(texts)
+    return bool(re.search(rb"[.,]", data[bounds[0] : bounds[-1]].data))

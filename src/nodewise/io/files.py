@@ -1,150 +1,152 @@
-"""From a path to bytes that can be read: found, unpacked, and known by format."""
+"""From a path to bytes that can be read: found, unpacked, mapped, and known by format.
+
+Unpacked copies are nameless files, so nothing of them outlives the process.
+"""
 
 import bz2
 import difflib
 import gzip
 import lzma
+import mmap
 import os
 import re
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from nodewise.errors import InputError
-from nodewise.io import limits
-from nodewise.io.session import Session
+import numpy as np
+import pyarrow as pa
 
-GRAPH_FORMATS = ("npz", "mtx", "graphml", "gexf", "gml")
+from nodewise.errors import InputError
+from nodewise.files.scratch import Spool
+from nodewise.io import limits
+from nodewise.io.signatures import ADVICE, format_of
+
+GRAPH_FORMATS = ("npz", "mtx", "graphml", "gexf", "gml", "sif")
+_DOCUMENTS = ("json", "graphml", "gexf", "gml", "sif", "workbook")
 _CHUNK = 1 << 22
 _PACKED: dict[bytes, Callable[..., Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY&SY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
-_SIGNATURES = {
-    "parquet": rb"PAR1[\x00-\x1f]",
-    "zip": rb"PK\x03\x04",
-    "workbook": rb"\xd0\xcf\x11\xe0",
-    "mtx": rb"(?i)%%?MatrixMarket",
-    "graphml": rb"(?s)\W*<.*<graphml|<graphml",
-    "gexf": rb"(?s)\W*<.*<gexf|<gexf",
-    "json": rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"',
-}
-_SUFFIXES = {".jsonl": "json", ".ndjson": "json", ".json": "json", ".parquet": "parquet"} | {
-    f".{name}": name for name in GRAPH_FORMATS
-}
-_FOREIGN = {
-    rb"\x80[\x02-\x05]": "a pickle, which could run code and is never loaded",
-    rb"ARROW1": "an Arrow file",
-    rb"\x93NUMPY": "a bare NumPy array",
-    rb"\x28\xb5\x2f\xfd": "compressed with zstd",
-    rb"(?i)\s*<(!doctype html|html)": "a web page, as a failed download leaves",
-    rb"version https://git-lfs": "a Git LFS pointer, not the data",
-    rb"%PDF-|\x89PNG|\x89HDF|SQLite format": "not a table or a graph",
-}
-_ADVICE = "Save the data as CSV or Parquet, or load it in Python and pass it to read_graph."
 
 
 @dataclass(frozen=True)
 class File:
     name: str  # as the user gave it
-    path: Path  # its unpacked bytes
+    data: memoryview  # its unpacked bytes
     format: str
-    parsed: dict[str, Any] = field(default_factory=dict)  # one workbook serves several tables
+    paths: tuple[str, ...]  # its own; for a folder, then those of its parts
+    parsed: dict[str, Any] = field(default_factory=dict)  # one file may serve several tables
+
+    def open(self) -> pa.BufferReader:
+        return pa.BufferReader(self.data)
 
 
-def open_file(given: str | os.PathLike[str], session: Session) -> File:
+def open_file(given: str | os.PathLike[str], scratch: Path | None = None) -> File:
     name, path = os.fspath(given), Path(given).expanduser()
-    try:
+    with reading(name, "compressed"):
         if not path.exists():
             raise InputError(_missing(name, path))
-        session.paths.append(str(path.absolute()))
         if path.is_dir():
-            if not (parts := sorted(path.glob("*.parquet"))):
-                raise InputError(f"{name} is a folder. Name the file in it that holds the data.")
-            session.paths.extend(str(part.absolute()) for part in parts)
-            return File(name, path, "parquet")
-        if not path.is_file():  # a pipe can be read only once
-            path = _copy(partial(path.open, "rb"), limits.UNPACKED_BYTES, name, session)
-        return _identify(name, _unpacked(name, path, session), session)
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+            paths = tuple(str(each.absolute()) for each in (path, *_parts(name, path)))
+            return File(name, memoryview(b""), "folder", paths)
+        with path.open("rb") as file:
+            if path.is_file() and path.stat().st_size:
+                data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+            else:  # a pipe can be read only once
+                data = copied(file, limits.UNPACKED_BYTES, name, scratch)
+        for signature, opener in _PACKED.items():
+            if re.match(signature, data):
+                data = copied(opener(pa.BufferReader(data)), len(data), name, scratch)
+        kind = format_of(name, data)
+        if kind == "zip":
+            data, kind = _archive(name, data, scratch)
+    if kind in _DOCUMENTS:
+        limits.check_count(len(data), limits.DOCUMENT_BYTES, "bytes", name)
+    return File(name, data, kind, (str(path.absolute()),))
+
+
+@contextmanager
+def reading(name: str, kind: str) -> Iterator[None]:
+    """Around a library's parser: whatever it raises on bad bytes becomes an InputError."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
         if cause := getattr(error, "strerror", None):
             raise InputError(f"{name} cannot be read: {cause}.") from error
-        raise damaged(name, "compressed", error) from error
+        cause = str(error).strip().split("\n")[0][:300].rstrip(".") or type(error).__name__
+        raise InputError(
+            f"{name} cannot be read as a {kind} file ({cause}). It may be cut short or damaged: "
+            "save or download it again."
+        ) from error
 
 
-def damaged(name: str, kind: str, error: object) -> InputError:
-    cause = str(error).strip().split("\n")[0][:300].rstrip(".")
-    return InputError(
-        f"{name} cannot be read as a {kind} file ({cause}). It may be cut short or damaged: "
-        "save or download it again."
-    )
+def chunks(data: memoryview) -> Iterator[bytes]:
+    """The bytes in pieces that end where a line does."""
+    start, line_end = 0, re.compile(b"\n")
+    while start < len(data):
+        found = line_end.search(data, start + _CHUNK)
+        end = found.end() if found else len(data)
+        yield bytes(data[start:end])
+        start = end
 
 
-def chunks(path: Path) -> Iterator[bytes]:
-    """The file in pieces that end where a line does."""
-    with path.open("rb") as file:
-        while chunk := file.read(_CHUNK):
-            yield chunk + file.readline()
+def copied(stream: Any, packed: int, name: str, scratch: Path | None) -> memoryview:
+    spool = Spool(np.uint8, scratch)
+    while chunk := stream.read(_CHUNK):
+        spool.write(chunk)
+        limits.check_unpacked(spool.size, packed, name)
+    return spool.array().data
 
 
-def _head(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(1 << 14)
-
-
-def _unpacked(name: str, path: Path, session: Session) -> Path:
-    head = _head(path)
-    for signature, opener in _PACKED.items():
-        if re.match(signature, head):
-            return _copy(partial(opener, path), path.stat().st_size, name, session)
-    return path
-
-
-def _copy(opener: Callable[[], Any], packed: int, name: str, session: Session) -> Path:
-    copy = session.new_file()
-    with opener() as source, copy.open("wb") as goal:
-        while chunk := source.read(_CHUNK):
-            goal.write(chunk)
-            limits.check_unpacked(goal.tell(), packed, name)
-    return copy
-
-
-def _identify(name: str, path: Path, session: Session) -> File:
-    head = _head(path)
-    if not head:
-        raise InputError(f"{name} is empty. Export it again, with at least its header.")
-    for signature, what in _FOREIGN.items():
-        if re.match(signature, head):
-            raise InputError(f"{name} is {what}. {_ADVICE}")
-    suffix = Path(re.sub(r"\.(gz|gzip|bz2|xz|zip)$", "", name.lower())).suffix
-    marked = (kind for kind, signature in _SIGNATURES.items() if re.match(signature, head))
-    kind = next(marked, _SUFFIXES.get(suffix, "text"))
-    return _archive(name, path, session) if kind == "zip" else File(name, path, kind)
-
-
-def _archive(name: str, path: Path, session: Session) -> File:
+def _archive(name: str, data: memoryview, scratch: Path | None) -> tuple[memoryview, str]:
     """Workbooks and .npz files are zip archives too."""
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(pa.BufferReader(data)) as archive:
         members = [m for m in archive.infolist() if not re.search("^__MACOSX/|/$", m.filename)]
         names, size = [m.filename for m in members], sum(m.file_size for m in members)
-        limits.check_unpacked(size, path.stat().st_size, name)
+        limits.check_unpacked(size, len(data), name)
         if all(member.endswith(".npy") for member in names):
-            return File(name, path, "npz")
+            return data, "npz"
         if any(member.startswith("xl/") or member == "content.xml" for member in names):
             limits.check_count(size, limits.DOCUMENT_BYTES, "bytes when unpacked", name)
-            return File(name, path, "workbook")
+            return data, "workbook"
         if any(member.endswith("data.pkl") for member in names):
-            raise InputError(f"{name} is a PyTorch pickle, which is never loaded. {_ADVICE}")
-        if len(members) > 1 or members[0].flag_bits & 1 or names[0].lower().endswith(".zip"):
-            raise InputError(f"{name} is an archive. Unpack it and name the files in it.")
-        return _identify(
-            name, _copy(partial(archive.open, members[0]), size, name, session), session
-        )
+            raise InputError(f"{name} is a PyTorch pickle, which is never loaded. {ADVICE}")
+        if len(members) == 1 and not members[0].flag_bits & 1:
+            data = copied(archive.open(members[0]), size, name, scratch)
+            if (kind := format_of(name, data, names[0])) != "zip":
+                return data, kind
+    raise InputError(f"{name} is an archive. Unpack it and name the files in it.")
+
+
+def _parts(name: str, folder: Path) -> list[Path]:
+    """As Spark and Hive have it, a name that starts with ``_`` or ``.`` is not data."""
+    logs = {"_delta_log": "Delta", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
+    for log, kind in logs.items():
+        if any(folder.glob(log)):
+            raise InputError(
+                f"{name} is a {kind} table, whose files also hold deleted rows. Export it as "
+                "Parquet, or load it in Python and pass it to read_graph."
+            )
+    files = sorted(
+        path
+        for path in folder.rglob("*")
+        if not any(step.startswith(("_", ".")) for step in path.relative_to(folder).parts)
+        if path.is_file() and path.stat().st_size
+    )
+    parts = [path for path in files if ".parquet" in path.suffixes] or files
+    # The names of parts differ only in their numbers, unlike nodes.csv and edges.csv.
+    stems = {re.split(r"\d", path.name)[0] for path in parts}
+    if not parts or (len(stems) > 1 and ".parquet" not in parts[0].suffixes):
+        raise InputError(f"{name} is a folder. Name the file in it that holds the data.")
+    return parts
 
 
 def _missing(name: str, path: Path) -> str:

@@ -1,109 +1,156 @@
 """A node table and an edge table, joined into a graph."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pyarrow as pa
 
 from nodewise.errors import InputError
+from nodewise.files.scratch import slices
 from nodewise.graph.build import build_graph
+from nodewise.graph.disk_sorting import OnDisk
 from nodewise.graph.graph import Graph, Source
-from nodewise.io import keys, lookalikes, mismatch
-from nodewise.io.columns import set_aside, with_blanks
-from nodewise.io.edges import Edges, read_edges
-from nodewise.io.index import IdIndex
-from nodewise.io.names import listing, paired_ends, usual_ends
+from nodewise.graph.sorting import PIECE
+from nodewise.io import edges, kinds, limits, lookalikes, mismatch
+from nodewise.io.ends import edge_columns
+from nodewise.io.grid import Grid
+from nodewise.io.keys import ID_ADVICE
 from nodewise.io.nodes import Nodes, display_column, read_nodes
-from nodewise.io.store_links import OnDisk
-from nodewise.io.table import Table
-from nodewise.io.texts import objects
+from nodewise.io.opening import Opened, settled
 from nodewise.options.reading import ReadOptions
+from nodewise.tables.cells import Column, single_chunk, text_column
+from nodewise.tables.ids import IdIndex, number_ids
+from nodewise.tables.names import paired_ends, usual_ends
+from nodewise.tables.spill import IN_MEMORY, Spill
+from nodewise.tables.table import Table, with_blanks
 
 _MARKS = {"point": ".", "comma": ",", None: None}
 
 
-def some_endpoints(edges: Table | None) -> set[str]:
+@dataclass
+class _Links:
+    """``src`` and ``dst`` number the ``ids``: the node table's, then the others, sorted."""
+
+    ids: pa.Array
+    src: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
+    dst: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
+    weights: np.ndarray | None = None
+    columns: dict[str, Column] = field(default_factory=dict)
+    prefixes: tuple[str, str] = ("", "")
+
+
+def some_endpoints(opened: Opened | None) -> set[str]:
     """Cells of the first rows of an edge table, by which to recognise the node table's ids."""
-    if edges is None:
+    if opened is None:
         return set()
-    top = edges.top
+    top = opened.layout.first if isinstance(opened, Grid) else opened.names
     free = [k for k, name in enumerate(top) if name or not any(top)]
     ends = usual_ends(top) or next(iter(paired_ends(top)), free[:2])
-    return {cell for position in ends for cell in edges.sample(position)} - {""}
+    return {cell for position in ends for cell in opened.sample(position)} - {""}
 
 
 def graph_of_tables(
-    node_table: Table | None,
-    edge_table: Table | None,
+    node_table: Opened | None,
+    edge_table: Opened | None,
     options: ReadOptions,
+    spill: Spill = IN_MEMORY,
     *,
     partial: bool = False,
-    symmetric: bool = False,
+    symmetric: np.ndarray | bool | None = None,
 ) -> Graph:
-    """``partial`` says that the node table need not list most nodes, as one of labels does not."""
-    named, nodes, ends = node_table or edge_table, None, some_endpoints(edge_table)
-    assert named is not None
-    session, decimal = named.session, _MARKS[options.decimal]
+    """``partial`` says that the node table need not list most nodes, as one of labels does not.
+    ``symmetric`` says which edges the source declares undirected, if that is not in the table."""
+    nodes, ends = None, some_endpoints(edge_table)
     if node_table is not None:
-        node_table.settle(ends or None)
-        nodes = read_nodes(node_table, options.id, ends)
-    ids, columns = (nodes.ids, nodes.columns) if nodes else (objects([]), {})
-    edges, remarks = Edges(np.empty(0, np.int32), np.empty(0, np.int32), None, []), []
-    if edge_table is not None and edge_table.names:
-        edge_table.settle(nodes)
-        chosen = keys.edge_columns(edge_table, options, nodes)
-        edges = read_edges(edge_table, chosen, nodes.index if nodes else IdIndex(), decimal)
-        lookalikes.refuse_counts(edge_table, (chosen.src, chosen.dst), edges.src, edges.dst)
-        remarks = edge_table.remarks + keys.edge_remarks(edge_table, chosen)
-        if not nodes:
-            remarks += mismatch.strays_among_numbers(edges.unknown, edge_table.name)
-        elif edges.unknown:
-            remarks.append(_unknown_endpoints(nodes, edges, edge_table.name, partial))
-            longer = (with_blanks(c, len(edges.unknown), session) for c in columns.values())
-            columns = dict(zip(columns, set_aside(longer, session), strict=True))
-        mismatch.check_numerals(edges.unknown, edge_table.name)
-    counts = {"node_rows": len(ids), "unknown_endpoints": len(edges.unknown) if nodes else 0}
-    if not len(ids := np.append(ids, objects(edges.unknown)) if edges.unknown else ids):
-        raise InputError(f"{named.name} has no rows, so the graph has no nodes. Export it again.")
-    source = Source(name=named.name, counts=counts, remarks=tuple(remarks))
+        nodes = read_nodes(settled(node_table, ends or None), options.id, ends)
+    index = nodes.index if nodes else IdIndex()
+    known, remarks = len(index), list(nodes.table.remarks) if nodes else []
+    table = None if edge_table is None else settled(edge_table, index if nodes else None)
+    if table is not None and table.names:
+        links = _links(table, nodes, index, options, spill)
+        symmetric = edges.undirected_rows(table) if symmetric is None else symmetric
+        remarks += table.remarks
+        if nodes is None:
+            remarks += mismatch.strays_among_numbers(links.ids, table.name)
+        elif len(links.ids) > known:
+            remarks.append(_unknown_endpoints(nodes, known, links, table.name, partial))
+        mismatch.check_endpoints(links.ids[known:], table.name)
+    else:
+        links = _Links(index.ids)
+    name = nodes.table.name if nodes else table.name if table else ""
+    if not len(links.ids):
+        raise InputError(f"{name} has no rows, so the graph has no nodes. Export it again.")
+    unknown, columns = len(links.ids) - known, {}
+    counts = {"node_rows": known, "unknown_endpoints": unknown if nodes else 0}
+    source = Source(name=name, prefixes=links.prefixes, counts=counts, remarks=tuple(remarks))
     if nodes:
+        for title, column in nodes.columns.items():
+            column = with_blanks(column, unknown, spill) if unknown else column
+            columns[title] = column if spill.folder else single_chunk(column)
         source = replace(
             source,
             lines=nodes.table.lines,
-            decimal=decimal or nodes.decimal,
-            id_column=nodes.table.names[nodes.position] or None,
-            display=display_column(nodes.columns),
-            remarks=(*nodes.table.remarks, *remarks),
+            decimal=_MARKS[options.decimal] or nodes.decimal,
+            id_column=nodes.id_name,
+            display=display_column(columns),
         )
-    links, directed = (edges.src, edges.dst, edges.weights), bool(options.directed)
-    sorter = OnDisk(session.scratch) if session.piece else None
     return build_graph(
-        ids, columns, *links, directed=directed, source=source, symmetric=symmetric, sorter=sorter
+        links.ids,
+        columns,
+        links.src,
+        links.dst,
+        links.weights,
+        directed=bool(options.directed),
+        source=source,
+        symmetric=False if symmetric is None else symmetric,
+        edge_columns=links.columns,
+        sorter=OnDisk(spill.folder) if spill.folder else None,
     )
 
 
-def _unknown_endpoints(nodes: Nodes, edges: Edges, here: str, partial: bool) -> str:
-    there, known = nodes.table.name, len(nodes.ids)
-    top = nodes.table.names[nodes.position]
-    if nodes.table.header_guessed and top in edges.unknown:
+def _links(
+    table: Table, nodes: Nodes | None, index: IdIndex, options: ReadOptions, spill: Spill
+) -> _Links:
+    chosen = edge_columns(table, options, index if nodes else None)
+    edges.check_ends(table, chosen)
+    prefixes = kinds.prefixes(table, chosen, options, nodes)
+    pairs = zip((chosen.src, chosen.dst), prefixes, strict=True)
+    ends = [kinds.prefixed(table.columns[end], prefix, spill) for end, prefix in pairs]
+    (src, dst), ids = number_ids(ends, index, spill)
+    limits.check_count(len(ids), limits.NODES, "nodes", table.name)
+    lookalikes.refuse_counts(table, (chosen.src, chosen.dst), src, dst)
+    weights = None
+    if chosen.weight is not None:
+        weights = edges.read_weights(table, chosen.weight, _MARKS[options.decimal], spill)
+    table.remarks += edges.edge_remarks(table, chosen)
+    others = edges.other_columns(table, chosen)
+    return _Links(ids, src, dst, weights, others, prefixes)
+
+
+def _unknown_endpoints(nodes: Nodes, known: int, links: _Links, here: str, partial: bool) -> str:
+    there, ids, unknown = nodes.table.name, links.ids[:known], links.ids[known:]
+    if nodes.table.header_guessed and mismatch.share_held(unknown, text_column([nodes.id_name])):
         raise InputError(
-            f"{there} starts with {top!r}, which looks like a column's name but is an endpoint in "
-            f"{here}. Say which tables have a header: --header both, nodes, edges or none."
+            f"{there} starts with {nodes.id_name!r}, which looks like a column's name but is an "
+            f"endpoint in {here}. Say which tables have a header: --header both, nodes, edges or "
+            "none."
         )
-    mismatch.check_spelling(edges.unknown, nodes.ids, here, there)
+    mismatch.check_spelling(unknown, ids, here, there)
+    sides = zip((links.src, links.dst), links.prefixes, strict=True)
+    ends = [end[span] for end, prefix in sides if not prefix for span in slices(len(end), PIECE)]
     if partial:
-        linked = np.zeros(known + len(edges.unknown), bool)
-        linked[edges.src] = linked[edges.dst] = True
+        linked = np.zeros(len(links.ids), bool)
+        for numbers in ends:
+            linked[numbers] = True
         at_odds = 2 * np.count_nonzero(linked[:known]) < known
     else:
-        strangers = np.count_nonzero(edges.src >= known) + np.count_nonzero(edges.dst >= known)
-        at_odds = strangers > len(edges.src)
+        strangers = sum(np.count_nonzero(numbers >= known) for numbers in ends)
+        at_odds = 2 * strangers > sum(map(len, ends))
     if at_odds:
-        fix = (
-            "Check that the files belong together, or name the columns with --id, --src and --dst."
-        )
+        fix = f"Check that the files belong together, and check --src and --dst. {ID_ADVICE}"
         fix += "" if partial else " A table of only some of the nodes can be given as --labels."
-        raise mismatch.mostly_unknown(edges.unknown, nodes.ids, here, there, nodes.columns, fix)
+        raise mismatch.mostly_unknown(unknown, ids, here, there, nodes.columns, fix)
     return (
         f"Endpoints with no row in {there} became nodes without features: "
-        f"{len(edges.unknown):,} ({listing(edges.unknown, 3)})."
+        f"{len(unknown):,} ({mismatch.examples(unknown, 3)})."
     )

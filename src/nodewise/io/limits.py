@@ -4,7 +4,9 @@ from nodewise.errors import InputError
 
 NODES = 100_000_000
 COLUMNS = 100_000
-CELL_CHARACTERS = 10_000_000
+ROW_BYTES = 32 << 20  # of a text file
+BLANK_CELLS = 10_000_000  # where they far outnumber the filled ones
+BARE_NODES = 1_000_000  # that a file only counts, and neither lists nor links
 UNPACKED_BYTES = 64 << 30
 DOCUMENT_BYTES = 2 << 30  # formats that are parsed whole: workbooks, JSON, GraphML, GEXF, GML
 PACKING_RATIO = 500
@@ -25,4 +27,13 @@ def check_unpacked(size: int, packed: int, where: str) -> None:
         raise InputError(
             f"{where} unpacks to more than {most:,} bytes, the limit for a file of its size. "
             "If it really is that large, give it uncompressed."
+        )
+
+
+def check_blanks(cells: int, filled: int, where: str) -> None:
+    """A small file can span a huge table: a sheet with one far cell, records with no common key."""
+    if cells > BLANK_CELLS + 100 * filled:
+        raise InputError(
+            f"{where} spans {cells:,} cells, of which only {filled:,} are filled. Delete the "
+            "values that lie apart from the table."
         )

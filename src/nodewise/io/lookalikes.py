@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from nodewise.errors import InputError
-from nodewise.io.names import listing
-from nodewise.io.numbers import is_number
-from nodewise.io.table import MemoryTable, Table
+from nodewise.tables.names import listing
+from nodewise.tables.numbers import is_number
+from nodewise.tables.table import Table
 
 _FIX = "List one edge per row, in columns named source and target"
 _BIT = re.compile(r"[01](\.0*(e\+00)?)?")
@@ -43,7 +43,7 @@ def refuse_brackets(table: Table, src: int) -> None:
 
 def refuse_counts(table: Table, ends: tuple[int, int], src: np.ndarray, dst: np.ndarray) -> None:
     """Many programs begin a list with the numbers of its nodes and of its edges."""
-    if table.headed or isinstance(table, MemoryTable) or len(src) < 4:
+    if table.headed or table.lines is None or len(src) < 4:
         return
     nodes, edges = (table.sample(end)[0] for end in ends)
     counted = edges == str(len(src) - 1) and nodes.isascii() and nodes.isdigit()

@@ -11,17 +11,19 @@ import numpy as np
 from nodewise.errors import InputError
 from nodewise.graph.build import oriented
 from nodewise.graph.graph import Graph
-from nodewise.io import arrays
 from nodewise.io.files import GRAPH_FORMATS, File, open_file
-from nodewise.io.formats import open_table
-from nodewise.io.joining import graph_of_tables, some_endpoints
-from nodewise.io.labels import own_id, with_labels
-from nodewise.io.networks import from_networkx, read_network
-from nodewise.io.records import holds_both
-from nodewise.io.session import Session
-from nodewise.io.workbook import has_several_sheets
+from nodewise.io.formats import arrays
+from nodewise.io.formats.graph_files import read_network
+from nodewise.io.formats.networks import from_networkx, network_graph
+from nodewise.io.formats.records import holds_both
+from nodewise.io.formats.workbook import has_several_sheets
+from nodewise.io.joining import graph_of_tables
+from nodewise.io.labels import labelled_edges, with_labels
+from nodewise.io.opening import open_table
 from nodewise.options.field import check
 from nodewise.options.reading import ReadOptions
+from nodewise.store.read import open_store
+from nodewise.tables.spill import IN_MEMORY, Spill
 
 
 def read_graph(
@@ -35,64 +37,62 @@ def read_graph(
         nodes, edges: a file (CSV, TSV, Parquet, JSON Lines, a workbook) or a data frame.
         labels: a third table, whose columns join the nodes by id.
         **options: the fields of :class:`~nodewise.options.reading.ReadOptions`: ``id``, ``src``,
-            ``dst``, ``weight``, ``directed``, ``header``, ``decimal``, ``encoding``,
-            ``node_sheet``, ``edge_sheet``.
+            ``dst``, ``weight``, ``directed``, ``bipartite``, ``header``, ``decimal``,
+            ``encoding``, ``node_sheet``, ``edge_sheet``.
 
     Raises:
         InputError: the input is malformed or ambiguous; the message says where, and what to do.
 
     What was decided on the way is in ``graph.source.remarks``.
     """
-    return read_with(Session(), graph, nodes, edges, labels, options)
+    return read_with(IN_MEMORY, graph, nodes, edges, labels, options)
 
 
 def read_with(
-    session: Session,
-    graph: Any,
-    nodes: Any,
-    edges: Any,
-    labels: Any,
-    options: dict[str, Any],
+    spill: Spill, graph: Any, nodes: Any, edges: Any, labels: Any, options: dict[str, Any]
 ) -> Graph:
-    """:func:`read_graph`, within the memory that ``session`` allows."""
+    """:func:`read_graph`, keeping long arrays where ``spill`` says."""
     settings = _settings(options)
     for table in filter(_is_store, (nodes, edges, labels)):
         raise InputError(f"{table} is a store or a model, not a table. Give a store as --graph.")
     if _is_store(graph):
-        from nodewise.io.store import open_store
-
         graph = open_store(Path(graph).expanduser(), settings)
     if isinstance(graph, Graph) and nodes is edges is labels is None:
-        return graph if settings.directed is None else oriented(graph, settings.directed)
-    with session:
-        graph, nodes, edges, labels = (
-            open_file(given, session) if isinstance(given, str | os.PathLike) else given
-            for given in (graph, nodes, edges, labels)
-        )
-        if graph is None and nodes is None and _is_whole(edges, bare_array=False):
-            graph, edges = edges, None
-        if graph is not None and (nodes is not None or edges is not None):
-            raise InputError(
-                "Give either one graph (--graph) or its tables (--nodes and --edges), not both. "
-                "To add columns to a graph, give them as --labels."
-            )
-        if graph is not None and not _is_whole(graph):
-            nodes, edges, graph = graph if _has_two_tables(graph) else None, graph, None
-        if graph is not None:
-            result = _whole(graph, settings, session)
-        elif nodes is None and edges is None:
-            raise InputError("There is no graph to read. Give --nodes and --edges, or --graph.")
-        elif nodes is None and labels is not None:
-            result, labels = _labelled_edges(edges, labels, settings, session), None
-        else:
-            node_table = None if nodes is None else open_table(nodes, "nodes", settings, session)
-            edge_table = None if edges is None else open_table(edges, "edges", settings, session)
-            result = graph_of_tables(node_table, edge_table, settings)
-        if labels is not None:
-            result = with_labels(result, open_table(labels, "labels", settings, session), settings)
-    paths = tuple(dict.fromkeys([*result.source.paths, *session.paths]))
+        return _whole(graph, settings)
+    sources = [
+        open_file(given, spill.folder) if isinstance(given, str | os.PathLike) else given
+        for given in (graph, nodes, edges, labels)
+    ]
+    result = _assembled(sources, settings, spill)
+    paths = [path for source in sources if isinstance(source, File) for path in source.paths]
+    paths = list(dict.fromkeys([*result.source.paths, *paths]))
     saved = result.source.options if isinstance(graph, Graph) else _saved(settings, result)
-    return replace(result, source=replace(result.source, paths=paths, options=saved))
+    return replace(result, source=replace(result.source, paths=tuple(paths), options=saved))
+
+
+def _assembled(sources: list[Any], options: ReadOptions, spill: Spill) -> Graph:
+    def table(source: Any, role: str) -> Any:
+        return None if source is None else open_table(source, role, options, spill)
+
+    graph, nodes, edges, labels = sources
+    if graph is None and nodes is None and _is_whole(edges, bare_array=False):
+        graph, edges = edges, None
+    if graph is not None and (nodes is not None or edges is not None):
+        raise InputError(
+            "Give either one graph (--graph) or its tables (--nodes and --edges), not both. "
+            "To add columns to a graph, give them as --labels."
+        )
+    if graph is not None and not _is_whole(graph):
+        nodes, edges, graph = graph if _has_two_tables(graph, options) else None, graph, None
+    if graph is not None:
+        result = _whole(graph, options)
+    elif nodes is None and edges is None:
+        raise InputError("There is no graph to read. Give --nodes and --edges, or --graph.")
+    elif nodes is None and labels is not None:
+        return labelled_edges(table(edges, "edges"), table(labels, "labels"), options, spill)
+    else:
+        result = graph_of_tables(table(nodes, "nodes"), table(edges, "edges"), options, spill)
+    return result if labels is None else with_labels(result, table(labels, "labels"), options)
 
 
 def _settings(options: dict[str, Any]) -> ReadOptions:
@@ -137,15 +137,15 @@ def _is_whole(source: Any, bare_array: bool = True) -> bool:
     return isinstance(source, Graph) or any(hasattr(type(source), kind) for kind in kinds)
 
 
-def _has_two_tables(source: Any) -> bool:
+def _has_two_tables(source: Any, options: ReadOptions) -> bool:
     if not isinstance(source, File):
         return False
     if source.format == "workbook":
         return has_several_sheets(source)
-    return source.format == "json" and holds_both(source)
+    return source.format == "json" and holds_both(source, options)
 
 
-def _whole(source: Any, options: ReadOptions, session: Session) -> Graph:
+def _whole(source: Any, options: ReadOptions) -> Graph:
     if isinstance(source, Graph):
         return source if options.directed is None else oriented(source, options.directed)
     if isinstance(source, File):
@@ -153,18 +153,9 @@ def _whole(source: Any, options: ReadOptions, session: Session) -> Graph:
             return arrays.read_npz(source, options)
         if source.format == "mtx":
             return arrays.read_matrix_market(source, options)
-        return read_network(source, options, session)
+        return network_graph(read_network(source, options), source.name, options)
     if hasattr(source, "is_multigraph"):
-        return from_networkx(source, "the NetworkX graph", options, session)
+        return network_graph(from_networkx(source), "the NetworkX graph", options)
     if hasattr(source, "edge_stores"):
         return arrays.from_pyg(source, options)
     return arrays.from_matrix(source, "the matrix", options)
-
-
-def _labelled_edges(edges: Any, labels: Any, options: ReadOptions, session: Session) -> Graph:
-    """Without a node table the labels are one, so a labelled node without edges is kept."""
-    edge_table = open_table(edges, "edges", options, session)
-    table = open_table(labels, "labels", options, session)
-    table.settle(some_endpoints(edge_table) or None)
-    options = replace(options, id=own_id(table, options.id))
-    return graph_of_tables(table, edge_table, options, partial=True)

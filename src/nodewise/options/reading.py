@@ -9,11 +9,16 @@ from nodewise.options.field import option
 class ReadOptions:
     """Saved with a model, so that ``predict`` reads new files as ``fit`` read the first."""
 
-    id: str | None = option(None, "The node table's id column.", metavar="COL")
+    id: str | None = option(
+        None, "The node table's id column; none numbers its rows from 0.", metavar="COL"
+    )
     src: str | None = option(None, "The edge table's source column.", metavar="COL")
     dst: str | None = option(None, "The edge table's target column.", metavar="COL")
     weight: str | None = option(None, "The edge table's weight column, or none.", metavar="COL")
     directed: bool | None = option(None, "Keep in- and out-neighbours apart.")
+    bipartite: bool | None = option(
+        None, "Sources and targets are two kinds of node, so user 1 is not item 1."
+    )
     header: str | None = option(
         None,
         "Which tables start with column names; found by default.",
@@ -27,3 +32,8 @@ class ReadOptions:
     )
     node_sheet: str | None = option(None, "The workbook's sheet of nodes.", metavar="NAME")
     edge_sheet: str | None = option(None, "The workbook's sheet of edges.", metavar="NAME")
+
+
+def is_none(option: str | None) -> bool:
+    """Whether the user typed ``none`` in place of a column's name."""
+    return (option or "").casefold() == "none"

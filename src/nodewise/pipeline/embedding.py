@@ -82,7 +82,7 @@ class Embedding:
         matrix = scratch.zeros(shape, np.float32, spare if plan.sampled else plan.budget.memory)
         matrix[:, :own] = features.matrix
         for rows in scratch.slices(inputs.count, _ROWS):
-            matrix[rows, own:] = hashed_vectors(graph.ids[rows], self.seed, self.hashed)
+            matrix[rows, own:] = hashed_vectors(graph.text_ids(rows), self.seed, self.hashed)
         groups = (*features.groups, ("id", "hashed", slice(own, shape[1])))
         return inputs.with_graph(inputs.topology, replace(features, matrix=matrix, groups=groups))
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
+from safetensors import SafetensorError
 
 from nodewise import __version__
 from nodewise.errors import InputError
 from nodewise.files.atomic import PathLike, whole_file
+from nodewise.files.container import map_arrays, write_arrays
 from nodewise.files.provenance import MARK
 from nodewise.files.staging import recover
 from nodewise.pipeline.upgrade import FORMAT, upgrade
@@ -39,7 +39,7 @@ def write_model(path: PathLike, state: Mapping[str, Any], overwrite: bool) -> No
     arrays["state"] = np.frombuffer(text.encode(), np.uint8)  # metadata is limited to 100 MB
     header = {"format": FORMAT, "version": __version__, "crc32": _checksum(arrays)}
     with whole_file(path, overwrite=overwrite) as draft:
-        draft.write_bytes(save(arrays, {MARK: json.dumps(header)}))
+        write_arrays(draft, arrays, {MARK: json.dumps(header)})
 
 
 def model_path(path: PathLike) -> Path:
@@ -56,9 +56,9 @@ def read_model(path: Path) -> dict[str, Any]:
             f"There is no model at {path}. Give the folder that fit wrote, or its {NAME}."
         )
     try:
-        with safe_open(path, "numpy") as file:
-            header = _header(path, file.metadata() or {})
-            arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+        mapped, metadata = map_arrays(path)
+        header = _header(path, metadata)
+        arrays = {key: array.copy() for key, array in mapped.items()}
         if header["crc32"] != _checksum(arrays):
             raise ValueError("its checksum does not match")
         state = json.loads(

@@ -27,10 +27,13 @@ _END_WORDS = [
     ("citing", "cited"),
     ("follower", "(followee|followed|following)"),
     ("parent", "child"),
+    ("caller", "callee"),
+    ("payer", "payee"),
 ]
 _PLAIN_ENDS = [(f"{_NODE}{a}{_NODE}", f"{_NODE}{b}{_NODE}") for a, b in _END_WORDS]
 _ID_NAMES = ["id", "(node|vertex)(id|key)", "node|vertex"]
 _DISPLAY_NAMES = ["label", "(display|full|page|screen|user|node)?name", "title", ".+(name|title)"]
+_DISPLAY_NAMES += ["desc(ription)?", "code"]
 
 
 @lru_cache(_REMEMBERED)
@@ -116,7 +119,7 @@ def paired_ends(names: Sequence[str]) -> list[tuple[int, int]]:
     """Columns that differ in one word: ``user_from``, ``user_to``; ``id1``, ``id2``."""
     forms = [folded(bare(name)) for name in names]
     pairs = []
-    for a, b in [*_END_WORDS, ("1$", "2$"), ("a$", "b$"), ("^u$", "^v$")]:
+    for a, b in [*_END_WORDS, ("orig", "dest"), ("1$", "2$"), ("a$", "b$"), ("^u$", "^v$")]:
         rests = {re.sub(b, "", f, count=1): k for k, f in enumerate(forms) if re.search(b, f)}
         for k, form in enumerate(forms):
             if re.search(a, form) and (rest := re.sub(a, "", form, count=1)) in rests:

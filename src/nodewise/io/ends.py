@@ -1,0 +1,122 @@
+"""Which columns of an edge table are its ends: by the options, by name, or by shared ids."""
+
+import re
+from dataclasses import dataclass
+
+from nodewise.errors import InputError
+from nodewise.files.scratch import slices
+from nodewise.io import lookalikes
+from nodewise.io.keys import is_fractional, position_of
+from nodewise.options.reading import ReadOptions, is_none
+from nodewise.tables import names
+from nodewise.tables.cells import is_flat, text_column
+from nodewise.tables.ids import IdIndex, as_text
+from nodewise.tables.numbers import is_number
+from nodewise.tables.table import Table
+
+_MEASURES = re.compile(r"date|time|year|lat|lon|port$")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d\b.*|\d\d?([./])\d\d?\1\d{4}\b.*")
+_SPANS, _SPAN_ROWS = 20, 2000  # of the rows that are searched for shared ids
+
+
+@dataclass(frozen=True)
+class EdgeColumns:
+    src: int
+    dst: int
+    weight: int | None = None
+
+
+def edge_columns(table: Table, options: ReadOptions, known: IdIndex | None) -> EdgeColumns:
+    """``known`` holds the node table's ids, if there is one."""
+    weight = names.usual_weight(table.names)
+    if options.weight is not None:
+        weight = None if is_none(options.weight) else position_of(table, options.weight)
+    elif weight is not None:
+        position_of(table, table.names[weight])  # refuses two of that name
+    src, dst = (position_of(table, name) if name else None for name in (options.src, options.dst))
+    if src is None or dst is None:
+        found = names.usual_ends(table.names) or _found_ends(table, weight, known)
+        spare = [position for position in found if position not in (src, dst)]
+        src, dst = spare[0] if src is None else src, spare[-1] if dst is None else dst
+    if len({src, dst, weight}) < 3:
+        raise InputError(f"{table.name}: --src, --dst and --weight must be different columns.")
+    return EdgeColumns(src, dst, weight)
+
+
+def konect_kind(table: Table) -> str | None:
+    """KONECT's files say on their first line that they are ``sym``, ``asym`` or ``bip``."""
+    found = re.match(r"%\s*(a?sym|bip)\b", table.comments[0]) if table.comments else None
+    return found[1] if found else None
+
+
+def overlap(table: Table, one: int, other: int) -> float:
+    """Of the values that either column has, in rows from all over the table, the share in both."""
+
+    def values(position: int) -> set[str]:
+        spans = slices(table.num_rows, max(_SPAN_ROWS, table.num_rows // _SPANS))
+        pieces = (table.columns[position][span][:_SPAN_ROWS] for span in spans)
+        return {cell for piece in pieces for cell in as_text(piece.unique()).to_pylist() if cell}
+
+    ours, theirs = values(one), values(other)
+    return len(ours & theirs) / max(len(ours | theirs), 1)
+
+
+def _found_ends(table: Table, weight: int | None, known: IdIndex | None) -> tuple[int, int]:
+    if konect_kind(table) and len(table.names) > 1:
+        return 0, 1
+    lookalikes.refuse_matrix(table)
+    free = [k for k, column in enumerate(table.columns[:50]) if is_flat(column) and k != weight]
+    free = [k for k in free if not (table.is_padding(k) and (table.headed or len(free) > 2))]
+    matching = [k for k in free if known is not None and _among(table, k, known)]
+    among = matching if len(matching) > 1 else free
+    for src, dst in names.paired_ends(table.names):
+        if src in among and dst in among and not _MEASURES.search(names.folded(table.names[src])):
+            return src, dst
+    own_id = names.usual_id(table.names)
+    if own_id in free and table.names.count(table.names[own_id]) == 1:
+        if known is None:
+            raise _question(table, "or give it as --nodes if it lists nodes")
+        if len(among) > 2:
+            free, matching = ([k for k in some if k != own_id] for some in (free, matching))
+    if len(free) < 2:
+        raise _question(table, "or give it as --nodes if it lists nodes")
+    lookalikes.refuse_brackets(table, free[0])
+    likely = [k for k in free if k in matching or not _holds_measures(table.sample(k))]
+    free = likely if len(likely) > 1 else free
+    if len(free) > 2 and lookalikes.is_link(table, *free[:3]):
+        del free[1]
+    # Small numbers, such as ranks and counts, are among the ids of most graphs by chance.
+    telling = [k for k in matching if not all(re.fullmatch(r"\d{0,3}", c) for c in table.sample(k))]
+    for pair in (free, telling, matching if matching == free[:2] else []):
+        if len(pair) == 2:
+            return pair[0], pair[1]
+    if _first_two_are_ends(table, *free[:3]):
+        return free[0], free[1]
+    raise _question(table, "and add --bipartite if they are two kinds of node")
+
+
+def _first_two_are_ends(table: Table, first: int, second: int, third: int) -> bool:
+    """Whether they share ids about as well as the next two, or are words before a number."""
+    cells = [list(filter(None, table.sample(position))) for position in (first, second, third)]
+    if [all(map(is_number, column)) for column in cells] == [False, False, True]:
+        return True
+    shared, rival = overlap(table, first, second), overlap(table, second, third)
+    numbers_rows = any(cells[0] == [str(k + s) for k in range(len(cells[0]))] for s in (0, 1))
+    return shared > (rival if numbers_rows else rival / 2) or not table.num_rows
+
+
+def _holds_measures(cells: list[str]) -> bool:
+    return is_fractional(cells) or (bool(cells) and all(map(_DATE.fullmatch, cells)))
+
+
+def _among(table: Table, position: int, known: IdIndex) -> bool:
+    codes = known.find(text_column(table.sample(position)))
+    return 2 * (codes >= 0).sum() > len(codes)
+
+
+def _question(table: Table, otherwise: str) -> InputError:
+    shown = [title for k, title in enumerate(table.titles) if not table.is_padding(k)]
+    return InputError(
+        f"{table.name} has {names.listing(shown) or 'no columns'}, and nothing says which are the "
+        f"source and the target. Name them with --src and --dst, {otherwise}."
+    )

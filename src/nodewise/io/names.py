@@ -1,3 +1,0 @@
-"""Column names now live in :mod:`nodewise.tables.names`."""
-
-from nodewise.tables.names import *  # noqa: F403

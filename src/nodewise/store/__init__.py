@@ -1,0 +1,1 @@
+"""A graph in one memory-mapped file."""
