@@ -36,6 +36,7 @@ def with_titles(nodes, truth):
 
 def fitted(nodes, edges, **options):
     options = {"model": "gcn", "epochs": 25, "lr": 0.05} | options
+    options["allow_changed_input"] = True  # effects are checked by blanking whole columns
     return nw.NodeClassifier(**options).fit(read(nodes, edges), "label")
 
 

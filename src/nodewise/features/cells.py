@@ -153,7 +153,7 @@ class Cells:
 
     @property
     def where(self) -> str:
-        return f"{self.source.name}, column {self.name!r}"
+        return f"{self.source.name_of(self.name)}, column {self.name!r}"
 
     def first(self, mask: np.ndarray) -> str:
         """The place and content of the first of these rows, to start a message."""
