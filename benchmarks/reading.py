@@ -11,9 +11,13 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 from scipy.sparse import coo_array
 
 import nodewise as nw
+from nodewise.tables.cells import single_chunk
+from nodewise.tables.convert import as_column
+from nodewise.tables.ids import IdIndex
 
 
 def tables(edges, ids="user_{:011x}", columns=0, star=False):
@@ -117,7 +121,24 @@ def same(graph, links):
     assert np.array_equal(ours.indices, links.indices), "the neighbours differ"
 
 
+def numbering(bench, edges):
+    """The id index against Arrow's own look-up, which it has to beat to be worth its kernel."""
+    nodes, links = tables(edges)
+    ids, ends = as_column(nodes["id"].to_numpy()), as_column(links["source"].to_numpy())
+
+    def ours():
+        index = IdIndex()
+        index.add(ids)
+        return index.add(ends)
+
+    arrow = {"index_in": lambda: lambda: pc.index_in(ends, single_chunk(ids))}
+    name = f"numbering ids, {edges:,} endpoints"
+    bench.compare(name, lambda: ours, arrow, agree=np.testing.assert_array_equal)
+
+
 def main(bench):
+    if bench.wants("numbering ids"):
+        numbering(bench, max(100, round(10_000_000 * bench.args.scale)))
     for kind, (give, shape, sizes) in CASES.items():
         for edges in (max(100, round(size * bench.args.scale)) for size in sizes):
             if bench.wants(name := f"{kind}, {edges:,} edges"):

@@ -1,6 +1,7 @@
 """CSV, TSV and whitespace lists, parsed by Arrow."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 
@@ -75,11 +76,13 @@ def _batches(
     bad: list[InvalidRow] = []
 
     def on_misfit(row: InvalidRow) -> None:
+        """Runs on one of Arrow's threads, so a call to its parser here could wait for ever."""
         skipped.append(row.number - 1)
+        cells = [cell.strip(PADDING + '"') for cell in row.text.split(dialect.separator)]
         content = row.text.strip(PADDING + dialect.separator + '"')
         if content.startswith(MARKS):
             passed["comment lines"] += 1
-        elif content and not bad and _cells(row, dialect) != layout.listed:
+        elif content and not bad and cells != layout.listed:
             bad.append(row)
 
     done = 0
@@ -94,7 +97,7 @@ def _batches(
         if len(batch):
             yield batch.columns, line + numbers + np.cumsum(breaks) - breaks
             line, done = line + breaks.sum(), numbers[-1] + 1
-            skipped[:] = [number for number in skipped if number >= done]
+            del skipped[: bisect_left(skipped, done)]
     if bad:
         raise _misfit(layout, line + bad[0].number - 1, _cells(bad[0], dialect))
 

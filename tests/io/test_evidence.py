@@ -1,0 +1,143 @@
+"""Where a file leaves something open, it is settled by evidence or asked about."""
+
+import json
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from scipy.sparse import csr_array, save_npz
+
+from nodewise import InputError, read_graph
+from nodewise.io.write import write_table
+
+GEXF = '<gexf><graph><nodes><node id="1"/><node id="2"/></nodes><edges>{}</edges></graph></gexf>'
+CYTOSCAPE = {"nodes": [{"data": {"id": 1}}, {"data": {"id": 2}}]}
+CYTOSCAPE["edges"] = [{"data": {"source": 1, "target": 2}}]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("e.csv", "n,payer,payee\n1,2,1\n2,1,3\n", {("2", "1"): 1, ("1", "3"): 1}),
+        ("e.tsv", "V1\tV2\nP1\tQ7\n", {("P1", "Q7"): 1}),
+        ("e.txt", "#n1 n2 weight\n1 2 7\n", {("1", "2"): 7}),
+        ("e.txt", "id id\n1 2\n", {("1", "2"): 1}),
+        ("e.txt", "% sym\n1 2\t5\n2 3\t1\n", {("1", "2"): 1, ("2", "3"): 1}),
+        ("e.txt", "% bip\n1 1\n2 1\n", {("1", "target:1"): 1, ("2", "target:1"): 1}),
+        ("e.csv", "source,target,Type\na,b,Undirected\nb,c,Directed\n", "ab ba bc"),
+        ("g.sif", "a pp b c\nd\n", "ab ac"),
+        ("g.gexf", GEXF.format('<edge source="1" target="2" type="directed"/>'), "12"),
+        ("g.gml", "graph [ Creator X node [ id 1 ] edge [ source 1 target 2 ] ]", "12 21"),
+        ("g.cyjs", json.dumps({"elements": CYTOSCAPE}), "12"),
+    ],
+)
+def test_what_the_file_shows_is_taken(file, arcs, name, content, expected):
+    if isinstance(expected, str):
+        expected = dict.fromkeys(map(tuple, expected.split()), 1)
+    assert arcs(read_graph(file(content, name))) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "question"),
+    [
+        ("e.txt", "900 1 2\n900 2 3\n905 3 1\n", "--src and --dst"),
+        ("e.csv", "shop,buyer\n1,2\n2,2\n", "--bipartite"),
+        ("e.csv", "src,dst\na b,c\na\xa0b,c\n", "no-break"),
+        ("e.txt", "nodedef>name\na\n", "GDF"),
+        ("e.txt", "digraph G {\na -> b\n}\n", "DOT"),
+        ("g.json", '{"graph": {"a": 1}, "more": {"b": 2}}', "layout"),
+        ("g.json", "[" * 100_000, "JSON"),
+        ("g.gml", "graph [ " + "a [ " * 100_000, "GML"),
+        (
+            "g.mtx",
+            "%%MatrixMarket matrix coordinate pattern general\n9000000 9000000 1\n1 2\n",
+            "ids",
+        ),
+    ],
+    ids=range(9),
+)
+def test_what_it_does_not_show_is_asked(file, name, content, question):
+    with pytest.raises(InputError, match=question):
+        read_graph(file(content, name))
+
+
+def test_the_node_table_of_a_bipartite_graph_keeps_its_ids(arcs):
+    edges = {"shop": [1, 2], "buyer": [2, 2]}
+    graph = read_graph(nodes={"buyer": [2, 1], "age": [30, 40]}, edges=edges, bipartite=True)
+    assert set(arcs(graph)) == {("shop:1", "2"), ("shop:2", "2")}
+    assert graph.table["age"].to_pylist() == [30, 40, None, None]
+
+
+def test_row_numbers_can_be_the_ids(file):
+    given = {"nodes": file("0.5,1.5\n2.5,3.5\n"), "edges": [(0, 1)]}
+    with pytest.raises(InputError, match="--id none"):
+        read_graph(**given)
+    assert read_graph(**given, id="none").table["column_1"].to_pylist() == ["0.5", "2.5"]
+
+
+def test_every_edge_row_is_kept_and_typed_ids_stay_typed():
+    graph = read_graph(edges={"src": [5, 5, 9], "dst": [9, 9, 9], "note": ["a", None, "c"]})
+    assert (graph.edges.source.tolist(), graph.edges.target.tolist()) == ([0, 0, 1], [1, 1, 1])
+    assert graph.edges.table["note"].to_pylist() == ["a", None, "c"]
+    assert (graph.typed_ids(slice(None)).tolist(), graph.ids.tolist()) == ([5, 9], ["5", "9"])
+
+
+def test_parts_of_several_types_in_subfolders(tmp_path, arcs):
+    (tmp_path / "day=2").mkdir()
+    for path, src, weight in (("0.parquet", b"a", 1), ("day=2/0.parquet", b"c", 0.5)):
+        pq.write_table(pa.table({"src": [src], "dst": ["b"], "weight": [weight]}), tmp_path / path)
+    graph = read_graph(tmp_path)
+    assert arcs(graph) == {("a", "b"): 1, ("c", "b"): 0.5}
+    assert graph.edges.table["day"].to_pylist() == [None, "2"]
+
+
+def test_unusual_arrow_types():
+    columns = {"id": pa.array([1, 2]).cast(pa.decimal128(20)), "none": pa.nulls(2)}
+    table = read_graph(nodes=pa.table(columns | {"half": np.float16([0.5, 2])})).table
+    assert [column.to_pylist() for column in table.values()] == [[None, None], [0.5, 2]]
+
+
+def test_a_message_about_a_label_names_its_file(file):
+    graph = read_graph(nodes={"id": ["a", "b"]}, labels=file("id,team\nb,x\n"))
+    assert graph.source.place(1, "team").endswith("table.csv, row 2, column 'team'")
+
+
+@pytest.mark.parametrize(
+    ("cell", "value", "cause"), [("B2", "=1+1", "B2"), ("XFD999999", 1, "XFD")]
+)
+def test_a_sheet_that_cannot_be_read_as_it_stands(tmp_path, cell, value, cause):
+    book = openpyxl.Workbook()
+    book.active.append(["id", "x"])
+    book.active[cell] = value
+    book.save(tmp_path / "book.xlsx")
+    with pytest.raises(InputError, match=cause):
+        read_graph(nodes=tmp_path / "book.xlsx")
+
+
+def test_a_sparse_matrix_with_bad_offsets(tmp_path):
+    matrix = csr_array(np.eye(3))
+    matrix.indptr[1] = 10**8
+    save_npz(tmp_path / "m.npz", matrix)
+    with pytest.raises(InputError, match="indptr"):
+        read_graph(tmp_path / "m.npz")
+
+
+@pytest.mark.parametrize("name", ["a", "a,b"])
+def test_results_load_with_their_types(tmp_path, name):
+    score, known = np.append(np.ones(200), 0.5), np.ma.masked_equal(np.arange(201), 3)
+    table = {"id": [name] * 201, "score": score, "known_label": known, "upper": score * np.inf}
+    write_table(path := tmp_path / "out.csv", table)
+    for frame in (pd.read_csv(path), pl.read_csv(path)):
+        assert list(frame["score"]) == score.tolist() and frame["upper"][0] == np.inf
+    assert pl.read_csv(path)["known_label"].to_list() == known.tolist()
+
+
+@pytest.mark.parametrize(("name", "value"), [("p_a", np.nan), ("dim_0", np.inf), ("lower", np.nan)])
+def test_an_answer_that_is_not_finite_is_never_written(tmp_path, name, value):
+    with pytest.raises(InputError, match=name):
+        write_table(tmp_path / "out.csv", {"id": ["a"], name: np.array([value])})
+    assert not list(tmp_path.iterdir())
