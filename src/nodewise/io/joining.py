@@ -142,9 +142,9 @@ def _unknown_endpoints(nodes: Nodes, known: int, links: _Links, here: str, parti
         linked = np.zeros(len(links.ids), bool)
         for numbers in ends:
             linked[numbers] = True
-        at_odds = 2 * np.count_nonzero(linked[:known]) < known
+        at_odds = 2 * int(np.count_nonzero(linked[:known])) < known
     else:
-        strangers = sum(np.count_nonzero(numbers >= known) for numbers in ends)
+        strangers = sum(int(np.count_nonzero(numbers >= known)) for numbers in ends)
         at_odds = 2 * strangers > sum(map(len, ends))
     if at_odds:
         fix = f"Check that the files belong together, and check --src and --dst. {ID_ADVICE}"
