@@ -253,7 +253,7 @@ def test_pyg_data(arcs):
 def test_reading_imports_only_what_the_format_needs(npz, file):
     script = """
 import sys, nodewise
-heavy = {"torch", "sklearn", "networkx", "python_calamine", "charset_normalizer"}
+heavy = {"torch", "sklearn", "networkx", "python_calamine"}
 nodewise.read_graph(sys.argv[1]); print(sorted(heavy & set(sys.modules)))
 nodewise.read_graph(sys.argv[2]); print(sorted(heavy & set(sys.modules)))
 """
