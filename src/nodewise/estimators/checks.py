@@ -38,7 +38,7 @@ class InputCheck:
         else:
             labels = predictor.target.read(self.graph)
             self._heed(changed_labels(predictor.target, labels))
-            count = f"{labels.evidence.sum():,}"
+            count = f"{(labels.evidence & labels.known).sum():,}"
         if self.remark:
             self.remark(f"Labels read as evidence: {count}.")
         self.done.add(check)

@@ -56,7 +56,7 @@ def find_artefacts(frame: Frame, roles: Mapping[str, str], labels: Labels) -> di
 def _sides(frame: Frame, labels: Labels) -> _Sides | None:
     listed = slice(frame.length - frame.padding)
     train = np.flatnonzero(labels.train[listed])
-    others = np.flatnonzero((~labels.known & ~labels.sealed)[listed])
+    others = np.flatnonzero((~(labels.known | labels.train | labels.sealed))[listed])
     if len(others) < _FEWEST:  # test rows stand in, whether they have labels or not
         others = np.flatnonzero(labels.sealed[listed])
     if min(len(train), len(others)) < _FEWEST:

@@ -25,6 +25,8 @@ class Labels:
             for multi-label; a float64 (NaN for none) for regression.
         known: the node has a label. ``text`` shows it, and is None elsewhere.
         train, val, test: known labels by use. Only ``test`` can hold a class the model lacks.
+            If only positives are labelled, ``train``, ``val`` and ``evidence`` also hold rows that
+            are presumed negative, and not ``known``.
         evidence: the labels that ``predict`` may use as inputs.
         sealed: rows, labelled or not, whose target cell must influence nothing.
     """

@@ -13,6 +13,7 @@ from nodewise.features.cells import Cells
 from nodewise.features.classes import check_class_count
 from nodewise.features.frame import Frame, lookup
 from nodewise.features.labels import Labels
+from nodewise.features.positives import positives_task, share_to_presume, with_presumed
 from nodewise.features.split import SplitRule, choose_split
 from nodewise.features.task import InferredTask, flag_count, infer_task, no_labels
 from nodewise.features.words import MISSING, fold, quote
@@ -33,6 +34,7 @@ class Target:
             without any is several yes-or-no columns, or one of 0/1 vectors.
         scale: a regression's median and robust standard deviation, rounded.
         textual: the labels came as strings in a data frame, so digits in them are no numbers.
+        presumed: if only positives are labelled, the share of other rows that count as negatives.
     """
 
     columns: tuple[str, ...]
@@ -43,6 +45,7 @@ class Target:
     delimiters: str = ""
     scale: tuple[float, ...] = ()
     textual: bool = False
+    presumed: float = 0.0
 
     @property
     def class_values(self) -> np.ndarray:
@@ -72,7 +75,7 @@ class Target:
         split = self.split.read(frame)
         values, known, text = self._parse(frame, ~split.open)
         usable = values >= 0 if self.task in ("binary", "multiclass") else known
-        return Labels(
+        read = Labels(
             values=values,
             known=known,
             text=text,
@@ -83,6 +86,7 @@ class Target:
             evidence=split.evidence & usable,
             sealed=~split.open,
         )
+        return with_presumed(read, split, frame, self.presumed) if self.presumed else read
 
     def _parse(self, frame: Frame, sealed: np.ndarray) -> labels.Parsed:
         found = {name: lookup(frame.columns, name) for name in self.columns}
@@ -124,7 +128,10 @@ def infer_target(
         )
     columns = [frame.cells(name, np.flatnonzero(split.open)) for name in names]
     unlabeled = {fold(word) for word in several(options.unlabeled)}
-    if classes := _flag_names(columns):
+    classes = _flag_names(columns)
+    if options.positives_only:
+        task = positives_task(columns[0], "multilabel" if classes else options.task, unlabeled)
+    elif classes:
         task = _flag_task(columns[0], classes, options.task, unlabeled)
     else:
         kept = {fold(word) for word in several(options.keep_label)}
@@ -132,8 +139,16 @@ def infer_target(
     result = Target(
         names, task.name, task.classes, rule, tuple(sorted(task.blanks)), task.delimiters
     )
+    if options.positives_only:
+        result = replace(result, presumed=share_to_presume(result.read(frame), frame))
     read = result.read(frame)
     remarks = task.remarks + _check_training(result, read, columns[0])
+    if result.presumed:
+        remarks.append(
+            f"{np.count_nonzero((read.train | read.val) & ~read.known):,} unknown rows, drawn at "
+            f"random, stand in for negatives. So p_{result.classes[1]} ranks the rows, but is not "
+            "a probability."
+        )
     if rule.columns and options.split is None:
         remarks.append(
             f"The split in {quote(rule.columns)} is used: {read.train.sum():,} labels train and "

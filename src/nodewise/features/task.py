@@ -105,9 +105,11 @@ def no_labels(cells: Cells) -> InputError:
 
 
 def _single(cells: Cells, tally: Tally, what: str) -> InputError:
+    other = ", or add --positives-only to rank the rest" if what == "class" else ""
     return InputError(
         f"{cells.where} has a single {what}, {quote(tally.names())}, so there is nothing to tell "
-        'apart. A blank means "predict this", not "no": label a few nodes of another kind too.'
+        'apart. A blank means "predict this", not "no": label a few nodes of another kind too'
+        f"{other}."
     )
 
 

@@ -27,6 +27,9 @@ class TargetOptions:
     keep_label: Sequence[str] = option(
         (), "A target value that is a real label, though it looks like none.", metavar="WORD"
     )
+    positives_only: bool = option(
+        False, "The labels mark one class, and every other row is unknown: rank those rows."
+    )
     split: str | None = option(
         None, "A column of train, val and test, or none; found by default.", metavar="COL"
     )

@@ -51,6 +51,8 @@ def described(
     predictor, outputs, words = view.predictor, view.outputs(nodes), Words()
     classes, names = predictor.target.classes, view.names(nodes)
     _, places, held = np.intersect1d(nodes, fitted.held_nodes, return_indices=True)
+    known = fitted.labels.known[nodes[places]]  # and not presumed negative
+    places, held = places[known], held[known]
     return {
         "id": view.graph.text_ids(nodes).tolist(),
         "name": list(map(_shortened, names)) if any(names) else None,

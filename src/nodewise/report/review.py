@@ -38,6 +38,7 @@ def disputed(view: View, fitted: Fitted) -> dict[str, Any]:
     predictor, values = view.predictor, view.labels.values[fitted.held_nodes]
     found = disputes(predictor.task, predictor.decision, fitted.held_outputs, values)
     ranked = found.ranked()
+    ranked = ranked[view.known[fitted.held_nodes[ranked]]]  # no presumed negatives
     shown = ranked[:MOST_DISPUTED]
     nodes, outputs = fitted.held_nodes[shown], fitted.held_outputs[shown]
     columns = answer_texts(predictor, outputs) | {"known": view.known_labels(nodes)}

@@ -61,6 +61,19 @@ def expectation(
     return result | {"value": value, "low": low if task.numeric else max(low, 0.0), "high": high}
 
 
+def from_positives_only(expected: dict[str, Any]) -> dict[str, Any]:
+    """Nothing in the data shows whether the known positives are like those still hidden."""
+    reason = "Only positives are labelled, and those still hidden may be harder to find. "
+    if expected["held_out"] is not None:
+        reason += (
+            f"Held-out positives against unknown rows have an AUC of {expected['held_out']:.2f}. "
+        )
+    reason += (
+        "To get a score, label a random sample of the nodes and mark it test in a split column."
+    )
+    return expected | {"value": None, "low": None, "high": None, "withheld": reason}
+
+
 def _in_proportion(weights: np.ndarray) -> np.ndarray:
     """Rows, each repeated in proportion to its weight, so that any metric can be weighted."""
     count = max(len(weights), 5000)

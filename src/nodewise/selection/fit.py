@@ -20,13 +20,13 @@ from nodewise.pipeline.predictor import Predictor, known_labels_of
 from nodewise.pipeline.preprocessor import Preprocessor
 from nodewise.selection import summary, traits
 from nodewise.selection.choice import Choice
-from nodewise.selection.estimate import expectation
+from nodewise.selection.estimate import expectation, from_positives_only
 from nodewise.selection.holdout import Holdout, dealt
 from nodewise.selection.mixing import Mixer
 from nodewise.selection.named import named_network
 from nodewise.selection.race import race
 from nodewise.selection.shift import Shift
-from nodewise.tasks import fit_task
+from nodewise.tasks import Binary, fit_task
 from nodewise.training.inputs import Inputs
 from nodewise.training.progress import Progress
 from nodewise.training.supervised import Problem
@@ -75,6 +75,8 @@ def fit(
 
     train = np.flatnonzero(labels.train)
     task = fit_task(target.task, len(target.classes), labels.values[train])
+    if target.presumed and isinstance(task, Binary):
+        task = replace(task, positives_only=True)
     network = TYPICAL if options.model == "auto" else settings_of(options.model)
     network = {**network, **given(options, NetworkOptions), "outputs": task.width}
     plan = training_plan(graph, preprocessor.encoder, network, options, labels)
@@ -82,7 +84,9 @@ def fit(
     known = known_labels_of(graph, task, labels.values, train)
     inputs = preprocessor.inputs(graph, known, options.device, plan)
     others = np.flatnonzero(~(labels.train | labels.val))
-    holdout = Holdout.of(inputs, task, labels, options.seed).compared_with(others)
+    holdout = Holdout.of(inputs, task, labels, options.seed)
+    if not target.presumed:  # known positives are unlike the other rows by their nature
+        holdout = holdout.compared_with(others)
 
     seen = labels.train, labels.val, labels.values[labels.train | labels.val]
     with resumable(inputs, options, remark, *seen):
@@ -166,7 +170,7 @@ def _judged(
     task, decision, values = predictor.task, predictor.decision, labels.values[choice.nodes]
     others = np.flatnonzero(~(labels.train | labels.val))
     picked, shift = traits.sample(choice.nodes), None
-    if len(others) and len(picked):
+    if len(others) and len(picked) and not predictor.target.presumed:
         rest = others[traits.sample(others)]
         families = traits.of_nodes(inputs, choice.nodes[picked], rest)
         families.append(traits.of_places(choice.folds, picked, rest))
@@ -174,6 +178,8 @@ def _judged(
         shift = Shift.find(families)
     judges = slice(None) if shift is None else picked
     expected = expectation(task, decision, held[judges], values[judges], len(others), unseen, shift)
+    if predictor.target.presumed:
+        expected = from_positives_only(expected)
     test = task.measure(decision, outputs[labels.test], labels.values[labels.test])
     return {
         "task": task.name,

@@ -12,6 +12,7 @@ _NOT_SHOWN = ("status", "prediction_set")
 def held_out_table(fitted: Fitted) -> Table:
     """In the node table's order."""
     order = np.argsort(fitted.held_nodes)
+    order = order[fitted.labels.known[fitted.held_nodes[order]]]  # no presumed negatives
     nodes, outputs = fitted.held_nodes[order], fitted.held_outputs[order]
     predictor, labels = fitted.predictor, fitted.labels
     pieces = prediction_table(predictor, fitted.graph, fitted.inputs, labels, outputs, nodes)

@@ -1,5 +1,6 @@
 """One class for each node."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -107,15 +108,23 @@ class MultiClass(Task):
 @dataclass(frozen=True)
 class Binary(MultiClass):
     name = "binary"
+    positives_only: bool = False  # the second class is ranked, however many labels it has
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"positives_only": self.positives_only}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        return replace(super().from_state(state), positives_only=state.get("positives_only", False))
 
     @property
     def rarer(self) -> int:
         """The positive class."""
-        return int(self.prior[1] <= self.prior[0])
+        return int(self.positives_only or self.prior[1] <= self.prior[0])
 
     @property
     def imbalanced(self) -> bool:
-        return min(self.prior) < RARE
+        return self.positives_only or min(self.prior) < RARE
 
     @property
     def shift(self) -> np.ndarray:
