@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from nodewise.acceleration import accelerate
     from nodewise.estimators.embedder import NodeEmbedder
     from nodewise.estimators.loading import load
+    from nodewise.estimators.on_graph import OnGraph
     from nodewise.estimators.supervised import NodeClassifier, NodeRegressor
     from nodewise.graph.graph import Graph
     from nodewise.io.prepare import prepare
@@ -21,6 +22,7 @@ __all__ = [
     "NodeClassifier",
     "NodeEmbedder",
     "NodeRegressor",
+    "OnGraph",
     "accelerate",
     "load",
     "prepare",
@@ -34,6 +36,7 @@ __getattr__ = lazy_attributes(
         "NodeClassifier": "estimators.supervised",
         "NodeEmbedder": "estimators.embedder",
         "NodeRegressor": "estimators.supervised",
+        "OnGraph": "estimators.on_graph",
         "accelerate": "acceleration",
         "acceleration": "acceleration",
         "load": "estimators.loading",

@@ -197,12 +197,6 @@ def test_the_other_direction_is_refused_at_predict(model):
         model.read_graph(nodes=NODES, edges=EDGES, directed=True)
 
 
-def test_labels_in_place_of_a_column_name_are_refused():
-    nodes, edges, truth = communities()
-    with pytest.raises(nw.InputError, match="not the labels themselves"):
-        nw.NodeClassifier().fit(read(nodes, edges), truth)
-
-
 @pytest.mark.parametrize("name", ["directed", "residual"])
 def test_a_word_is_not_taken_for_true(name):
     with pytest.raises(nw.InputError, match=f"{name} is 'no'; use True or False"):

@@ -43,7 +43,7 @@ def test_a_network_is_never_shown_the_label_that_it_is_asked_for(settings, consi
         def tensor(self, values, device):
             return torch.tensor(values)
 
-        def loss(self, scores, truth):
+        def weighted_loss(self, scores, truth, weights):
             asked[-1] = set(truth.tolist())
             return scores.sum()
 

@@ -8,6 +8,13 @@ import numpy as np
 
 from nodewise.errors import InputError
 from nodewise.estimators.base import Estimator
+from nodewise.estimators.given import (
+    names_columns,
+    read_weights,
+    same_graph,
+    with_column,
+    with_labels,
+)
 from nodewise.estimators.scoring import rows_to_score
 from nodewise.files.atomic import PathLike, whole_file
 from nodewise.graph.graph import Graph
@@ -42,9 +49,16 @@ class NodePredictor(FitOptions, Estimator):
     """
 
     _default_task: ClassVar[str | None] = None
+    _given = None  # the training graph with its labels, if fit was given those apart
 
-    def fit(self, graph: Any, target: str | Sequence[str] | None = None) -> Self:
-        """``target`` names the column of labels; an .npz file or a PyG object brings its own."""
+    def fit(self, graph: Any, target: Any = None, sample_weight: Any = None) -> Self:
+        """
+        Args:
+            target: the name of the column of labels, or several names. Or the labels themselves:
+                an array with one for each node, or a Series or dict by id. An .npz file or a PyG
+                object brings its own.
+            sample_weight: how much each node's label counts, in the same forms as the labels.
+        """
         from nodewise.selection.fit import fit
 
         options, wanted = self._options(FitOptions), self._default_task
@@ -54,13 +68,17 @@ class NodePredictor(FitOptions, Estimator):
             )
         options = replace(options, task=self.task or wanted)
         graph = self._training_graph(graph)
-        if len(several(target)) > max(len(graph.table), 1):
-            raise InputError(
-                "target names a column of the node table, or several; it is not the labels "
-                "themselves. Add them to that table, or give read_graph a table of labels=."
-            )
+        weights = read_weights(graph, sample_weight, options.label_weight)
+        if options.label_weight:
+            options = replace(options, ignore=[*several(options.ignore), options.label_weight])
+        self._given = None
+        if not names_columns(graph, target):
+            graph, target, remarks = with_labels(graph, target, weights)
+            self._given = graph
+            for line in remarks:
+                self._remark(line)
         with progress_bar(self.verbose) as progress:
-            self.fitted_: Fitted = fit(graph, target, options, self._remark, progress)
+            self.fitted_: Fitted = fit(graph, target, options, self._remark, progress, weights)
         self.predictor_, self.metrics_ = self.fitted_.predictor, self.fitted_.metrics
         return self
 
@@ -86,7 +104,7 @@ class NodePredictor(FitOptions, Estimator):
         return predicted(predictor, graph, only, use_labels, self.device, self.memory)
 
     def score(self, graph: Any, *, only: Sequence[Any] | None = None) -> float:
-        """Accuracy, AUC, micro-F1 or R², as in ``metrics_["expected"]``.
+        """The metric of ``metrics_["expected"]``, without weights.
 
         It is taken on the ids in ``only``, or else on the test rows, or else on every labelled
         row. Rows that the model learned from are left out, and no scored label is evidence.
@@ -157,6 +175,14 @@ class NodePredictor(FitOptions, Estimator):
 
         return held_out_table(self._own_fit("held_out.csv"))
 
+    def _read_with_labels(self, given: Any, use_labels: bool) -> Graph:
+        """Labels that fit was given apart from the graph stay that graph's labels."""
+        graph = self.read_graph(given)
+        if self._given is not None and same_graph(graph, self._given):
+            (name,) = self._predictor().target.columns
+            graph = with_column(graph, name, self._given.table[name])
+        return super()._read_with_labels(graph, use_labels)
+
     def _own_fit(self, file: str) -> "Fitted":
         self._predictor()
         if "fitted_" not in vars(self):
@@ -179,7 +205,7 @@ class NodePredictor(FitOptions, Estimator):
         predictor, (kept, explainer) = self._predictor(), vars(self).get("_last", (None, None))
         key = graph if isinstance(graph, Graph) else object(), predictor, use_labels, self.device
         if key != kept:
-            graph = self.read_graph(graph)
+            graph = self._read_with_labels(graph, use_labels)
             view = View(
                 predictor, graph, self._inputs(graph, use_labels), predictor.target.read(graph)
             )
@@ -229,6 +255,11 @@ class NodeRegressor(NodePredictor):
 
 def fit_either(options: Mapping[str, Any], graph: Any, target: Any) -> NodePredictor:
     """A fitted classifier or regressor, whichever the target calls for."""
-    model = NodePredictor(**options).fit(graph, target)
-    model.__class__ = NodeRegressor if model.predictor_.task.numeric else NodeClassifier
+    either = NodePredictor(**options).fit(graph, target)
+    model = (NodeRegressor if either.predictor_.task.numeric else NodeClassifier)(**options)
+    model.fitted_, model.predictor_, model.metrics_ = (
+        either.fitted_,
+        either.predictor_,
+        either.metrics_,
+    )
     return model

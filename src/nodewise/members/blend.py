@@ -41,52 +41,77 @@ class Blend:
 
     @classmethod
     def fit(
-        cls, task: Task, scores: np.ndarray, values: np.ndarray, trust: np.ndarray | None = None
+        cls,
+        task: Task,
+        scores: np.ndarray,
+        values: np.ndarray,
+        trust: np.ndarray | None = None,
+        counts: np.ndarray | None = None,
     ) -> "Blend":
         """``scores`` is members × held-out nodes × outputs. The weights start in proportion to
-        ``trust``, and move from there only as far as the labels can justify."""
+        ``trust``, and move from there only as far as the labels can justify. ``counts`` says how
+        much each label counts."""
         trust = np.ones(len(scores)) if trust is None else trust
         weights, bias, chosen = trust / trust.sum(), np.zeros(task.width), np.flatnonzero(trust)
         if len(values):
             guess = np.ones(1)
             if len(chosen) > 1:
-                guess = _guess(task, scores[chosen], values, trust[chosen])
-            weights[chosen], shift = _solve(task, scores[chosen], task.matrix(values), guess)
+                guess = _guess(task, scores[chosen], values, trust[chosen], counts)
+            weights[chosen], shift = _solve(
+                task, scores[chosen], task.matrix(values), guess, counts
+            )
             bias += shift * task.shift
         return cls(tuple(weights.tolist()), tuple(bias.tolist()))
 
 
-def held_out_loss(task: Task, scores: np.ndarray, values: np.ndarray) -> float:
+def held_out_loss(
+    task: Task, scores: np.ndarray, values: np.ndarray, counts: np.ndarray | None = None
+) -> float:
     """One member's mean loss once calibrated, which judges it as a blend would."""
-    return _alone(task, scores, values)[1]
+    return _alone(task, scores, values, counts)[1]
 
 
-def _alone(task: Task, scores: np.ndarray, values: np.ndarray) -> tuple[float, float]:
-    blend = Blend.fit(task, scores[None], values)
-    return blend.weights[0], task.summed_loss(blend([scores]), task.matrix(values))[0] / len(values)
+def _alone(
+    task: Task, scores: np.ndarray, values: np.ndarray, counts: np.ndarray | None
+) -> tuple[float, float, float]:
+    """Its calibrating weight, its mean loss, and its shortfall if a metric was chosen."""
+    blend = Blend.fit(task, scores[None], values, counts=counts)
+    calibrated = blend([scores])
+    loss = task.summed_loss(calibrated, task.matrix(values), _column(counts))[0] / len(values)
+    short = task.shortfall(calibrated, values, counts) if task.chosen_metric else 0.0
+    return blend.weights[0], loss, short
 
 
-def _guess(task: Task, scores: np.ndarray, values: np.ndarray, trust: np.ndarray) -> np.ndarray:
+def _column(counts: np.ndarray | None) -> np.ndarray | float:
+    return 1.0 if counts is None else counts[:, None] / counts.mean()
+
+
+def _guess(
+    task: Task, scores: np.ndarray, values: np.ndarray, trust: np.ndarray, counts: np.ndarray | None
+) -> np.ndarray:
     """Weights for members taken one by one: a share falls as the loss rises above the best, the
     more steeply the more labels say so. A few labels cannot support much more than this."""
-    scales, losses = np.array([_alone(task, own, values) for own in scores]).T
+    scales, losses, shortfalls = np.array([_alone(task, own, values, counts) for own in scores]).T
     behind = (losses - losses.min()) / np.clip(losses.min(), 1e-9, _HIGH_LOSS)
+    if task.chosen_metric:
+        behind = (behind + (shortfalls - shortfalls.min()) / max(shortfalls.mean(), 1e-9)) / 2
     shares = trust * np.exp(-0.5 * np.sqrt(len(values)) * behind)
     return scales * shares / shares.sum()
 
 
 def _solve(
-    task: Task, scores: np.ndarray, truth: np.ndarray, guess: np.ndarray
+    task: Task, scores: np.ndarray, truth: np.ndarray, guess: np.ndarray, counts: np.ndarray | None
 ) -> tuple[np.ndarray, float]:
     from scipy.optimize import minimize
 
     members, count, width = scores.shape
     truth, steady = task.doubted(truth), _STEADY * max(1, _FEW / count)
+    column = _column(counts)
     terms = np.concatenate([scores, np.broadcast_to(task.shift, (1, count, width))])
     terms = terms.reshape(members + 1, -1).astype(np.float64)
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-        loss, errors = task.summed_loss((point @ terms).reshape(count, width), truth)
+        loss, errors = task.summed_loss((point @ terms).reshape(count, width), truth, column)
         weights, shift = point[:-1], point[-1]
         astray, excess = weights - guess * (guess @ weights) / (guess @ guess), weights.sum() - 1
         loss += (steady * astray @ astray + _PLAIN * (excess**2 + 10 * shift**2)) / 2

@@ -30,6 +30,7 @@ class Job(NamedTuple):
         tables: the training rows, and perhaps validation rows to stop on.
         labels: for each booster, the labels of each table.
         rounds: for each booster, the most rounds.
+        weights: of each table's rows.
     """
 
     settings: dict[str, Any]
@@ -37,6 +38,7 @@ class Job(NamedTuple):
     labels: Sequence[Sequence[np.ndarray]]
     rounds: Sequence[int]
     patience: int = 30
+    weights: Sequence[np.ndarray | None] = (None, None)
 
 
 def train(job: Job) -> Iterator[str]:
@@ -60,7 +62,9 @@ def unavailable() -> str | None:
 def _train_here(job: Job) -> Iterator[str]:
     import lightgbm
 
-    training, *held = map(lightgbm.Dataset, job.tables)  # binned once, for every booster
+    # Binned once, for every booster.
+    pairs = zip(job.tables, job.weights, strict=False)
+    training, *held = (lightgbm.Dataset(table, weight=weights) for table, weights in pairs)
     for labels, rounds in zip(job.labels, job.rounds, strict=True):
         for data, values in zip((training, *held), labels, strict=True):
             data.set_label(values)

@@ -190,6 +190,8 @@ class _Labels(NamedTuple):
         truth, counts = task.matrix(problem.values[nodes]), np.ones(len(nodes), np.float32)
         if task.exclusive:  # each class counts for the share that the graph is thought to have
             counts = (task.mean_label / np.maximum(truth.mean(0), 1e-9))[problem.values[nodes]]
+        if problem.weights is not None:
+            counts = counts * problem.weights[nodes]
         return cls(torch.tensor(nodes), torch.tensor(truth), torch.tensor(counts).float())
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -31,7 +32,7 @@ class Propagation(Member):
             labels in one place does not outvote a lone one elsewhere.
         rounds: of self-training, in which each node leans toward its neighbours' surest classes.
         balance: how far the classes are brought to the task's shares, from 0 to 1.
-        factors: what each class is multiplied by to that end.
+        factors: what each class is multiplied by to that end, and for its labels' weights.
     """
 
     kind = "propagation"
@@ -55,13 +56,20 @@ class Propagation(Member):
         def loss(choice: tuple[float, int]) -> float:
             trial = replace(self, decay=choice[0], hops=choice[1], factors=())
             scores = trial.scores(inputs, task, problem.val)
-            return held_out_loss(task, scores, problem.values[problem.val])
+            judge = task.shortfall if task.chosen_metric else partial(held_out_loss, task)
+            return judge(scores, problem.values[problem.val], problem.weights_of(problem.val))
 
         if len(problem.val) >= _JUDGES:
             self.decay, self.hops = min(_DECAYS, key=loss)
         if self.balance:
             shares = self._means(inputs, task).mean(0, dtype=np.float64) + 1e-9
             self.factors = tuple(((task.mean_label / shares) ** self.balance).tolist())
+        if problem.weights is not None and task.exclusive:
+            # A model keeps nothing about single nodes, so a class's mean weight stands for them.
+            classes = problem.values[problem.train]
+            totals = np.bincount(classes, problem.weights[problem.train], task.width)
+            means = totals / np.maximum(np.bincount(classes, minlength=task.width), 1)
+            self.factors = tuple((means * (self.factors if self.balance else 1)).tolist())
 
     def scores(self, inputs: Inputs, task: Task, rows: np.ndarray | None = None) -> np.ndarray:
         picked = slice(None) if rows is None else rows

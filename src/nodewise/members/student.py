@@ -56,6 +56,8 @@ class Student(Member):
         counts = guesses.amax(1, keepdim=True) ** 2
         guesses[problem.train] = torch.from_numpy(task.matrix(problem.values[problem.train]))
         counts[problem.train] = _LABEL_WEIGHT
+        if problem.weights is not None:
+            counts[problem.train, 0] *= torch.from_numpy(problem.weights[problem.train])
         bias = guesses.mean(0)
         weights = sparse_ridge(self._words(inputs), guesses - bias, counts, _PENALTY)
         self.weights, self.bias = weights.numpy(), bias.numpy()

@@ -18,6 +18,15 @@ from nodewise.training.supervised import Problem
 
 _OBJECTIVES = {"multiclass": "multiclass", "regression": "regression"}
 _PATIENCE = 30
+# Where LightGBM has the chosen metric, that chooses the rounds.
+_FOR_METRIC: dict[tuple[Any, str | None], dict[str, str]] = {
+    ("binary", "accuracy"): {"metric": "binary_error"},
+    ("binary", "auc"): {"metric": "auc"},
+    ("binary", "pr_auc"): {"metric": "average_precision"},
+    ("multiclass", "accuracy"): {"metric": "multi_error"},
+    ("multiclass", "auc"): {"metric": "auc_mu"},
+    ("regression", "mae"): {"objective": "regression_l1"},
+}
 _SAVED = ("name", "columns", "neighbors", "uses_labels")
 
 
@@ -73,7 +82,11 @@ class Trees(Member):
             for label in range(len(limits))
         ]
         progress(self.name, 0, len(limits))
-        for text in boosting.train(boosting.Job(settings, tables, labels, limits, _PATIENCE)):
+        settings |= _FOR_METRIC.get((settings["objective"], task.chosen_metric), {})
+        weights = [problem.weights_of(rows) for rows in parts]
+        for text in boosting.train(
+            boosting.Job(settings, tables, labels, limits, _PATIENCE, weights)
+        ):
             self._boosters.append(Forest(text))
             progress(self.name, len(self._boosters), len(limits))
 

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import field, fields
 from numbers import Integral, Real
 from typing import Any, TypeVar
@@ -38,6 +38,8 @@ def plain(value: Any) -> Any:
     """NumPy's and pandas' values, sets, ranges and paths as JSON can hold them."""
     if hasattr(value, "tolist"):
         return value.tolist()
+    if isinstance(value, Mapping):
+        return {plain(key): plain(item) for key, item in value.items()}
     if isinstance(value, Set):
         return sorted(value, key=str)
     if isinstance(value, range):

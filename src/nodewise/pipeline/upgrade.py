@@ -14,7 +14,8 @@ def _from_format_1(state: State) -> None:
     features.encoder_from_format_1(fitted["preprocessor"]["encoder"])
     if "target" in fitted:
         features.target_from_format_1(fitted["target"])
-        fitted["decision"]["error_curve"] = []
+        fitted["decision"] |= {"error_curve": [], "factors": []}
+        fitted["task"]["metric"] = None
         state["metrics"]["expected"] |= {"held_out": state["metrics"]["expected"]["value"]}
         state["metrics"]["expected"] |= {"withheld": None, "corrected": None}
         state["metrics"] |= {"warnings": [], "coverage": fitted["decision"]["coverage"]}

@@ -8,6 +8,7 @@ import numpy as np
 
 from nodewise.selection.fit import Fitted
 from nodewise.tasks import Binary
+from nodewise.tasks.metrics import gain
 
 _LEVELS, _FEWEST = (0.9, 0.7, 0.5), 10
 
@@ -86,7 +87,8 @@ def comparison(fitted: Fitted, can_run: bool) -> dict[str, Any] | None:
     elif without is None or constant is None:
         word = "Not measured"
     else:
-        word = _helped(metrics["expected"], own - max(without, constant))
+        ours, *rivals = (gain(metrics["expected"]["metric"], x) for x in (own, without, constant))
+        word = _helped(metrics["expected"], ours - max(rivals))
     rows = [
         ("This model", own),
         (title, without),
@@ -97,12 +99,12 @@ def comparison(fitted: Fitted, can_run: bool) -> dict[str, Any] | None:
     return {"word": word, "rows": shown, "cut": cut}
 
 
-def _helped(expected: dict[str, Any], gain: float) -> str:
+def _helped(expected: dict[str, Any], lead: float) -> str:
     if expected["value"] is None:
         return "Unknown"
-    if gain <= 0:
+    if lead <= 0:
         return "No"
-    return "Yes" if gain > expected["value"] - expected["low"] else "Not clearly"
+    return "Yes" if lead > expected["value"] - expected["low"] else "Not clearly"
 
 
 def _with_links_cut(fitted: Fitted) -> float | None:
@@ -115,6 +117,6 @@ def _with_links_cut(fitted: Fitted) -> float | None:
 def _score(fitted: Fitted, outputs: np.ndarray) -> float | None:
     """As the candidates' scores are, it is lowered for the classes that have no label."""
     task, values = fitted.predictor.task, fitted.labels.values[fitted.held_nodes]
-    figures = task.measure(fitted.predictor.decision, outputs, values, quick=True)
-    score = figures.get(task.metric)
+    weights = None if fitted.weights is None else fitted.weights[fitted.held_nodes]
+    score = task.score(fitted.predictor.decision, outputs, values, weights)
     return None if score is None else score * (1 - fitted.metrics["unseen_classes"])

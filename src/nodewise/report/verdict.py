@@ -3,11 +3,26 @@
 from collections.abc import Mapping
 from typing import Any
 
-METRIC_NAMES = {"accuracy": "accuracy", "auc": "AUC", "micro_f1": "micro-F1", "r2": "R²"}
+from nodewise.explain.text import number
+from nodewise.tasks.metrics import ERRORS
+
+METRIC_NAMES = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "auc": "AUC",
+    "pr_auc": "PR-AUC",
+    "micro_f1": "micro-F1",
+    "macro_f1": "macro-F1",
+    "r2": "R²",
+    "rmse": "RMSE",
+    "mae": "mean absolute error",
+}
 
 
 def figure(metric: str, value: float) -> str:
-    return f"{value:.1%}" if metric == "accuracy" else f"{value:z.3f}"
+    if metric in ERRORS:
+        return number(value)
+    return f"{value:.1%}" if metric.endswith("accuracy") else f"{value:z.3f}"
 
 
 def verdict(metrics: Mapping[str, Any]) -> list[str]:
@@ -25,6 +40,8 @@ def verdict(metrics: Mapping[str, Any]) -> list[str]:
         ]
         if expected["corrected"]:
             lines.append(expected["corrected"])
+    if expected.get("weighted"):
+        lines.append("Held-out scores count each label by its weight.")
     lines += metrics["warnings"]
     if (unseen := metrics["unseen_classes"]) >= 0.01:
         lines.append(
@@ -41,8 +58,10 @@ def verdict(metrics: Mapping[str, Any]) -> list[str]:
     if (test := metrics["test"]) and test[metric] is not None:
         lines.append(f"Test {name}: {figure(metric, test[metric])} on {test['nodes']:,} nodes.")
     if metrics["task"] == "binary" and metrics["threshold"] is not None:
+        aim = "F1" if metric.endswith("auc") else name
         lines.append(
-            f"The rare class is predicted from probability {metrics['threshold']:.2f}, the best F1."
+            f"The rare class is predicted from probability {metrics['threshold']:.2f}, "
+            f"the best {aim}."
         )
     chosen = sorted((c for c in metrics["candidates"] if c["weight"]), key=lambda c: -c["weight"])
     shares = [f"{c['name']} ({c['weight']:.0%})" if chosen[1:] else c["name"] for c in chosen]

@@ -26,6 +26,7 @@ from nodewise.selection.mixing import Mixer
 from nodewise.selection.named import named_network
 from nodewise.selection.race import race
 from nodewise.selection.shift import Shift
+from nodewise.selection.weights import label_weights
 from nodewise.tasks import Binary, fit_task
 from nodewise.training.inputs import Inputs
 from nodewise.training.progress import Progress
@@ -40,6 +41,7 @@ class Fitted:
         outputs: the predictor's outputs for every node, with the training labels as evidence.
         held_nodes, held_outputs: known nodes, and their outputs when their labels were held out.
         curves: each network's losses by epoch.
+        weights: how much each node's label counted, if not all alike.
     """
 
     predictor: Predictor
@@ -52,6 +54,7 @@ class Fitted:
     metrics: dict[str, Any]
     data: dict[str, Any]
     curves: dict[str, list[dict[str, float]]]
+    weights: np.ndarray | None = None
 
 
 def fit(
@@ -60,6 +63,7 @@ def fit(
     options: FitOptions,
     remark: Callable[[str], None],
     progress: Progress,
+    sample_weight: np.ndarray | None = None,
 ) -> Fitted:
     target, remarks = infer_target(graph, target_names, options)
     labels = target.read(graph)
@@ -74,9 +78,10 @@ def fit(
         remark(line)
 
     train = np.flatnonzero(labels.train)
-    task = fit_task(target.task, len(target.classes), labels.values[train])
+    task = fit_task(target.task, len(target.classes), labels.values[train], options.metric)
     if target.presumed and isinstance(task, Binary):
         task = replace(task, positives_only=True)
+    counts = label_weights(graph, target, labels, options.class_weight, sample_weight)
     network = TYPICAL if options.model == "auto" else settings_of(options.model)
     network = {**network, **given(options, NetworkOptions), "outputs": task.width}
     plan = training_plan(graph, preprocessor.encoder, network, options, labels)
@@ -84,12 +89,12 @@ def fit(
     known = known_labels_of(graph, task, labels.values, train)
     inputs = preprocessor.inputs(graph, known, options.device, plan)
     others = np.flatnonzero(~(labels.train | labels.val))
-    holdout = Holdout.of(inputs, task, labels, options.seed)
+    holdout = Holdout.of(inputs, task, labels, options.seed, counts)
     if not target.presumed:  # known positives are unlike the other rows by their nature
         holdout = holdout.compared_with(others)
 
     seen = labels.train, labels.val, labels.values[labels.train | labels.val]
-    with resumable(inputs, options, remark, *seen):
+    with resumable(inputs, options, remark, *seen, *([] if counts is None else [counts])):
         if options.model == "auto":
             choice = race(holdout, options, progress, note)
         else:
@@ -112,8 +117,10 @@ def fit(
     tried = summary.candidates(choice, weights, holdout.unseen)
     metrics = {"nodewise": __version__, "model": options.model, "sampled": inputs.sampled}
     metrics |= _judged(predictor, inputs, labels, choice, held, outputs, holdout.unseen)
-    metrics |= summary.baselines(tried) | {"candidates": tried}
-    return Fitted(predictor, graph, inputs, labels, outputs, nodes, answers, metrics, data, curves)
+    metrics |= summary.baselines(tried, task.metric) | {"candidates": tried}
+    return Fitted(
+        predictor, graph, inputs, labels, outputs, nodes, answers, metrics, data, curves, counts
+    )
 
 
 def _blended(
@@ -126,7 +133,7 @@ def _blended(
     weights = dict(zip((trial.name for trial in choice.finalists), blend.weights, strict=True))
     kept = np.flatnonzero(np.add(blend.weights, label_free.weights))
     members = [choice.finalists[at].member for at in kept]
-    decision = task.decide(held, mixer.values, options.coverage)
+    decision = task.decide_weighted(held, mixer.values, options.coverage, mixer.counts)
     predictor = Predictor(
         preprocessor, target, task, members, blend.of(kept), label_free.of(kept), decision
     )
@@ -177,7 +184,11 @@ def _judged(
         families.append(traits.of_answers(predictor, held[picked], np.asarray(outputs[rest])))
         shift = Shift.find(families)
     judges = slice(None) if shift is None else picked
-    expected = expectation(task, decision, held[judges], values[judges], len(others), unseen, shift)
+    first = choice.folds[0]
+    counts = first.weights_of(choice.nodes[judges])
+    expected = expectation(
+        task, decision, held[judges], values[judges], len(others), unseen, shift, counts
+    )
     if predictor.target.presumed:
         expected = from_positives_only(expected)
     test = task.measure(decision, outputs[labels.test], labels.values[labels.test])
@@ -186,7 +197,9 @@ def _judged(
         "target": list(predictor.target.columns),
         "classes": list(predictor.target.classes),
         "expected": expected,
-        "warnings": summary.warnings(predictor, held, values, outputs),
+        "warnings": summary.warnings(
+            predictor, held, values, outputs, first.weights_of(choice.nodes)
+        ),
         "unseen_classes": unseen,
         "coverage": None if expected["withheld"] else decision.coverage,
         "threshold": decision.threshold,

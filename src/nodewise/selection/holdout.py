@@ -34,11 +34,18 @@ class Holdout:
     hand_picked: bool = False
 
     @classmethod
-    def of(cls, inputs: Inputs, task: Task, labels: Labels, seed: int) -> "Holdout":
+    def of(
+        cls,
+        inputs: Inputs,
+        task: Task,
+        labels: Labels,
+        seed: int,
+        weights: np.ndarray | None = None,
+    ) -> "Holdout":
         train, val = np.flatnonzero(labels.train), np.flatnonzero(labels.val)
         values = labels.values.copy()
         values[~(labels.train | labels.val)] = 0  # no member can read a test label, even by mistake
-        whole = Problem(inputs, task, values, train, val, seed)
+        whole = Problem(inputs, task, values, train, val, seed, weights)
         if len(val):
             return cls([whole], None)
         spare = train[task.can_hold_out(values[train])]

@@ -23,6 +23,7 @@ class Mixer:
     uses_labels: np.ndarray
     near: np.ndarray
     trust: np.ndarray
+    counts: np.ndarray | None = None  # how much each label counts
 
     @classmethod
     def of(cls, choice: Choice) -> "Mixer":
@@ -30,7 +31,8 @@ class Mixer:
         uses_labels = np.array([trial.member.uses_labels for trial in choice.finalists])
         near = choice.near() if uses_labels.any() else np.ones(len(nodes), bool)
         trust = np.array([trial.trust for trial in choice.finalists])
-        return cls(first.task, choice.scores, first.values[nodes], uses_labels, near, trust)
+        values, counts = first.values[nodes], first.weights_of(nodes)
+        return cls(first.task, choice.scores, values, uses_labels, near, trust, counts)
 
     def fit(self, rows: np.ndarray) -> tuple[Blend, Blend]:
         """The blend for nodes near known labels, and the one for the rest."""
@@ -53,8 +55,9 @@ class Mixer:
 
     def _sparse(self, rows: np.ndarray, allowed: np.ndarray) -> Blend:
         scores, values = self.scores[:, rows], self.values[rows]
-        blend = Blend.fit(self.task, scores, values, self.trust * allowed)
+        counts = None if self.counts is None else self.counts[rows]
+        blend = Blend.fit(self.task, scores, values, self.trust * allowed, counts)
         kept = np.array(blend.weights) >= _FAINT * sum(blend.weights)
         if np.array_equal(kept, allowed):
             return blend
-        return Blend.fit(self.task, scores, values, self.trust * kept)
+        return Blend.fit(self.task, scores, values, self.trust * kept, counts)

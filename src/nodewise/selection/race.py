@@ -166,7 +166,8 @@ def _scores(member: Member, fold: Problem) -> np.ndarray:
 
 def _shares(trials: list[Trial], folds: list[Problem]) -> np.ndarray:
     scores = np.stack([np.concatenate(trial.scores) for trial in trials])
-    values = np.concatenate([fold.values[fold.val] for fold in folds])
+    nodes = np.concatenate([fold.val for fold in folds])
+    values, counts = folds[0].values[nodes], folds[0].weights_of(nodes)
     trust = np.array([trial.trust for trial in trials])
-    weights = np.array(Blend.fit(folds[0].task, scores, values, trust).weights)
+    weights = np.array(Blend.fit(folds[0].task, scores, values, trust, counts).weights)
     return weights / weights.sum()

@@ -11,17 +11,22 @@ from nodewise.members.network import NetworkMember
 from nodewise.members.propagation import Propagation
 from nodewise.pipeline.predictor import Predictor
 from nodewise.selection.choice import Choice, Trial
+from nodewise.tasks.metrics import gain
 
 _TO_JUDGE = 10  # held-out labels
 _CHANCE = 1.0  # standard errors by which a score must beat a constant guess
 
 
 def warnings(
-    predictor: Predictor, held: np.ndarray, values: np.ndarray, outputs: np.ndarray
+    predictor: Predictor,
+    held: np.ndarray,
+    values: np.ndarray,
+    outputs: np.ndarray,
+    weights: np.ndarray | None = None,
 ) -> list[str]:
     """From the held-out outputs and labels, and every node's outputs."""
     task, found = predictor.task, []
-    if len(values) >= _TO_JUDGE and not _beats_a_constant(predictor, held, values):
+    if len(values) >= _TO_JUDGE and not _beats_a_constant(predictor, held, values, weights):
         found.append(
             "On the held-out labels this model is no better than a constant guess. "
             "It needs more labels, or columns and links that bear on the target."
@@ -41,16 +46,18 @@ def warnings(
     return found
 
 
-def _beats_a_constant(predictor: Predictor, held: np.ndarray, values: np.ndarray) -> bool:
+def _beats_a_constant(
+    predictor: Predictor, held: np.ndarray, values: np.ndarray, weights: np.ndarray | None
+) -> bool:
     """The best constant for these very labels, so that a lucky share of one class is no skill."""
     task, decision = predictor.task, predictor.decision
-    constant = values.mean() if task.numeric else task.matrix(values).mean(0)
+    constant = np.average(values if task.numeric else task.matrix(values), 0, weights)
     guessed = np.broadcast_to(constant, held.shape).astype(held.dtype)
-    own, plain = (task.score(decision, outputs, values) for outputs in (held, guessed))
+    own, plain = (task.score(decision, outputs, values, weights) for outputs in (held, guessed))
     if own is None or plain is None:
         return True
     noise = 0.0 if task.numeric else (plain * (1 - plain) / len(values)) ** 0.5
-    return own > plain + _CHANCE * noise
+    return gain(task.metric, own) > gain(task.metric, plain) + _CHANCE * noise
 
 
 def candidates(
@@ -63,7 +70,7 @@ def candidates(
     ]
 
 
-def baselines(tried: list[dict[str, Any]]) -> dict[str, float | None]:
+def baselines(tried: list[dict[str, Any]], metric: str) -> dict[str, float | None]:
     """The best held-out scores of finalists that ignore the links, and that ignore the columns.
 
     Where there are columns, only label propagation ignores them, and a model of the links'
@@ -72,7 +79,8 @@ def baselines(tried: list[dict[str, Any]]) -> dict[str, float | None]:
     scored = [c for c in tried if c["outcome"] == "finished" and c["score"] is not None]
 
     def best(unused: str) -> float | None:
-        return max((c["score"] for c in scored if not c[unused]), default=None)
+        scores = [c["score"] for c in scored if not c[unused]]
+        return max(scores, key=lambda score: gain(metric, score), default=None)
 
     structural = not any(candidate["uses_features"] for candidate in tried)
     spread = [c["score"] for c in scored if c["name"] == Propagation.name]
@@ -86,9 +94,10 @@ def baselines(tried: list[dict[str, Any]]) -> dict[str, float | None]:
 def _described(trial: Trial, choice: Choice, unseen: float) -> dict[str, Any]:
     first, member = choice.folds[0], trial.member
     task, scores = first.task, np.concatenate(trial.scores)
-    values = first.values[choice.nodes[: len(scores)]]
-    outputs = task.outputs(Blend.fit(task, scores[None], values)([scores]))
-    score = task.score(task.decide(outputs, values, None), outputs, values)
+    nodes = choice.nodes[: len(scores)]
+    values, counts = first.values[nodes], first.weights_of(nodes)
+    outputs = task.outputs(Blend.fit(task, scores[None], values, counts=counts)([scores]))
+    score = task.score(task.decide_weighted(outputs, values, None, counts), outputs, values, counts)
     structural = first.inputs.structural and member.uses_features
     described = {
         "name": trial.name,

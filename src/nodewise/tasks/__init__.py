@@ -1,10 +1,12 @@
 """What is predicted. Each task's class has its labels, loss, decision, metrics and columns."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from nodewise.errors import InputError
 from nodewise.tasks.base import Task
 from nodewise.tasks.classes import Binary, MultiClass
 from nodewise.tasks.multilabel import MultiLabel
@@ -17,10 +19,14 @@ _TASKS: dict[str, type[Task]] = {
 }
 
 
-def fit_task(name: str, classes: int, values: np.ndarray) -> Task:
+def fit_task(name: str, classes: int, values: np.ndarray, metric: str | None = None) -> Task:
     """The task of that name, for these training labels."""
-    return _TASKS[name].fit(classes, values)
+    task = _TASKS[name].fit(classes, values)
+    if metric is not None and metric not in task.metric_names:
+        suitable = ", ".join(task.metric_names)
+        raise InputError(f"--metric {metric} does not suit a {name} target; use {suitable}.")
+    return replace(task, chosen_metric=metric)
 
 
 def restore_task(state: Mapping[str, Any]) -> Task:
-    return _TASKS[state["name"]].from_state(state)
+    return replace(_TASKS[state["name"]].from_state(state), chosen_metric=state["metric"])

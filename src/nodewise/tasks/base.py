@@ -1,7 +1,7 @@
 """What every task can do."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from nodewise.tasks.decision import Decision
+from nodewise.tasks.metrics import ERRORS, gain, in_proportion
 
 Table = dict[str, np.ndarray]
 
@@ -31,6 +32,7 @@ class Task:
 
     Attributes:
         prior: the outputs of a node about which nothing is known.
+        chosen_metric: the one of ``metric_names`` that the user asked for, if any.
     """
 
     name: ClassVar[str]
@@ -38,7 +40,9 @@ class Task:
     numeric: ClassVar[bool] = False  # there are no classes
     curvature: ClassVar[float]  # a bound on the second derivative of the loss by a score
     dtype: ClassVar[type] = np.float32  # of the outputs
+    metric_names: ClassVar[tuple[str, ...]] = ()  # that it can be judged by
     prior: tuple[float, ...]
+    chosen_metric: str | None = field(default=None, kw_only=True)
 
     @classmethod
     def fit(cls, classes: int, values: np.ndarray) -> Self:
@@ -56,14 +60,14 @@ class Task:
     @property
     def metric(self) -> str:
         """The one figure by which the task is judged."""
-        raise NotImplementedError
+        return self.chosen_metric or self.metric_names[0]
 
     def with_even_shares(self) -> Self:
         """For labels that say little about how common each class is."""
         return self
 
     def state(self) -> dict[str, Any]:
-        return {"name": self.name, "prior": list(self.prior)}
+        return {"name": self.name, "prior": list(self.prior), "metric": self.chosen_metric}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
@@ -93,8 +97,13 @@ class Task:
 
     # Scores
 
-    def loss(self, scores: Tensor, truth: Tensor) -> Tensor:
+    def loss(self, scores: Tensor, truth: Tensor, reduction: str = "mean") -> Tensor:
         raise NotImplementedError
+
+    def weighted_loss(self, scores: Tensor, truth: Tensor, weights: Tensor | None) -> Tensor:
+        if weights is None:
+            return self.loss(scores, truth)
+        return (self.loss(scores, truth, "none").reshape(len(truth), -1) * weights[:, None]).mean()
 
     def link(self, scores: Tensor) -> Tensor:
         """Scores on the scale of :meth:`matrix`."""
@@ -108,8 +117,13 @@ class Task:
 
     # Calibration
 
-    def summed_loss(self, scores: np.ndarray, truth: np.ndarray) -> tuple[float, np.ndarray]:
-        """The negative log-likelihood of rows of :meth:`matrix`, and its gradient by the scores."""
+    def summed_loss(
+        self, scores: np.ndarray, truth: np.ndarray, counts: np.ndarray | float = 1.0
+    ) -> tuple[float, np.ndarray]:
+        """The negative log-likelihood of rows of :meth:`matrix`, and its gradient by the scores.
+
+        ``counts`` is a column that says how many times each row counts.
+        """
         raise NotImplementedError
 
     def doubted(self, truth: np.ndarray) -> np.ndarray:
@@ -127,6 +141,21 @@ class Task:
     def decide(self, outputs: np.ndarray, values: np.ndarray, coverage: float | None) -> Decision:
         """Choose thresholds and cut-offs, from held-out outputs."""
         raise NotImplementedError
+
+    def decide_weighted(
+        self,
+        outputs: np.ndarray,
+        values: np.ndarray,
+        coverage: float | None,
+        weights: np.ndarray | None,
+    ) -> Decision:
+        """Weights move the answers. Sets and intervals still cover so many of all the nodes."""
+        decision = self.decide(outputs, values, coverage)
+        if weights is None or self.numeric or not len(values):
+            return decision
+        rows = in_proportion(weights)
+        weighted = self.decide(outputs[rows], values[rows], None)
+        return replace(decision, threshold=weighted.threshold, factors=weighted.factors)
 
     def answers(self, decision: Decision, outputs: np.ndarray) -> np.ndarray:
         """In the form of the labels' values."""
@@ -171,8 +200,32 @@ class Task:
         plain = {name: float(x) if np.isfinite(x) else None for name, x in figures.items()}
         return {"nodes": len(values), **plain}
 
-    def score(self, decision: Decision, outputs: np.ndarray, values: np.ndarray) -> float | None:
+    def score(
+        self,
+        decision: Decision,
+        outputs: np.ndarray,
+        values: np.ndarray,
+        weights: np.ndarray | None = None,
+    ) -> float | None:
+        if weights is not None and len(values):
+            rows = in_proportion(weights)
+            outputs, values = outputs[rows], values[rows]
         return self.measure(decision, outputs, values, quick=True).get(self.metric)
+
+    def shortfall(
+        self, scores: np.ndarray, values: np.ndarray, weights: np.ndarray | None
+    ) -> float:
+        """How far a member's held-out scores are from perfect by the metric, for choosing."""
+        outputs = self.outputs(scores)
+        decision = self.decide_weighted(outputs, values, None, weights)
+        score = self.score(decision, outputs, values, weights)
+        if score is None:
+            return 1.0
+        return gain(self.metric, self.perfect) - gain(self.metric, score)
+
+    @property
+    def perfect(self) -> float:
+        return 0.0 if self.metric in ERRORS else 1.0
 
     def _figures(
         self, answers: np.ndarray, outputs: np.ndarray, values: np.ndarray, quick: bool

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from nodewise.tasks.base import ClassNames, Task
 from nodewise.tasks.decision import Decision, best_f1_threshold, conformal_cutoff
 
 RARE = 0.2  # of two classes, one with a smaller share of the labels is rare
+_LIFTS = (0.0, 0.25, 0.5, 0.75, 1.0)  # powers of a class's share that its probability is divided by
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,13 @@ class MultiClass(Task):
     name = "multiclass"
     exclusive = True
     curvature = 0.5
+    metric_names: ClassVar[tuple[str, ...]] = (
+        "accuracy",
+        "balanced_accuracy",
+        "macro_f1",
+        "auc",
+        "pr_auc",
+    )
 
     @classmethod
     def fit(cls, classes: int, values: np.ndarray) -> Self:
@@ -30,7 +38,7 @@ class MultiClass(Task):
 
     @property
     def metric(self) -> str:
-        return "auc" if self.imbalanced else "accuracy"
+        return self.chosen_metric or ("auc" if self.imbalanced else "accuracy")
 
     def with_even_shares(self) -> Self:
         """A rare class is still rare, however the labels were picked."""
@@ -47,8 +55,8 @@ class MultiClass(Task):
         """The only example of a class cannot be."""
         return np.bincount(values)[values] > 1
 
-    def loss(self, scores: Tensor, truth: Tensor) -> Tensor:
-        return functional.cross_entropy(scores, truth)
+    def loss(self, scores: Tensor, truth: Tensor, reduction: str = "mean") -> Tensor:
+        return functional.cross_entropy(scores, truth, reduction=reduction)
 
     def link(self, scores: Tensor) -> Tensor:
         return scores.softmax(1)
@@ -56,12 +64,15 @@ class MultiClass(Task):
     def unlink(self, expected: np.ndarray, floor: float = 1e-4) -> np.ndarray:
         return np.log(np.clip(expected, floor, 1 - floor))
 
-    def summed_loss(self, scores: np.ndarray, truth: np.ndarray) -> tuple[float, np.ndarray]:
+    def summed_loss(
+        self, scores: np.ndarray, truth: np.ndarray, counts: np.ndarray | float = 1.0
+    ) -> tuple[float, np.ndarray]:
         scores = scores - scores.max(1, keepdims=True)
         chances = np.exp(scores)
         totals = chances.sum(1, keepdims=True)
         chances /= totals
-        return float(np.log(totals).sum() - (scores * truth).sum()), chances - truth
+        loss = (np.log(totals) * counts).sum() - (scores * truth * counts).sum()
+        return float(loss), (chances - truth) * counts
 
     def doubted(self, truth: np.ndarray) -> np.ndarray:
         doubt = 1 / (len(truth) + 2)
@@ -73,10 +84,19 @@ class MultiClass(Task):
 
     def decide(self, outputs: np.ndarray, values: np.ndarray, coverage: float | None) -> Decision:
         surprises = 1 - outputs[np.arange(len(values)), values]
-        return Decision(coverage=coverage, cutoff=conformal_cutoff(surprises, coverage))
+        decision = Decision(coverage=coverage, cutoff=conformal_cutoff(surprises, coverage))
+        if self.metric not in ("balanced_accuracy", "macro_f1") or not len(values):
+            return decision
+        # These count every class alike, so it pays to name a rare class on less evidence.
+        shares = np.where(self.mean_label > 0, self.mean_label, 1)
+        lifted = [self._lifted(decision, shares**-power) for power in _LIFTS]
+        return max(lifted, key=lambda one: self.score(one, outputs, values) or 0.0)
+
+    def _lifted(self, decision: Decision, factors: np.ndarray) -> Decision:
+        return replace(decision, factors=tuple(factors.tolist()))
 
     def answers(self, decision: Decision, outputs: np.ndarray) -> np.ndarray:
-        return outputs.argmax(1)
+        return (outputs * decision.factors if decision.factors else outputs).argmax(1)
 
     def confidence(self, decision: Decision, outputs: np.ndarray) -> np.ndarray:
         return outputs[np.arange(len(outputs)), self.answers(decision, outputs)]
@@ -102,7 +122,8 @@ class MultiClass(Task):
     def _ranked_classes(self, quick: bool) -> list[int]:
         """The classes whose curves are worth measuring."""
         skewed = min(self.prior) * self.width < 2 * RARE
-        return list(range(self.width)) if skewed and not quick else []
+        wanted = self.metric in ("auc", "pr_auc") or (skewed and not quick)
+        return list(range(self.width)) if wanted else []
 
 
 @dataclass(frozen=True)
@@ -132,12 +153,15 @@ class Binary(MultiClass):
 
     def decide(self, outputs: np.ndarray, values: np.ndarray, coverage: float | None) -> Decision:
         decision = super().decide(outputs, values, coverage)
-        if not self.imbalanced:
+        if not self.imbalanced or self.metric not in ("auc", "pr_auc"):
             return decision
         threshold = best_f1_threshold(outputs[:, self.rarer], values == self.rarer)
         if threshold is None or threshold <= min(self.prior):
             return decision  # so low a one would name the rare class for a node with no evidence
         return replace(decision, threshold=threshold)
+
+    def _lifted(self, decision: Decision, factors: np.ndarray) -> Decision:
+        return replace(decision, threshold=float(factors[1 - self.rarer] / factors.sum()))
 
     def answers(self, decision: Decision, outputs: np.ndarray) -> np.ndarray:
         if decision.threshold is None:

@@ -20,6 +20,7 @@ class Decision:
             None if there were too few labels to promise ``coverage``; then everything enters.
         error_curve: for a number, pairs of a prediction and its typical error, ascending. An
             error's surprise is its size over the typical one. With no pairs, that is 1.
+        factors: what each of many classes' probabilities is multiplied by before the highest wins.
     """
 
     threshold: float | None = None
@@ -27,6 +28,7 @@ class Decision:
     coverage: float | None = None
     cutoff: float | None = None
     error_curve: tuple[tuple[float, float], ...] = ()
+    factors: tuple[float, ...] = ()
 
     def state(self) -> dict[str, Any]:
         return {
@@ -35,14 +37,14 @@ class Decision:
             "coverage": self.coverage,
             "cutoff": self.cutoff,
             "error_curve": [list(pair) for pair in self.error_curve],
+            "factors": list(self.factors),
         }
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         curve = tuple((float(at), float(error)) for at, error in state["error_curve"])
-        return cls(
-            state["threshold"], state["at_least_one"], state["coverage"], state["cutoff"], curve
-        )
+        plain = {name: state[name] for name in ("threshold", "at_least_one", "coverage", "cutoff")}
+        return cls(**plain, error_curve=curve, factors=tuple(state["factors"]))
 
 
 def conformal_cutoff(surprises: np.ndarray, coverage: float | None) -> float | None:

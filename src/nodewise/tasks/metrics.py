@@ -6,6 +6,19 @@ from typing import Any
 import numpy as np
 
 BINS = 15
+ERRORS = ("rmse", "mae")  # lower is better, and they are in the target's units
+
+
+def gain(metric: str, value: float) -> float:
+    """The figure, signed so that higher is better."""
+    return -value if metric in ERRORS else value
+
+
+def in_proportion(weights: np.ndarray) -> np.ndarray:
+    """Rows, each repeated in proportion to its weight, so that any metric can be weighted."""
+    count = max(len(weights), 5000)
+    marks = (np.arange(count) + 0.5) / count * weights.sum(dtype=np.float64)
+    return np.searchsorted(np.cumsum(weights, dtype=np.float64), marks)
 
 
 def agreement(truth: np.ndarray, given: np.ndarray) -> dict[str, Any]:

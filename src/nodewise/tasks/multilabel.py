@@ -18,6 +18,7 @@ class MultiLabel(Task):
 
     name = "multilabel"
     curvature = 0.25
+    metric_names = ("micro_f1", "macro_f1", "accuracy", "auc", "pr_auc")
 
     @classmethod
     def fit(cls, classes: int, values: np.ndarray) -> Self:
@@ -27,10 +28,6 @@ class MultiLabel(Task):
     def imbalanced(self) -> bool:
         return True
 
-    @property
-    def metric(self) -> str:
-        return "micro_f1"
-
     def matrix(self, values: np.ndarray) -> np.ndarray:
         return values.astype(np.float32)
 
@@ -38,9 +35,10 @@ class MultiLabel(Task):
         """Each node's rarest label."""
         return np.where(values > 0, self.mean_label, 2).argmin(1)
 
-    def loss(self, scores: Tensor, truth: Tensor) -> Tensor:
+    def loss(self, scores: Tensor, truth: Tensor, reduction: str = "mean") -> Tensor:
         # Averaged over many labels, the loss would be too faint beside the weight decay.
-        return functional.binary_cross_entropy_with_logits(scores, truth) * self.width**0.5
+        loss = functional.binary_cross_entropy_with_logits(scores, truth, reduction=reduction)
+        return loss * self.width**0.5
 
     def link(self, scores: Tensor) -> Tensor:
         return scores.sigmoid()
@@ -49,9 +47,12 @@ class MultiLabel(Task):
         expected = np.clip(expected, floor, 1 - floor)
         return np.log(expected / (1 - expected))
 
-    def summed_loss(self, scores: np.ndarray, truth: np.ndarray) -> tuple[float, np.ndarray]:
+    def summed_loss(
+        self, scores: np.ndarray, truth: np.ndarray, counts: np.ndarray | float = 1.0
+    ) -> tuple[float, np.ndarray]:
         softplus = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))
-        return float(softplus.sum() - (scores * truth).sum()), np.exp(scores - softplus) - truth
+        loss = (softplus * counts).sum() - (scores * truth * counts).sum()
+        return float(loss), (np.exp(scores - softplus) - truth) * counts
 
     def decide(self, outputs: np.ndarray, values: np.ndarray, coverage: float | None) -> Decision:
         surprises = ((1 - outputs) * values).max(1)
@@ -79,4 +80,6 @@ class MultiLabel(Task):
         truth = values > 0
         figures = metrics.agreement(truth, answers)
         figures["micro_f1"] = 2 * (truth & answers).sum() / max(truth.sum() + answers.sum(), 1)
-        return figures if quick else figures | metrics.mean_areas(outputs, truth, range(self.width))
+        if quick and self.metric in figures:
+            return figures
+        return figures | metrics.mean_areas(outputs, truth, range(self.width))

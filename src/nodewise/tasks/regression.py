@@ -29,6 +29,7 @@ class Regression(Task):
     name = "regression"
     numeric = True
     curvature = 1.0
+    metric_names = ("r2", "rmse", "mae")
     dtype = np.float64
     spread: float = 1.0
     amounts: bool = False
@@ -36,10 +37,6 @@ class Regression(Task):
     @classmethod
     def fit(cls, classes: int, values: np.ndarray) -> Self:
         return cls((float(values.mean()),), float(values.std()) or 1.0, bool(values.min() >= 0))
-
-    @property
-    def metric(self) -> str:
-        return "r2"
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"spread": self.spread, "amounts": self.amounts}
@@ -55,8 +52,9 @@ class Regression(Task):
     def mean_label(self) -> np.ndarray:
         return np.zeros(1)
 
-    def loss(self, scores: Tensor, truth: Tensor) -> Tensor:
-        return functional.mse_loss(scores, truth)
+    def loss(self, scores: Tensor, truth: Tensor, reduction: str = "mean") -> Tensor:
+        loss = functional.l1_loss if self.metric == "mae" else functional.mse_loss
+        return loss(scores, truth, reduction=reduction)
 
     def link(self, scores: Tensor) -> Tensor:
         return scores
@@ -67,9 +65,15 @@ class Regression(Task):
     def outputs(self, scores: np.ndarray) -> np.ndarray:
         return self._possible(scores.astype(np.float64) * self.spread + self.prior[0])
 
-    def summed_loss(self, scores: np.ndarray, truth: np.ndarray) -> tuple[float, np.ndarray]:
+    def summed_loss(
+        self, scores: np.ndarray, truth: np.ndarray, counts: np.ndarray | float = 1.0
+    ) -> tuple[float, np.ndarray]:
         """Of normal errors that are half as wide as the labels' spread."""
-        return float(((scores - truth) ** 2).sum() * 2), (scores - truth) * 4
+        errors = scores - truth
+        if self.metric == "mae":  # Laplace's instead, rounded at 0 so that it has a gradient
+            sizes = np.hypot(errors, 0.01)
+            return float((sizes * counts).sum() * 2), errors / sizes * 2 * counts
+        return float((errors**2 * counts).sum() * 2), errors * 4 * counts
 
     def doubted(self, truth: np.ndarray) -> np.ndarray:
         return truth

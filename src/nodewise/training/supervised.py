@@ -20,6 +20,8 @@ from nodewise.training.consistency import disagreement
 from nodewise.training.inputs import Inputs
 from nodewise.training.team import ALONE, ProcessGroup
 
+_TIE = 1e-3  # the loss decides between epochs that the metric cannot tell apart
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -31,6 +33,10 @@ class Problem:
     train: np.ndarray
     val: np.ndarray
     seed: int
+    weights: np.ndarray | None = None  # how much each node's label counts; 1 on average
+
+    def weights_of(self, nodes: np.ndarray) -> np.ndarray | None:
+        return None if self.weights is None else self.weights[nodes]
 
 
 class _Question(NamedTuple):
@@ -39,6 +45,8 @@ class _Question(NamedTuple):
     evidence: Tensor | None
     asked: Tensor | None
     truth: Tensor
+    nodes: np.ndarray
+    weights: Tensor | None
 
 
 class Supervised:
@@ -67,7 +75,7 @@ class Supervised:
 
     def _loss(self, batch: Batch, seed: int) -> Tensor:
         recipe, task = self.recipe, self.problem.task
-        evidence, asked, truth = self._question(batch, seed)
+        evidence, asked, truth, _, weights = self._question(batch, seed)
         contexts = [Context(derive(seed, number)) for number in range(recipe.passes)]
         examples = None if recipe.consistency else asked  # consistency needs every node's outputs
         passes = [self.network.run(batch.x, batch.graph, c, evidence, examples) for c in contexts]
@@ -75,7 +83,9 @@ class Supervised:
         for scores in passes:
             answers = rows_of(scores, asked) if recipe.consistency else scores
             # A batch may ask for no label. The sum of nothing is a loss of 0 that has a gradient.
-            losses.append(task.loss(answers, truth) if len(truth) else answers.sum())
+            losses.append(
+                task.weighted_loss(answers, truth, weights) if len(truth) else answers.sum()
+            )
         if recipe.consistency:
             losses.append(recipe.consistency * disagreement(passes, task.prior, recipe.temperature))
         if len(losses) == 1:
@@ -92,10 +102,14 @@ class Supervised:
             # A node is asked for its label only while that is hidden.
             shown = shown.keep(self._revealed(shown.nodes, seed))
             asked = asked & ~self._revealed(batch.rows, seed)
+        nodes = batch.rows[asked]
+        weights = self.problem.weights_of(nodes)
         question = _Question(
             batch.evidence(self.network, inputs, shown),
             None if asked.all() else inputs.tensor(np.flatnonzero(asked)),
-            self.problem.task.tensor(self.problem.values[batch.rows[asked]], inputs.device),
+            self.problem.task.tensor(self.problem.values[nodes], inputs.device),
+            nodes,
+            None if weights is None else inputs.tensor(weights),
         )
         if not inputs.sampled and shown is inputs.evidence:
             self._kept[held_out] = question
@@ -107,17 +121,26 @@ class Supervised:
     def validate(self) -> dict[str, float]:
         if self.held_out is None:
             return {}
-        task, parts, truths = self.problem.task, [], []
+        task, parts, questions = self.problem.task, [], []
         for batch in self.held_out.epoch(None):
             question = self._question(batch, None)
             parts.append(self.network.run(batch.x, batch.graph, Context(), question.evidence))
-            truths.append(question.truth)
-        scores, truth = torch.cat(parts), torch.cat(truths)
-        figures = {"val_loss": float(task.loss(scores, truth))}
+            questions.append(question)
+        scores, truth = torch.cat(parts), torch.cat([question.truth for question in questions])
+        nodes = np.concatenate([question.nodes for question in questions])
+        counts = self.problem.weights_of(nodes)
+        weights = None if counts is None else self.problem.inputs.tensor(counts)
+        figures = {"val_loss": float(task.weighted_loss(scores, truth, weights))}
         if task.exclusive:
             right = scores.cpu().numpy().argmax(1) == truth.cpu().numpy()  # torch's is slower
             figures["val_accuracy"] = int(np.count_nonzero(right)) / len(right)
+        if task.chosen_metric:
+            short = task.shortfall(scores.cpu().numpy(), self.problem.values[nodes], counts)
+            return figures | {"criterion": (short + _TIE) * (1 + _TIE * figures["val_loss"])}
         if self.recipe.criterion == "loss":
             return figures | {"criterion": figures["val_loss"]}
         expected = functional.one_hot(truth, task.width) if task.exclusive else truth
-        return figures | {"criterion": float((task.link(scores) - expected).square().mean())}
+        errors = (task.link(scores) - expected).square()
+        if weights is not None:
+            errors = errors * weights[:, None]
+        return figures | {"criterion": float(errors.mean())}
