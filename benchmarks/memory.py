@@ -52,8 +52,10 @@ SHAPES = {
         "fit --model sage --hidden 256 --layers 3 --memory 1500MB", 200_000, known=0.02
     ),
     "embeddings": Shape("embed", 100_000),
-    "auto": Shape("fit", 100_000, known=0.05),
+    "auto": Shape("fit", 100_000, known=0.3),
     "auto, star": Shape("fit", 400_000, degree=1, hubs=1, known=0.001),
+    "auto, star, few labels": Shape("fit", 400_000, degree=1, hubs=1, known=0.00005),
+    "auto, text": Shape("fit --directed", 40_000, features=100, words=40, known=0.05),
     "auto, many classes": Shape("fit", 6_000, classes=1_000, known=0.8),
 }
 

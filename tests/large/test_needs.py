@@ -46,12 +46,13 @@ def test_the_weights_are_counted_about_right(model, given, directed):
     assert 0.8 * true <= counted <= 3.1 * true
 
 
-def test_too_many_classes_for_the_memory_are_refused_before_training(no_training):
+@pytest.mark.parametrize("model", ["gcn", "auto"])
+def test_too_many_classes_for_the_memory_are_refused_before_training(no_training, model):
     ids = np.arange(24_000)
     nodes = pd.DataFrame({"id": ids, "x": ids % 7 / 3, "label": [f"c{n % 4000}" for n in ids]})
     graph = read(nodes, pd.DataFrame({"source": ids[1:], "target": ids[:-1]}))
     with pytest.raises(nw.InputError, match=r"for each class.*there is 1\.0 GB"):
-        nw.NodeClassifier(model="gcn", memory="1GB").fit(graph, "label")
+        nw.NodeClassifier(model=model, memory="1GB").fit(graph, "label")
 
 
 def test_too_many_weights_are_refused_before_training(no_training):

@@ -3,7 +3,7 @@
 import mmap
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -23,9 +23,29 @@ PROCESS = 600_000_000  # the interpreter, the libraries, compiling kernels, and 
 _NODE, _EDGE = 300, 20  # ids, labels and the like; a link as read
 _READING = 3  # copies of the tables while they are read
 _STORED_VALUE = 20  # in a sparse matrix: also transposed, and with its coordinates
-# Rows of one number per class: each fold has its own, and calibration works in float64.
-_COPIES_OF_TRAIN, _COPIES_OF_VAL, _COPIES_OF_TEST = 9, 20, 3
+# Rows of one number per class. A fifth of the training rows is held out, and calibrated in float64.
+_COPIES_OF_TRAIN, _COPIES_OF_VAL, _COPIES_OF_TEST = 4, 20, 3
+_COPIES_OF_SEVERAL = 5
+_COMPARED = 10_000  # unlabelled nodes, whose outputs are set beside the held-out ones
 _PIECES_AT_ONCE = 5
+
+
+class OtherMembers(NamedTuple):
+    """What a fit of several members takes beside its largest network.
+
+    Attributes:
+        kept, passing: per node of a whole graph, throughout and while one member works.
+        blending: in all, for their held-out scores.
+        networks: on a whole graph, any network is tried.
+    """
+
+    kept: float = 0
+    passing: float = 0
+    blending: float = 0
+    networks: bool = True
+
+
+ALONE = OtherMembers()
 
 
 def footprint(
@@ -58,6 +78,7 @@ class Needs:
     rows: np.ndarray | None
     tables: float
     labels: float
+    others: OtherMembers = ALONE
 
     @classmethod
     def of(
@@ -67,18 +88,22 @@ class Needs:
         network: Settings,
         labels: Labels | None,
         device: torch.device,
+        others: OtherMembers = ALONE,
     ) -> Self:
         sizes = footprint(graph.topology, encoder, [network], device, _stored(graph, encoder))
         if labels is None:
             return cls(graph.topology, sizes, None, _table_bytes(graph), 0)
+        rows = np.flatnonzero(labels.train | labels.val)
+        unlabelled = graph.num_nodes - len(rows)
         copies = (
             _COPIES_OF_TRAIN * np.count_nonzero(labels.train)
             + _COPIES_OF_VAL * np.count_nonzero(labels.val)
-            + _COPIES_OF_TEST * np.count_nonzero(labels.test)
+            + _COPIES_OF_TEST * max(np.count_nonzero(labels.test), min(unlabelled, _COMPARED))
         )
-        rows = np.flatnonzero(labels.train | labels.val)
+        if labels.values.ndim == 2:  # several labels a node are such rows from the start
+            copies += _COPIES_OF_SEVERAL * graph.num_nodes
         per_row = 4 * network["outputs"]
-        return cls(graph.topology, sizes, rows, _table_bytes(graph), int(copies) * per_row)
+        return cls(graph.topology, sizes, rows, _table_bytes(graph), int(copies) * per_row, others)
 
     @property
     def held(self) -> float:
@@ -88,14 +113,18 @@ class Needs:
     @property
     def fixed(self) -> float:
         """What sampling does not spare."""
-        return self.labels + self.footprint.optimizing
+        return self.labels + self.others.blending + self.footprint.optimizing
 
     def whole(self) -> float:
         """Training on the whole graph, and then predicting every node."""
         sizes, topology, nodes = self.footprint, self.topology, self._reached()
         degree = entries(topology) / topology.shape[0]
         training = sizes.step(nodes, [degree * count for count in nodes[1:]])
-        return sizes.graph(topology) + max(training, sizes.prediction(topology))
+        network = max(training, sizes.prediction(topology)) if self.others.networks else 0
+        kept, passing = (
+            topology.shape[0] * size for size in (self.others.kept, self.others.passing)
+        )
+        return sizes.graph(topology) + kept + max(network, passing)
 
     def sampled(self, budget: Budget) -> float:
         """Training on samples, and then predicting in pieces, of which a hub is at least one."""

@@ -16,7 +16,7 @@ from nodewise.features.target import Labels
 from nodewise.graph.graph import Graph
 from nodewise.graph.topology import Topology
 from nodewise.options.running import RunOptions, fanout_list, memory_bytes
-from nodewise.pipeline.needs import PROCESS, Needs, footprint
+from nodewise.pipeline.needs import ALONE, PROCESS, Needs, OtherMembers, footprint
 from nodewise.training.checkpoints import Checkpoints, checkpointed
 from nodewise.training.footprint import Settings
 from nodewise.training.inputs import Inputs
@@ -42,6 +42,7 @@ def training_plan(
     network: Settings,
     options: RunOptions,
     labels: Labels | None = None,
+    others: OtherMembers = ALONE,
 ) -> Plan:
     """Samples if asked for, among several processes, or if the graph needs over half the memory.
 
@@ -49,7 +50,7 @@ def training_plan(
     """
     device, group = torch.device(options.device), current_group()
     memory = int(group.numbers(memory_bytes(options.memory) or total_memory(device)).min())
-    needs = Needs.of(graph, encoder, network, labels, device)
+    needs = Needs.of(graph, encoder, network, labels, device, others)
     room, sizes = max(memory, _LEAST) - PROCESS, needs.footprint
     if needs.fixed + SMALLEST_STEP > room:
         raise _too_large(needs, memory)
@@ -75,9 +76,10 @@ def training_plan(
 
 
 def _too_large(needs: Needs, memory: int) -> InputError:
-    if needs.labels > needs.footprint.optimizing:
+    if needs.labels + needs.others.blending > needs.footprint.optimizing:
         cause = "a number for each class and labelled node"
-        cure = "Merge rare classes, or keep fewer labels"
+        cure = "Merge rare classes, keep fewer labels"
+        cure += ", name one network with --model" if needs.others.blending else ""
     else:
         cause = f"the network's {needs.footprint.weights / 4:,.0f} weights and their optimiser"
         cure = "Lower --hidden or --layers"

@@ -29,7 +29,7 @@ from nodewise.training.known import KnownLabels, folds_of
 
 
 def known_labels_of(graph: Graph, task: Task, values: np.ndarray, nodes: np.ndarray) -> KnownLabels:
-    return KnownLabels(nodes, task.matrix(values[nodes]), folds_of(graph.text_ids(nodes)))
+    return KnownLabels(nodes, values[nodes], folds_of(graph.text_ids(nodes)), task.matrix)
 
 
 @dataclass(frozen=True, eq=False)

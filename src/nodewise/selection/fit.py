@@ -15,13 +15,14 @@ from nodewise.members.network import NetworkMember, given, settings_of
 from nodewise.options.field import flag
 from nodewise.options.model import NetworkOptions, RecipeOptions
 from nodewise.options.supervised import FitOptions
-from nodewise.pipeline.planning import TYPICAL, resumable, training_plan
+from nodewise.pipeline.planning import Plan, resumable, training_plan
 from nodewise.pipeline.predictor import Predictor, known_labels_of
 from nodewise.pipeline.preprocessor import Preprocessor
 from nodewise.selection import summary, traits
 from nodewise.selection.choice import Choice
 from nodewise.selection.estimate import expectation, from_positives_only
 from nodewise.selection.holdout import Holdout, dealt
+from nodewise.selection.memory import LARGEST_NETWORK, candidate_needs
 from nodewise.selection.mixing import Mixer
 from nodewise.selection.named import named_network
 from nodewise.selection.race import race
@@ -82,9 +83,7 @@ def fit(
     if target.presumed and isinstance(task, Binary):
         task = replace(task, positives_only=True)
     counts = label_weights(graph, target, labels, options.class_weight, sample_weight)
-    network = TYPICAL if options.model == "auto" else settings_of(options.model)
-    network = {**network, **given(options, NetworkOptions), "outputs": task.width}
-    plan = training_plan(graph, preprocessor.encoder, network, options, labels)
+    plan = _plan(graph, preprocessor.encoder, labels, task.width, options)
     remark(plan.remark)
     known = known_labels_of(graph, task, labels.values, train)
     inputs = preprocessor.inputs(graph, known, options.device, plan)
@@ -121,6 +120,16 @@ def fit(
     return Fitted(
         predictor, graph, inputs, labels, outputs, nodes, answers, metrics, data, curves, counts
     )
+
+
+def _plan(
+    graph: Graph, encoder: Encoder, labels: Labels, outputs: int, options: FitOptions
+) -> Plan:
+    chosen = given(options, NetworkOptions) | {"outputs": outputs}
+    if options.model != "auto":
+        return training_plan(graph, encoder, settings_of(options.model) | chosen, options, labels)
+    others = candidate_needs(encoder, labels, outputs, graph.directed)
+    return training_plan(graph, encoder, {**LARGEST_NETWORK, **chosen}, options, labels, others)
 
 
 def _blended(

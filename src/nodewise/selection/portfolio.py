@@ -17,10 +17,7 @@ from nodewise.selection.named import has_short_bags
 from nodewise.selection.profile import Profile
 from nodewise.training.supervised import Problem
 
-_FOR_TREES, _FOR_NETWORKS = (
-    30,
-    100,
-)  # training labels, below which these only follow noise
+FOR_TREES, FOR_NETWORKS = 30, 100  # training labels, below which these only follow noise
 _MANY = 200  # training labels, from which they are worth reading as inputs
 _SCARCE = 500  # and below which consistency training pays
 _FEW_PER_CLASS, _SOME_PER_CLASS = 10, 100
@@ -43,8 +40,8 @@ def portfolio(problem: Problem, hand_picked: bool) -> list[Candidate]:
     if problem.inputs.sampled:
         return _networks(problem, seen)
     found = _closed_form(problem, seen, hand_picked)
-    trees = _trees(problem, seen) if seen.labels >= _FOR_TREES else []
-    networks = _networks(problem, seen) if seen.labels >= _FOR_NETWORKS else []
+    trees = _trees(problem, seen) if seen.labels >= FOR_TREES else []
+    networks = _networks(problem, seen) if seen.labels >= FOR_NETWORKS else []
     return found + (networks + trees if problem.inputs.mostly_words else trees + networks)
 
 

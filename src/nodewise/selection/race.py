@@ -35,7 +35,7 @@ EFFORTS = {
     "thorough": Effort(budget=800, large=50, stretch=2, runs=4),
 }
 _USEFUL = 0.06  # of a blend's weight
-_ENOUGH = 3000  # held-out labels, beyond which more folds tell nothing new
+ENOUGH = 3000  # held-out labels, beyond which more folds tell nothing new
 _VOTERS = 2  # folds that choose how long to train
 _TO_STOP = 15  # held-out labels in a fold, below which they choose no epoch
 _TO_ELIMINATE = 100  # and below which they eliminate nobody
@@ -55,7 +55,7 @@ class Race:
     def __init__(self, holdout: Holdout, options: FitOptions, progress: Progress) -> None:
         self.options, self.progress, self.effort = options, progress, EFFORTS[options.effort]
         self.first = first = holdout.folds[0]
-        self.folds = holdout.folds[: math.ceil(_ENOUGH / max(len(first.val), 1))]
+        self.folds = holdout.folds[: math.ceil(ENOUGH / max(len(first.val), 1))]
         self.fits = len(self.folds) + (holdout.everything is not None)  # of each finalist
         plain = NetworkMember("", "sage", {"hidden": 64}, Recipe(epochs=150)).with_options(options)
         self.left = max(self.effort.budget, self.effort.large * work(plain, first))

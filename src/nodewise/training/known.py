@@ -1,7 +1,7 @@
 """Known labels as inputs, and how each is kept from its own node."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,23 +19,31 @@ def folds_of(ids: Iterable[str]) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class KnownLabels:
-    """Labels that may be inputs: their nodes (ascending), ``Task.matrix`` rows, and folds.
+    """Labels that may be inputs: their nodes (ascending), values, and folds.
+
+    ``encode`` makes ``Task.matrix`` rows of the values. With many classes those are large, so they
+    are made only when they are read.
 
     A label that is spread over the links comes back to its own node. So a known node is answered
     with the labels of its whole fold hidden, which takes a pass for each fold and not each node.
     """
 
     nodes: np.ndarray
-    matrix: np.ndarray
+    values: np.ndarray
     folds: np.ndarray
+    encode: Callable[[np.ndarray], np.ndarray] = np.asarray
 
     @classmethod
     def none(cls, width: int = 0) -> "KnownLabels":
         nobody = np.zeros(0, np.int64)
         return cls(nobody, np.zeros((0, width), np.float32), nobody)
 
+    @property
+    def matrix(self) -> np.ndarray:
+        return self.encode(self.values)
+
     def keep(self, wanted: np.ndarray) -> "KnownLabels":
-        return KnownLabels(self.nodes[wanted], self.matrix[wanted], self.folds[wanted])
+        return KnownLabels(self.nodes[wanted], self.values[wanted], self.folds[wanted], self.encode)
 
     def places(self, nodes: np.ndarray) -> np.ndarray:
         """Where each of ``nodes`` stands among the known ones; -1 if it is not known."""
@@ -53,10 +61,11 @@ class KnownLabels:
 
     def table(self, count: int, nodes: np.ndarray | None = None) -> np.ndarray:
         """A row per node (or for each of ``nodes``): its label and a 1, or all zeros."""
-        rows, given = self.nodes, self.matrix
+        rows, values = self.nodes, self.values
         if nodes is not None:
             at = self.places(nodes)
-            count, rows, given = len(nodes), np.flatnonzero(at >= 0), given[at[at >= 0]]
+            count, rows, values = len(nodes), np.flatnonzero(at >= 0), values[at[at >= 0]]
+        given = self.encode(values)
         table = np.zeros((count, given.shape[1] + 1), np.float32)
         table[rows, :-1], table[rows, -1] = given, 1
         return table
