@@ -49,7 +49,7 @@ def add_column(path):
 
 
 def edit_cell(path):
-    path.write_bytes(path.read_bytes().replace(b",b,", b",c,", 1))
+    path.write_bytes(path.read_bytes().replace(b",0.", b",1.", 1))
 
 
 def save_in_a_spreadsheet(path):
@@ -70,8 +70,10 @@ def test_a_run_without_checksums_is_known_by_its_content(fitted, copied_run):
 @pytest.mark.parametrize("name", ["predictions.csv", "held_out.csv"])
 @pytest.mark.parametrize("change", [add_column, edit_cell, save_in_a_spreadsheet])
 def test_a_changed_table_stops_the_run(fitted, copied_run, name, change):
+    written = (copied_run / name).read_bytes()
     change(copied_run / name)
     changed = (copied_run / name).read_bytes()
+    assert changed != written
     with pytest.raises(nw.InputError, match=f"{name}.*changed since"):
         write_run(fitted[0], copied_run, overwrite=True)
     assert (copied_run / name).read_bytes() == changed
