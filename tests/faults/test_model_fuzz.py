@@ -114,7 +114,7 @@ def test_a_small_edit_cannot_ask_for_a_huge_network(tmp_path, setting, value):
 
 def test_the_command_names_the_file_and_writes_nothing(tmp_path, capsys):
     state = read_model(FOLDER / "format-1.classifier.safetensors")
-    state["predictor"]["target"]["classes"] = ["a"]
+    state["predictor"]["blend"]["weights"] = [1.0]
     write_model(path := tmp_path / "model", state, overwrite=False)
     graph = [f"--{name}={file}" for name, file in PLAIN.items()]
     with pytest.raises(SystemExit, match="2"):
