@@ -36,3 +36,32 @@ def communities(count=150, known=0.4, seed=0, prefix="n", signal=1.0):
 
 def read(nodes, edges, **options):
     return nw.read_graph(nodes=nodes, edges=edges, **options)
+
+
+def papers(count=600, seed=0, homophily=0.85, taste=2.5):
+    """Three topics, each with a faint taste in words: a graph with blank labels, and the truth."""
+    rng = np.random.default_rng(seed)
+    topic = rng.integers(3, size=count)
+    liking = np.where(np.arange(300) % 3 == np.arange(3)[:, None], taste, 1)
+    words = rng.random((count, 300)) < 0.025 * liking[topic]
+    source = np.repeat(np.arange(count), rng.integers(1, 5, count))
+    wanted = np.where(
+        rng.random(len(source)) < homophily, topic[source], rng.integers(3, size=len(source))
+    )
+    target = np.array([rng.choice(np.flatnonzero(topic == t)) for t in wanted])
+    nodes = pd.DataFrame(
+        {"id": [f"p{n}" for n in range(count)], "words": list(words.astype(np.float32))}
+    )
+    ids = nodes.id.to_numpy()
+    return (
+        nodes,
+        pd.DataFrame({"source": ids[source], "target": ids[target]}),
+        np.array(["a", "b", "c"])[topic],
+    )
+
+
+def knowing(nodes, edges, truth, known):
+    """The graph with the labels of just the ``known`` rows."""
+    return read(
+        nodes.assign(label=np.where(np.isin(np.arange(len(nodes)), known), truth, None)), edges
+    )

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from nodewise.estimators.embedder import NodeEmbedder
     from nodewise.estimators.loading import load
     from nodewise.estimators.on_graph import OnGraph
+    from nodewise.estimators.suggest import suggest
     from nodewise.estimators.supervised import NodeClassifier, NodeRegressor
     from nodewise.graph.graph import Graph
     from nodewise.io.prepare import prepare
@@ -27,6 +28,7 @@ __all__ = [
     "load",
     "prepare",
     "read_graph",
+    "suggest",
 ]
 
 __getattr__ = lazy_attributes(
@@ -42,6 +44,7 @@ __getattr__ = lazy_attributes(
         "load": "estimators.loading",
         "prepare": "io.prepare",
         "read_graph": "io.read",
+        "suggest": "estimators.suggest",
         "models": "models",
         "nn": "nn",
     },

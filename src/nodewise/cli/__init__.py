@@ -12,7 +12,17 @@ from nodewise.cli.process import run_as_process
 from nodewise.cli.startup import start_quickly
 from nodewise.errors import InputError, out_of_memory
 
-COMMANDS = ("demo", "inspect", "fit", "predict", "embed", "explain", "prepare", "walkthrough")
+COMMANDS = (
+    "demo",
+    "inspect",
+    "suggest",
+    "fit",
+    "predict",
+    "embed",
+    "explain",
+    "prepare",
+    "walkthrough",
+)
 _LESS_MEMORY = (
     "Give --memory what is really free, such as --memory 2GB, to work in smaller pieces. "
     "A graph too large to read goes through nodewise prepare first."

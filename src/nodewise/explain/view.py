@@ -8,12 +8,11 @@ import numpy as np
 
 from nodewise.errors import InputError
 from nodewise.explain.measure import pass_work
-from nodewise.features.frame import Frame, lookup
+from nodewise.features.frame import display_names
 from nodewise.features.target import Labels
 from nodewise.features.words import fold, quote
 from nodewise.graph.graph import Graph
 from nodewise.pipeline.predictor import Predictor
-from nodewise.tables.names import usual_display
 from nodewise.tasks import Regression
 from nodewise.training.inputs import Inputs
 
@@ -52,19 +51,8 @@ class View:
         pairs = zip(self.known[nodes].tolist(), self.labels.text[nodes].tolist(), strict=True)
         return [text if known else None for known, text in pairs]
 
-    @cached_property
-    def _targets(self) -> set[str | None]:
-        return {lookup(self.graph.table, name) for name in self.predictor.target.columns}
-
     def names(self, nodes: np.ndarray) -> list[str | None]:
-        columns, name = self.graph.table, self.graph.source.display
-        # A column called "label" passes for names. If it is the target, it holds test labels.
-        if name and name in self._targets:
-            name = next((n for n in usual_display(list(columns)) if n not in self._targets), None)
-        cells = Frame.of(self.graph).cells(name, nodes) if name and name in columns else None
-        if cells is None or cells.form == "vectors":
-            return [None] * len(nodes)
-        return cells.strings.to_pylist()
+        return display_names(self.graph, nodes, self.predictor.target.columns)
 
     def answers(self, outputs: np.ndarray) -> list[Any]:
         """Classes, several names joined, or numbers."""

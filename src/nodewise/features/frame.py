@@ -7,7 +7,7 @@ import numpy as np
 
 from nodewise.features.cells import ALL, Cells, Rows, evenly
 from nodewise.graph.graph import Column, Graph, Source
-from nodewise.tables.names import bare, find_column, folded
+from nodewise.tables.names import bare, find_column, folded, usual_display
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,3 +58,16 @@ def lookup(names: Collection[str], name: str | None) -> str | None:
         if matches := [other for other in names if form(other) == form(name)]:
             break
     return matches[0] if len(matches) == 1 else None
+
+
+def display_names(graph: Graph, nodes: np.ndarray, targets: Collection[str]) -> list[str | None]:
+    """What to show beside the ids of ``nodes``, if the graph has a column of names."""
+    columns, name = graph.table, graph.source.display
+    # A column called "label" passes for names. If it is the target, it holds test labels.
+    hidden = {lookup(columns, target) for target in targets}
+    if name and name in hidden:
+        name = next((other for other in usual_display(list(columns)) if other not in hidden), None)
+    cells = Frame.of(graph).cells(name, nodes) if name and name in columns else None
+    if cells is None or cells.form == "vectors":
+        return [None] * len(nodes)
+    return cells.strings.to_pylist()

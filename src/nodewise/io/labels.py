@@ -15,7 +15,7 @@ from nodewise.io.opening import Opened, settled
 from nodewise.options.reading import ReadOptions, is_none
 from nodewise.tables.cells import single_chunk
 from nodewise.tables.ids import as_text
-from nodewise.tables.names import listing, usual_id
+from nodewise.tables.names import SHOWN_AS, listing, usual_id
 from nodewise.tables.spill import Spill
 from nodewise.tables.table import Table, take
 from nodewise.tables.views import LazyMapping
@@ -45,6 +45,7 @@ def with_labels(graph: Graph, opened: Opened, options: ReadOptions) -> Graph:
     if not labels.positions:
         raise InputError(f"{table.name} has only ids. Add a column that holds each one's label.")
     added = {name: single_chunk(take(column, rows)) for name, column in labels.columns.items()}
+    added.pop(SHOWN_AS, None)
     if not table.headed:  # numbers would clash with those of a node table without a header
         suffixes = [f"_{k + 1}" for k in range(len(added))] if len(added) > 1 else [""]
         added = {f"label{suffix}": c for suffix, c in zip(suffixes, added.values(), strict=True)}

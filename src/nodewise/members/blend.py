@@ -15,6 +15,7 @@ from nodewise.tasks import Task
 _STEADY = 20.0  # how firmly the weights are held to what each member's own loss suggests
 _FEW = 300  # held-out labels; with fewer, more firmly still
 _HIGH_LOSS = 0.5  # below it, members are compared by the ratio of their losses
+_LIKELIHOOD = 0.25  # and never by more than this power of their likelihood ratio
 _PLAIN = 1.0  # and their total to 1, which is no calibration
 
 
@@ -92,10 +93,12 @@ def _guess(
     """Weights for members taken one by one: a share falls as the loss rises above the best, the
     more steeply the more labels say so. A few labels cannot support much more than this."""
     scales, losses, shortfalls = np.array([_alone(task, own, values, counts) for own in scores]).T
-    behind = (losses - losses.min()) / np.clip(losses.min(), 1e-9, _HIGH_LOSS)
+    unit = np.clip(losses.min(), 1e-9, _HIGH_LOSS)
+    behind = (losses - losses.min()) / unit
     if task.chosen_metric:
         behind = (behind + (shortfalls - shortfalls.min()) / max(shortfalls.mean(), 1e-9)) / 2
-    shares = trust * np.exp(-0.5 * np.sqrt(len(values)) * behind)
+    steepness = min(0.5 * np.sqrt(len(values)), _LIKELIHOOD * len(values) * unit)
+    shares = trust * np.exp(-steepness * behind)
     return scales * shares / shares.sum()
 
 

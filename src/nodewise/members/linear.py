@@ -1,6 +1,6 @@
 """Linear models of smoothed features. They fit in a moment, and need very few labels."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -44,7 +44,7 @@ BY_DISTANCE = (
     Part((0.0, 1.0), mean=True, scale=0.4),
     Part((0.0, 0.0, 0.0, 1.0), mean=True),
 )
-_FAR = Part(tuple(restarting(0.9, 16)), mean=True)
+_FAR = restarting(0.9, 16)
 
 
 @dataclass(eq=False)
@@ -140,7 +140,9 @@ class Linear(Member):
         sample = torch.from_numpy(np.arange(inputs.count)[evenly(inputs.count, _MOST_GUESSES)])
         teacher = rows
         if self.reach:
-            teacher = inputs.once("teacher", lambda: _linked_directions(inputs, self.projection))
+            teacher = inputs.once(
+                "teacher", lambda: linked_directions(inputs, self.projection, _FAR)
+            )
         weights = regress(
             task, teacher[labels.nodes], labels.truth, labels.counts, _TEACHER_PENALTY
         )
@@ -202,9 +204,9 @@ def sharpened(chances: Tensor, task: Task) -> Tensor:
     return guesses / guesses.sum(1, keepdim=True)
 
 
-def _linked_directions(inputs: Inputs, projection: Projection) -> Tensor:
+def linked_directions(inputs: Inputs, projection: Projection, powers: Sequence[float]) -> Tensor:
     """The features in the directions in which linked nodes agree, weighted by how well they do,
-    and smoothed far. Classes that follow the links stand apart in these."""
+    and smoothed. Classes that follow the links stand apart in these."""
     own, smoother = projection(inputs), Smoother.of(inputs)
     covariance = (own.T @ own / len(own)).double()
     covariance += (covariance.trace() / len(covariance) + 1e-12) * torch.eye(len(covariance))
@@ -213,6 +215,6 @@ def _linked_directions(inputs: Inputs, projection: Projection) -> Tensor:
     directions = (whitening @ turn * agreement.clamp(min=0))[:, -64:].float()
     rows = own @ directions
     if own.shape[1] >= _WIDE:
-        return unit_rows(smoother(unit_rows(rows), _FAR.powers, _FAR.mean))
-    rows = smoother(rows, _FAR.powers, _FAR.mean)
+        return unit_rows(smoother(unit_rows(rows), powers, mean=True))
+    rows = smoother(rows, powers, mean=True)
     return rows / rows.square().sum(1).mean().sqrt().clamp(min=1e-12)

@@ -30,8 +30,6 @@ def verdict(metrics: Mapping[str, Any]) -> list[str]:
     metric, name = expected["metric"], METRIC_NAMES[expected["metric"]]
     if expected["value"] is None:
         lines = [f"No expected {name} is given. {expected['withheld']}"]
-        if metrics["validation"].get("coverage") is not None:
-            lines.append("Nor is the coverage of the sets or intervals promised.")
     else:
         value, low, high = (figure(metric, expected[key]) for key in ("value", "low", "high"))
         lines = [
@@ -40,6 +38,8 @@ def verdict(metrics: Mapping[str, Any]) -> list[str]:
         ]
         if expected["corrected"]:
             lines.append(expected["corrected"])
+    if metrics["coverage"] is None and "coverage" in metrics["validation"]:
+        lines.append("So the coverage of the prediction sets or intervals is not promised.")
     if expected.get("weighted"):
         lines.append("Held-out scores count each label by its weight.")
     lines += metrics["warnings"]

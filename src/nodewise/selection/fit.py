@@ -210,7 +210,7 @@ def _judged(
             predictor, held, values, outputs, first.weights_of(choice.nodes)
         ),
         "unseen_classes": unseen,
-        "coverage": None if expected["withheld"] else decision.coverage,
+        "coverage": decision.coverage if shift is None else None,
         "threshold": decision.threshold,
         "validation": task.measure(decision, held, values),
         "test": test if test["nodes"] else None,

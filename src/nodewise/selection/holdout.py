@@ -13,6 +13,7 @@ from nodewise.training.inputs import Inputs
 from nodewise.training.supervised import Problem
 
 FOLDS = 5
+FEW_PER_CLASS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,26 +54,27 @@ class Holdout:
         unseen = 1 - len(spare) / len(train) if task.name == "multiclass" and folds else 0.0
         return cls(folds or [whole], whole, unseen)
 
-    @property
-    def task(self) -> Task:
-        return self.folds[0].task
-
     def compared_with(self, others: np.ndarray) -> "Holdout":
-        """If the labels were hand-picked, the classes are taken to be equally common."""
+        """The labels' class shares are not the graph's if they are few, or unlike ``others``."""
         whole = self.everything or self.folds[0]
-        if not len(others):
+        per_class, hand_picked = len(whole.train) / whole.task.width, self._unlike(others)
+        if per_class >= FEW_PER_CLASS and not hand_picked:
             return self
+        task = whole.task.with_even_shares(1 if hand_picked else 1 - per_class / FEW_PER_CLASS)
+        folds = [replace(fold, task=task) for fold in self.folds]
+        everything = None if self.everything is None else replace(self.everything, task=task)
+        return Holdout(folds, everything, self.unseen, hand_picked)
+
+    def _unlike(self, others: np.ndarray) -> bool:
+        if not len(others):
+            return False
+        whole = self.everything or self.folds[0]
         others, train = (nodes[traits.sample(nodes)] for nodes in (others, whole.train))
         shifts = [Shift.find(traits.of_nodes(whole.inputs, train, others))]
         held = np.concatenate([fold.val for fold in self.folds])
         if self.everything is not None and len(held):
             shifts.append(Shift.find([traits.of_places(self.folds, traits.sample(held), others)]))
-        if all(shift is None or shift.weights is not None for shift in shifts):
-            return self
-        task = whole.task.with_even_shares()
-        folds = [replace(fold, task=task) for fold in self.folds]
-        everything = None if self.everything is None else replace(self.everything, task=task)
-        return Holdout(folds, everything, self.unseen, hand_picked=True)
+        return any(shift is not None and shift.weights is None for shift in shifts)
 
 
 def dealt(whole: Problem, nodes: np.ndarray) -> list[Problem]:

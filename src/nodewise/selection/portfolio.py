@@ -13,6 +13,7 @@ from nodewise.members.propagation import Propagation
 from nodewise.members.student import Student
 from nodewise.members.trees import Trees
 from nodewise.models.recipe import Recipe
+from nodewise.selection.holdout import FEW_PER_CLASS
 from nodewise.selection.named import has_short_bags
 from nodewise.selection.profile import Profile
 from nodewise.training.supervised import Problem
@@ -20,7 +21,7 @@ from nodewise.training.supervised import Problem
 FOR_TREES, FOR_NETWORKS = 30, 100  # training labels, below which these only follow noise
 _MANY = 200  # training labels, from which they are worth reading as inputs
 _SCARCE = 500  # and below which consistency training pays
-_FEW_PER_CLASS, _SOME_PER_CLASS = 10, 100
+_SOME_PER_CLASS = 100
 _RECIPE = Recipe(epochs=150, criterion="brier", validate_every=5, patience=60, reveal=0.7)
 
 
@@ -60,10 +61,10 @@ def _closed_form(problem: Problem, seen: Profile, hand_picked: bool) -> list[Can
     if not seen.linked:
         return [Candidate(own, always=True)]
 
-    few = guessing and per_class < _FEW_PER_CLASS
+    few = guessing and per_class < FEW_PER_CLASS
     balance = 1.0 if hand_picked and guessing else 0.5 * few
     spread = Propagation(by_density=seen.few_known, rounds=2 * few, balance=balance)
-    smoothed = Linear("smoothed linear", linear.SMOOTHED, self_training=clusters and seen.homophily)
+    smoothed = Linear("smoothed linear", linear.SMOOTHED, self_training=clusters)
     by_distance = Linear("linear by distance", linear.BY_DISTANCE, degree=not structural)
     if structural:
         trust = {spread: 1.0 if seen.homophily else 0.3, own: 0.3, by_distance: 0.3}

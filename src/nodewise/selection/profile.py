@@ -8,14 +8,16 @@ from nodewise.members.projection import Projection
 from nodewise.members.propagation import Propagation
 from nodewise.members.smoothing import Smoother
 from nodewise.pipeline.reach import near_labels
-from nodewise.training.inputs import WORD_ROLES
+from nodewise.training.inputs import WORD_ROLES, Inputs
 from nodewise.training.supervised import Problem
 
 _TREE_COLUMNS = 100
 _FEW_KNOWN = 0.15  # of the nodes
 _ALIKE = 0.2  # the least correlation between nearby labels that counts as homophily
 _COLUMNS_ALIKE = 0.06  # and between linked nodes' columns
-_HUNCH, _HUNCH_WORTH = 0.2, 40  # how far the columns move that estimate, and for how many labels
+# The correlation to expect where the columns do and do not follow the links, and how many labels
+# that expectation counts for.
+_IF_ALIKE, _IF_NOT, _HUNCH_WORTH = 0.4, 0.1, 40
 
 
 @dataclass(frozen=True)
@@ -52,24 +54,29 @@ class Profile:
 def has_homophily(problem: Problem) -> bool:
     """Many labels can tell. With few, it is likely where linked nodes' columns are alike."""
     inputs, count = problem.inputs, len(problem.train)
-    hunch = _ALIKE + _HUNCH
-    if not inputs.structural:
-        own = Projection.of(inputs)(inputs)
-        alike = Smoother.of(inputs).agreement(own).trace() / own.square().sum(1).mean()
-        hunch = _ALIKE + (_HUNCH if alike > _COLUMNS_ALIKE else -_HUNCH)
+    hunch = _IF_ALIKE if inputs.structural or columns_follow_links(inputs) else _IF_NOT
     return (count * _agreement(problem) + _HUNCH_WORTH * hunch) / (count + _HUNCH_WORTH) > _ALIKE
 
 
+def columns_follow_links(inputs: Inputs) -> bool:
+    own = Projection.of(inputs)(inputs)
+    shared = Smoother.of(inputs).agreement(own).trace()
+    return bool(shared > _COLUMNS_ALIKE * own.square().sum(1).mean())
+
+
 def _agreement(problem: Problem) -> float:
-    """How well the training labels, spread over the links a fold at a time, match the hidden fold:
+    """How well the training labels, half at a time spread over the links, match the other half:
     the correlation, so 0 is chance whatever the task and the balance of the classes."""
     inputs, task, known = problem.inputs, problem.task, problem.inputs.evidence
+    if len(known.nodes) < 2:
+        return 0.0
     guessed, spread = np.zeros_like(known.matrix), Propagation(decay=0.6, hops=8)
     half = np.random.default_rng(0).permutation(len(known.nodes)) % 2 == 0
     for hidden in (half, ~half):
         shown = inputs.with_evidence(known.keep(~hidden))
         scores = spread.scores(shown, task, known.nodes[hidden])
-        guessed[hidden] = task.outputs(scores) - task.outputs(scores).mean(0) if hidden.any() else 0
+        outputs = task.outputs(scores)
+        guessed[hidden] = outputs - outputs.mean(0)
     truth = known.matrix - known.matrix.mean(0)
     return float(
         (guessed * truth).sum() / max(np.linalg.norm(guessed) * np.linalg.norm(truth), 1e-9)

@@ -32,6 +32,7 @@ _END_WORDS = [
 ]
 _PLAIN_ENDS = [(f"{_NODE}{a}{_NODE}", f"{_NODE}{b}{_NODE}") for a, b in _END_WORDS]
 _ID_NAMES = ["id", "(node|vertex)(id|key)", "node|vertex"]
+SHOWN_AS = "shown_as"  # in a table of labels: names for the person who fills it in, and no input
 _DISPLAY_NAMES = ["label", "(display|full|page|screen|user|node)?name", "title", ".+(name|title)"]
 _DISPLAY_NAMES += ["desc(ription)?", "code"]
 

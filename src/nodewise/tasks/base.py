@@ -62,8 +62,8 @@ class Task:
         """The one figure by which the task is judged."""
         return self.chosen_metric or self.metric_names[0]
 
-    def with_even_shares(self) -> Self:
-        """For labels that say little about how common each class is."""
+    def with_even_shares(self, how_far: float) -> Self:
+        """For labels that say little about how common each class is: from 0, as they are, to 1."""
         return self
 
     def state(self) -> dict[str, Any]:

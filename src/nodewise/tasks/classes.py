@@ -40,10 +40,13 @@ class MultiClass(Task):
     def metric(self) -> str:
         return self.chosen_metric or ("auc" if self.imbalanced else "accuracy")
 
-    def with_even_shares(self) -> Self:
+    def with_even_shares(self, how_far: float) -> Self:
         """A rare class is still rare, however the labels were picked."""
+        if self.imbalanced:
+            return self
         seen = self.mean_label > 0
-        return self if self.imbalanced else replace(self, prior=tuple((seen / seen.sum()).tolist()))
+        shares = (1 - how_far) * self.mean_label + how_far * seen / seen.sum()
+        return replace(self, prior=tuple(shares.tolist()))
 
     def matrix(self, values: np.ndarray) -> np.ndarray:
         return (values[:, None] == np.arange(self.width)).astype(np.float32)
