@@ -64,6 +64,13 @@ def names(tmp_path, monkeypatch):
     }
 
 
+def fill_in(path):
+    """As the reader would, between two commands."""
+    *_, hidden = write_sample(Path())
+    table = pd.read_csv(path)
+    table.assign(topic=table.id.map(hidden)).to_csv(path, index=False)
+
+
 @pytest.mark.parametrize("page", [p for p in PAGES if any(steps(p))], ids=lambda page: page.name)
 def test_the_code_runs(page, names):
     for step in steps(page):
@@ -73,6 +80,8 @@ def test_the_code_runs(page, names):
             with pytest.raises(SystemExit) as ended:
                 main(step)
             assert ended.value.code == 0, step
+            if step[0] == "suggest":
+                fill_in(step[step.index("--out") + 1])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
