@@ -1,7 +1,7 @@
 """Labels that ``nodewise.suggest`` chose, beside as many random ones. The scores are ``auto``'s.
 
 The first round has five labels for each class. The second adds ten for each class, suggested from
-the first round's model or drawn at random. Random labels are drawn from all nodes, as a person would
+the first model or drawn at random. Random labels are drawn from all nodes, as a person would
 have to; "by class" draws five of each class, which needs the labels beforehand.
 """
 
