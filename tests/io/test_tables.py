@@ -92,7 +92,7 @@ def test_only_a_column_named_weight_or_given_is_one(read, arcs):
     edges = "src,dst,amount:double\na,b,5\nb,c,0\n"
     graph = read(edges=edges)
     assert not graph.topology.weighted
-    assert any("not used: 'amount:double'" in remark for remark in graph.source.remarks)
+    assert list(graph.edges.table) == ["amount:double"]
     assert arcs(read(edges=edges, weight="Amount")) == {("a", "b"): 5}
     assert arcs(read(edges="1 2 0.5\n", weight=3)) == {("1", "2"): 0.5}
     assert not read(edges="src,dst,weight\na,b,-3\n", weight="none").topology.weighted

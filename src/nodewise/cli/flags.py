@@ -33,6 +33,9 @@ class GraphFiles:
     nodes: str | None = option(None, "The node table.", metavar="FILE")
     edges: str | None = option(None, "The edge table.", metavar="FILE")
     graph: str | None = option(None, "A whole graph in one file, or a store.", metavar="FILE")
+    tables: str | None = option(
+        None, "Several tables: a folder, SQLite file, workbook or manifest.", metavar="PATH"
+    )
     labels: str | None = option(None, "A third table of labels, joined by id.", metavar="FILE")
 
 

@@ -19,6 +19,7 @@ from nodewise.estimators.scoring import rows_to_score
 from nodewise.files.atomic import PathLike, whole_file
 from nodewise.graph.graph import Graph
 from nodewise.graph.lookup import rows_of
+from nodewise.graph.naming import aimed
 from nodewise.options.columns import several
 from nodewise.options.supervised import FitOptions
 from nodewise.pipeline.predictions import joined, predicted
@@ -67,7 +68,7 @@ class NodePredictor(FitOptions, Estimator):
                 f"{type(self).__name__} cannot take task={self.task!r}; use the other estimator."
             )
         options = replace(options, task=self.task or wanted)
-        graph = self._training_graph(graph)
+        graph, target = aimed(self._training_graph(graph), target)
         weights = read_weights(graph, sample_weight, options.label_weight)
         if options.label_weight:
             options = replace(options, ignore=[*several(options.ignore), options.label_weight])

@@ -83,7 +83,7 @@ def _within_reach(predictor: Predictor, inputs: Inputs, node: int) -> tuple[Inpu
     # One hop more completes the degrees of the farthest nodes that matter.
     hops = max(predictor.reach + predictor.preprocessor.encoder.structure_hops, LABEL_REACH) + 1
     nodes = widened(graph, np.array([node]), hops)
-    if 2 * len(nodes) > inputs.count:
+    if 2 * len(nodes) > inputs.count or inputs.related is not None:
         return inputs, node
     number, shape, sides = np.full(inputs.count, -1, np.int32), (len(nodes), len(nodes)), []
     number[nodes] = np.arange(len(nodes))

@@ -49,7 +49,7 @@ class Parts:
     def words(self, node: int, row: Row) -> list[Word]:
         """The node's own words and tags, as far as the model knows them."""
         words = []
-        for group, (_, role, place) in enumerate(self.encoder.groups):
+        for group, (_, role, place) in enumerate(self.encoder.groups[: len(self.encoder.blocks)]):
             if role == "text":
                 distinct = sorted(set(self._text(group, node)))
                 alone = self._encoded(group, distinct)

@@ -113,7 +113,7 @@ class Encoder:
                     )
             if dense is None:
                 pieces.append(parts[0] if len(parts) == 1 else vstack(parts, format="csr"))
-        return Features(_joined(pieces) if dense is None else dense, present, self.groups)
+        return Features(side_by_side(pieces) if dense is None else dense, present, self.groups)
 
     def with_topology(self, features: Features, topology: Topology) -> Features:
         """The same nodes' features under other links."""
@@ -164,7 +164,7 @@ def _chunks(cells: Cells, width: int, dense: bool) -> list[slice]:
     return [slice(start, start + step) for start in range(0, max(len(cells), 1), step)]
 
 
-def _joined(pieces: Sequence[csr_array]) -> csr_array:
+def side_by_side(pieces: Sequence[csr_array]) -> csr_array:
     matrix = pieces[0] if len(pieces) == 1 else hstack(pieces, format="csr")
     matrix.sort_indices()
     kind = np.int32 if matrix.nnz < 2**31 else np.int64

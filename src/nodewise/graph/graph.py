@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,9 @@ from nodewise.options.reading import ReadOptions
 from nodewise.tables.cells import Column
 from nodewise.tables.ids import as_text
 from nodewise.tables.views import LazyMapping, numpy_view
+
+if TYPE_CHECKING:
+    from nodewise.graph.database import Database
 
 
 class LabelRows(NamedTuple):
@@ -61,10 +64,12 @@ class EdgeRows:
     Attributes:
         ends: under ``source`` and ``target``, each row's node numbers, as int32.
         table: the other columns, the weights among them.
+        origin: where they came from.
     """
 
     ends: Mapping[str, np.ndarray]
     table: Mapping[str, Column]
+    origin: Source = field(default_factory=lambda: Source("the edge table", decimal="."))
 
     @property
     def source(self) -> np.ndarray:
@@ -88,6 +93,9 @@ class Graph:
         both_ways: when weighted and undirected, how a pair listed both ways was counted:
             ``once`` or ``add``.
         edges: the edge table's rows. A store of format 1 did not keep them.
+        database: every table and key, if there are others than a node table and an edge table, or
+            the nodes are the edge table's rows. ``database_of`` serves both cases.
+        node_table: the table whose rows the nodes are.
     """
 
     keys: pa.Array
@@ -97,6 +105,8 @@ class Graph:
     both_ways: str | None = None
     source: Source = field(default_factory=Source)
     edges: EdgeRows | None = None
+    database: "Database | None" = None
+    node_table: str = "nodes"
 
     @cached_property
     def ids(self) -> np.ndarray:

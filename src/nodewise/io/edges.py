@@ -84,11 +84,6 @@ def edge_remarks(table: Table, columns: EdgeColumns) -> list[str]:
     if table.headed and names.usual_ends(table.names) != (columns.src, columns.dst):
         ends = f"{table.label(columns.src)} to {table.label(columns.dst)}"
         remarks.append(f"{table.name}: edges run from column {ends}.")
-    unused = list(other_columns(table, columns))
     if columns.weight is not None:
         remarks.append(f"{table.name}: weights are in column {table.label(columns.weight)}.")
-        unused = [name for name in unused if name != table.titles[columns.weight]]
-    if unused:
-        hint = " (--weight names a column of weights)" if columns.weight is None else ""
-        remarks.append(f"{table.name}: edge columns not used: {names.listing(unused)}{hint}.")
     return remarks

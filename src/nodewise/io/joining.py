@@ -24,7 +24,7 @@ from nodewise.tables.names import paired_ends, usual_ends
 from nodewise.tables.spill import IN_MEMORY, Spill
 from nodewise.tables.table import Table, with_blanks
 
-_MARKS = {"point": ".", "comma": ",", None: None}
+DECIMAL_MARKS = {"point": ".", "comma": ",", None: None}
 
 
 @dataclass
@@ -90,11 +90,11 @@ def graph_of_tables(
         source = replace(
             source,
             lines=nodes.table.lines,
-            decimal=_MARKS[options.decimal] or nodes.decimal,
+            decimal=DECIMAL_MARKS[options.decimal] or nodes.decimal,
             id_column=nodes.id_name,
             display=display_column(columns),
         )
-    return build_graph(
+    graph = build_graph(
         links.ids,
         columns,
         links.src,
@@ -106,6 +106,11 @@ def graph_of_tables(
         edge_columns=links.columns,
         sorter=OnDisk(spill.folder) if spill.folder else None,
     )
+    if table is None or graph.edges is None:
+        return graph
+    mark = DECIMAL_MARKS[options.decimal] or (None if table.commas_likely else table.decimal)
+    origin = Source(table.name, lines=table.lines, decimal=mark)
+    return replace(graph, edges=replace(graph.edges, origin=origin))
 
 
 def _links(
@@ -121,7 +126,7 @@ def _links(
     lookalikes.refuse_counts(table, (chosen.src, chosen.dst), src, dst)
     weights = None
     if chosen.weight is not None:
-        weights = edges.read_weights(table, chosen.weight, _MARKS[options.decimal], spill)
+        weights = edges.read_weights(table, chosen.weight, DECIMAL_MARKS[options.decimal], spill)
     table.remarks += edges.edge_remarks(table, chosen)
     others = edges.other_columns(table, chosen)
     return _Links(ids, src, dst, weights, others, prefixes)

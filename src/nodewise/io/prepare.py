@@ -17,6 +17,7 @@ def prepare(
     nodes: Any = None,
     edges: Any = None,
     labels: Any = None,
+    tables: Any = None,
     overwrite: bool = False,
     **options: Any,
 ) -> Graph:
@@ -27,6 +28,6 @@ def prepare(
     files = [given for given in (graph, nodes, edges, labels) if isinstance(given, str | Path)]
     check_output(out, files, overwrite)
     folder = next(up for up in Path(out).expanduser().resolve().parents if up.exists())
-    read = read_with(Spill(folder), graph, nodes, edges, labels, options)
+    read = read_with(Spill(folder), graph, nodes, edges, labels, options, tables)
     write_store(read, out, overwrite)
     return read_graph(out)

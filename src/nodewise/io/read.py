@@ -10,13 +10,16 @@ import numpy as np
 
 from nodewise.errors import InputError
 from nodewise.graph.build import oriented
+from nodewise.graph.focus import focused
 from nodewise.graph.graph import Graph
+from nodewise.graph.naming import find_table
+from nodewise.io.database.read import read_tables
 from nodewise.io.files import GRAPH_FORMATS, File, open_file
 from nodewise.io.formats import arrays
 from nodewise.io.formats.graph_files import read_network
 from nodewise.io.formats.networks import from_networkx, network_graph
 from nodewise.io.formats.records import holds_both
-from nodewise.io.formats.workbook import has_several_sheets
+from nodewise.io.formats.workbook import visible_sheets
 from nodewise.io.joining import graph_of_tables
 from nodewise.io.labels import labelled_edges, with_labels
 from nodewise.io.opening import open_table
@@ -27,7 +30,13 @@ from nodewise.tables.spill import IN_MEMORY, Spill
 
 
 def read_graph(
-    graph: Any = None, *, nodes: Any = None, edges: Any = None, labels: Any = None, **options: Any
+    graph: Any = None,
+    *,
+    nodes: Any = None,
+    edges: Any = None,
+    labels: Any = None,
+    tables: Any = None,
+    **options: Any,
 ) -> Graph:
     """Read a graph from one source, or from a table of nodes, a table of edges, or both.
 
@@ -36,23 +45,46 @@ def read_graph(
             edge list or a store), a NetworkX graph, PyG ``Data``, SciPy matrix or :class:`Graph`.
         nodes, edges: a file (CSV, TSV, Parquet, JSON Lines, a workbook) or a data frame.
         labels: a third table, whose columns join the nodes by id.
+        tables: several tables with keys between them: a folder, a SQLite file, a workbook, a
+            manifest, or a dict of data frames by name.
         **options: the fields of :class:`~nodewise.options.reading.ReadOptions`: ``id``, ``src``,
             ``dst``, ``weight``, ``directed``, ``bipartite``, ``header``, ``decimal``,
-            ``encoding``, ``node_sheet``, ``edge_sheet``.
+            ``encoding``, ``node_sheet``, ``edge_sheet``, ``schema``, ``per``.
 
     Raises:
         InputError: the input is malformed or ambiguous; the message says where, and what to do.
 
     What was decided on the way is in ``graph.source.remarks``.
     """
-    return read_with(IN_MEMORY, graph, nodes, edges, labels, options)
+    return read_with(IN_MEMORY, graph, nodes, edges, labels, options, tables)
 
 
 def read_with(
-    spill: Spill, graph: Any, nodes: Any, edges: Any, labels: Any, options: dict[str, Any]
+    spill: Spill,
+    graph: Any,
+    nodes: Any,
+    edges: Any,
+    labels: Any,
+    options: dict[str, Any],
+    tables: Any = None,
 ) -> Graph:
     """:func:`read_graph`, keeping long arrays where ``spill`` says."""
     settings = _settings(options)
+    if tables is not None:
+        if not (graph is nodes is edges is None):
+            raise InputError("Give --tables alone, without --graph, --nodes or --edges.")
+        graph = tables if _is_store(tables) else read_tables(tables, settings, spill)
+    if settings.per is None:
+        return _read(spill, graph, nodes, edges, labels, settings)
+    whole = _read(spill, graph, nodes, edges, None, replace(settings, per=None))
+    return _read(
+        spill, focused(whole, find_table(whole, settings.per)), None, None, labels, settings
+    )
+
+
+def _read(
+    spill: Spill, graph: Any, nodes: Any, edges: Any, labels: Any, settings: ReadOptions
+) -> Graph:
     for table in filter(_is_store, (nodes, edges, labels)):
         raise InputError(f"{table} is a store or a model, not a table. Give a store as --graph.")
     if _is_store(graph):
@@ -87,7 +119,9 @@ def _assembled(sources: list[Any], options: ReadOptions, spill: Spill) -> Graph:
     if graph is not None:
         result = _whole(graph, options)
     elif nodes is None and edges is None:
-        raise InputError("There is no graph to read. Give --nodes and --edges, or --graph.")
+        raise InputError(
+            "There is no graph to read. Give --nodes and --edges, --tables or --graph."
+        )
     elif nodes is None and labels is not None:
         return labelled_edges(table(edges, "edges"), table(labels, "labels"), options, spill)
     else:
@@ -141,7 +175,7 @@ def _has_two_tables(source: Any, options: ReadOptions) -> bool:
     if not isinstance(source, File):
         return False
     if source.format == "workbook":
-        return has_several_sheets(source)
+        return len(visible_sheets(source)) > 1
     return source.format == "json" and holds_both(source, options)
 
 

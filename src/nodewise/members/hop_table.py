@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from nodewise.features.paths.aggregates import steady
 from nodewise.members.member import latest
+from nodewise.members.path_labels import path_label_columns
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import neighbor_max
 from nodewise.training.inputs import WORD_ROLES, Inputs
@@ -27,6 +29,8 @@ def hop_table(
     if labels:
         case = key, inputs.evidence
         parts.insert(0, latest(inputs, "labels", case, lambda: label_columns(inputs, made))[picked])
+    if labels and inputs.has_label_paths:
+        parts.append(path_label_columns(inputs, rows))
     return np.hstack(parts)
 
 
@@ -82,6 +86,4 @@ def _mean(links: Adjacency) -> Any:
 
 
 def _steady(parts: list[np.ndarray]) -> np.ndarray:
-    """A tree turns the last bit of a sum into another answer, and that bit depends on the order of
-    the rows. So sums are taken in float64, and rounded at steps where no simple fraction falls."""
-    return np.hstack([(np.floor(part * 1e5 + 0.3719) / 1e5).astype(np.float32) for part in parts])
+    return np.hstack([steady(part).astype(np.float32) for part in parts])

@@ -1,6 +1,7 @@
 """Options that say how files become a graph."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from nodewise.options.field import option
 
@@ -32,6 +33,12 @@ class ReadOptions:
     )
     node_sheet: str | None = option(None, "The workbook's sheet of nodes.", metavar="NAME")
     edge_sheet: str | None = option(None, "The workbook's sheet of edges.", metavar="NAME")
+    schema: str | dict[str, Any] | None = option(  # noqa: RUF009 - it is a field
+        None, "A manifest of the keys between --tables; found by default.", metavar="FILE"
+    )
+    per: str | None = option(
+        None, "The table whose rows are answered; by default the target's.", metavar="TABLE"
+    )
 
 
 def is_none(option: str | None) -> bool:

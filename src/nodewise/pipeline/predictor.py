@@ -91,7 +91,8 @@ class Predictor:
     def informed(self, inputs: Inputs, rows: Rows = ALL) -> np.ndarray:
         """Which of ``rows`` have features, or a neighbour that leads to features or to a label."""
         if self.preprocessor.encoder.structure:
-            return np.logical_or.reduce([side.counts[rows] for side in inputs.topology.sides])
+            linked = [side.counts[rows] for side in inputs.topology.sides]
+            return np.logical_or.reduce([inputs.features.present[rows], *linked])
         found = within(inputs.topology, inputs.features.present, max(self.reach, 1), rows)
         return found | near_labels(inputs, rows) if self.uses_labels and not found.all() else found
 

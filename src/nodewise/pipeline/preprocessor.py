@@ -1,7 +1,7 @@
 """How a fitted model reads a graph: the choices made on its training graph, frozen."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,13 +9,15 @@ import torch
 
 from nodewise.errors import InputError
 from nodewise.features.encoder import Encoder
+from nodewise.features.paths.encoder import PathEncoder, restore_encoder
 from nodewise.graph.build import oriented
+from nodewise.graph.focus import as_at_fit
 from nodewise.graph.graph import Graph
 from nodewise.options.reading import ReadOptions
 from nodewise.pipeline.encoding import encoded
 from nodewise.pipeline.planning import Plan
 from nodewise.training.inputs import Inputs
-from nodewise.training.known import KnownLabels
+from nodewise.training.known import FOLDS, KnownLabels
 
 NO_LABELS = KnownLabels.none()
 
@@ -36,6 +38,7 @@ class Preprocessor:
         return cls(graph.source.options, *choices, encoder)
 
     def orient(self, graph: Graph) -> Graph:
+        graph = as_at_fit(graph, self.options)
         if graph.topology.weighted and self.options.weight == "none":
             raise InputError(
                 "The model was fitted without edge weights, and this graph was read with them. "
@@ -65,14 +68,20 @@ class Preprocessor:
             features = encoded(self.encoder, graph, budget.piece, nodes)
         else:
             features = self.encoder.transform(graph)
-        return Inputs(topology, features, evidence, where, sampled=sampled, budget=budget)
+        related = self.encoder.related(graph) if isinstance(self.encoder, PathEncoder) else None
+        if related is not None and len(evidence.nodes) and related.row_names is not None:
+            folds = (related.row_names[evidence.nodes] % FOLDS).astype(np.int64)
+            evidence = replace(evidence, folds=folds)
+        return Inputs(
+            topology, features, evidence, where, sampled=sampled, budget=budget, related=related
+        )
 
     def state(self) -> dict[str, Any]:
         return vars(self) | {"options": asdict(self.options), "encoder": self.encoder.state()}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        parts = ReadOptions(**state["options"]), Encoder.from_state(state["encoder"])
+        parts = ReadOptions(**state["options"]), restore_encoder(state["encoder"])
         return cls(**{**state, "options": parts[0], "encoder": parts[1]})
 
 

@@ -24,7 +24,12 @@ def within(topology: Topology, marked: np.ndarray, hops: int, rows: Rows = ALL) 
 
 
 def near_labels(inputs: Inputs, rows: Rows = ALL) -> np.ndarray:
-    return within(inputs.topology, _known(inputs), LABEL_REACH, rows)
+    known = _known(inputs)
+    near = within(inputs.topology, known, LABEL_REACH, rows)
+    for walk in inputs.related.label_walks if inputs.related else ():
+        if not near.all():
+            near = near | (walk.total(known[walk.ends].astype(np.float64))[rows] > 0)
+    return near
 
 
 def distances_to_labels(inputs: Inputs) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 
 from nodewise import __version__
 from nodewise.features.encoder import Encoder
+from nodewise.features.paths.fit import fit_encoder
 from nodewise.features.summary import describe
 from nodewise.features.target import Labels, Target, infer_target
 from nodewise.graph.graph import Graph
@@ -68,7 +69,7 @@ def fit(
 ) -> Fitted:
     target, remarks = infer_target(graph, target_names, options)
     labels = target.read(graph)
-    preprocessor = Preprocessor.of(graph, Encoder.fit(graph, options, target, labels))
+    preprocessor = Preprocessor.of(graph, fit_encoder(graph, options, target, labels))
     data = describe(graph, preprocessor.encoder, target, labels)
     data["remarks"] += remarks
     for line in data["remarks"]:

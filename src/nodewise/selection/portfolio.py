@@ -85,8 +85,8 @@ def _trees(problem: Problem, seen: Profile) -> list[Candidate]:
     found = []
     if len(columns):
         found.append(Trees(f"trees, {_own(problem)}", columns, neighbors=False))
-    if seen.linked and seen.near_labels and many:
-        found.append(Trees("trees with labels", columns, uses_labels=True))
+    if (seen.linked or problem.inputs.has_label_paths) and seen.near_labels and many:
+        found.append(Trees("trees with labels", columns, seen.linked, uses_labels=True))
     if seen.linked and (many or len(columns) or not seen.homophily):
         found.append(Trees("trees", columns))
     return [Candidate(member, trust) for member in found]

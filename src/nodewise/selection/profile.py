@@ -85,10 +85,12 @@ def _agreement(problem: Problem) -> float:
 
 def _tabular(problem: Problem) -> np.ndarray:
     """The columns of the narrowest groups, as many as trees can afford. Words only if few."""
-    chosen: list[int] = []
+    chosen, aggregates = list[int](), list[int]()
     groups = sorted(problem.inputs.features.groups, key=lambda g: g[2].stop - g[2].start)
     for _, role, place in groups:
         width = place.stop - place.start
-        if len(chosen) + width <= _TREE_COLUMNS and (role not in WORD_ROLES or width <= 32):
+        if role == "aggregate":  # they have a budget of their own
+            aggregates += range(place.start, place.stop)
+        elif len(chosen) + width <= _TREE_COLUMNS and (role not in WORD_ROLES or width <= 32):
             chosen += range(place.start, place.stop)
-    return np.array(sorted(chosen), np.int64)
+    return np.array(sorted(chosen + aggregates), np.int64)

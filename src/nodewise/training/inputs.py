@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from nodewise.features.encoder import Features
+from nodewise.features.paths.related import Related
 from nodewise.graph.sampling import Sampler
 from nodewise.graph.topology import Topology
 from nodewise.models.inputs import Constant, LayerInput, Sparse
@@ -29,6 +30,7 @@ class Inputs:
     Attributes:
         sampled: the graph is too large to work on whole. Networks then train on samples and
             predict layer by layer, within ``budget``, and the features may be mapped from disk.
+        related: the edges' columns or the other tables, with their keys, if the model reads any.
     """
 
     topology: Topology
@@ -39,6 +41,7 @@ class Inputs:
     _of_graph: dict[Hashable, Any] = field(default_factory=dict, repr=False)
     sampled: bool = False
     budget: Budget = field(default_factory=Budget)
+    related: Related | None = None
 
     @property
     def count(self) -> int:
@@ -59,6 +62,11 @@ class Inputs:
     def structural(self) -> bool:
         """The features come from the links, not from any column."""
         return self.features.groups[0][1] == "structure"
+
+    @property
+    def has_label_paths(self) -> bool:
+        """Paths of keys lead from nodes to other nodes, and so to known labels."""
+        return self.related is not None and bool(self.related.label_paths)
 
     def with_evidence(self, evidence: KnownLabels) -> "Inputs":
         return replace(self, evidence=evidence)

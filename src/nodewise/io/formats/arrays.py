@@ -20,7 +20,7 @@ from nodewise.tables.names import listing
 
 DIRECTED = "{} says that its edges are directed; that counts only with --directed."
 _PYG = "the Data object"
-_USED = {"edge_index", "num_nodes", "directed", "x", "y", "class_names"}
+_USED = {"edge_index", "num_nodes", "directed", "x", "y", "class_names", "edge_attr"}
 
 
 def read_npz(file: File, options: ReadOptions) -> Graph:

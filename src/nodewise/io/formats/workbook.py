@@ -25,8 +25,8 @@ _SHEET_NAMES = {
 }
 
 
-def has_several_sheets(file: File) -> bool:
-    return len(_workbook(file)["visible"]) > 1
+def visible_sheets(file: File) -> list[str]:
+    return _workbook(file)["visible"]
 
 
 def sheet_grid(file: File, role: str, options: ReadOptions) -> Grid:

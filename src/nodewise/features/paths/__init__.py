@@ -1,0 +1,1 @@
+"""Columns of other tables, summarised along paths of keys."""

@@ -1,0 +1,97 @@
+"""What a column's name and values say about its being a key."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nodewise.graph.naming import singular
+from nodewise.io.keys import is_fractional
+from nodewise.tables.cells import Column, is_numeric, is_text, single_chunk
+from nodewise.tables.ids import as_text
+from nodewise.tables.names import bare, folded
+from nodewise.tables.table import Table
+
+_ENDING = re.compile(r"(?i:(^|[^a-z])(id|key|code|no|nr|num|number|ref|fk|pk))$|[a-z](Id|ID|Key)$")
+_GENERIC = ("id", "key", "pk", "uid", "uuid")
+
+
+@dataclass(eq=False)
+class KeyColumn:
+    """A column of whole numbers or text, which may hold ids."""
+
+    table: str
+    name: str
+    cells: Column
+
+    def __str__(self) -> str:
+        return f"{self.table}.{self.name}"
+
+    @cached_property
+    def form(self) -> str:
+        return folded(bare(self.name))
+
+    @property
+    def generic(self) -> bool:
+        """Its name says that it is the table's own id, and not whose."""
+        return self.form in _GENERIC
+
+    @property
+    def named_like_key(self) -> bool:
+        return bool(_ENDING.search(bare(self.name))) or self.form.endswith("id")
+
+    def names(self, table: str, exactly: bool = False) -> bool:
+        """``customer``, ``customer_id`` and ``id_customer`` name the table ``customers``; unless
+        ``exactly``, so does ``billing_customer_id``."""
+        word = re.escape(singular(re.sub(r"(?i)^(tbl|dim|fact)_|_(table|data)$", "", table)))
+        ending = "(id|key|code|no|nr|num|number|ref|fk|pk)"
+        if re.fullmatch(f"{word}s?{ending}?|(id|fk){word}", self.form):
+            return True
+        words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", bare(self.name))
+        tails = ("".join(words[k:]).lower() for k in range(1, len(words)))
+        return not exactly and any(re.fullmatch(f"{word}{ending}?", tail) for tail in tails)
+
+    @cached_property
+    def values(self) -> pa.Array:
+        """The distinct ones, as text."""
+        return single_chunk(as_text(self.cells.unique().drop_null()))
+
+    @property
+    def unique(self) -> bool:
+        return len(self.values) == len(self.cells)
+
+    @cached_property
+    def numbers(self) -> np.ndarray | None:
+        """The distinct values in order, if they are all whole numbers."""
+        if not pc.all(pc.match_substring_regex(self.values, r"^-?[0-9]{1,18}$")).as_py():
+            return None
+        return np.sort(self.values.cast(pa.int64()).to_numpy())
+
+    @property
+    def counts_up(self) -> bool:
+        """Its values fill so much of their range that any small numbers would be among them."""
+        numbers = self.numbers
+        return numbers is not None and 10 * len(numbers) > int(numbers[-1]) - int(numbers[0])
+
+    def share_in(self, other: "KeyColumn") -> float:
+        """Of its distinct values."""
+        return pc.mean(pc.is_in(self.values, other.values)).as_py() or 0.0
+
+    def spans(self, other: "KeyColumn") -> bool:
+        """Its numbers reach from the other's first to its last, as amounts and ages do not."""
+        if self.numbers is None or other.numbers is None:
+            return False
+        low, high = np.searchsorted(other.numbers, self.numbers[[0, -1]]) / len(other.numbers)
+        return bool(low <= 0.1 and high >= 0.85)
+
+
+def key_columns(name: str, table: Table) -> list[KeyColumn]:
+    found = []
+    for position, (title, cells) in enumerate(zip(table.names, table.columns, strict=True)):
+        plain = is_text(cells) or is_numeric(cells)
+        if title and plain and not is_fractional(table.sample(position)):
+            found.append(KeyColumn(name, title, cells))
+    return found
