@@ -9,6 +9,7 @@ import pytest
 import nodewise as nw
 from nodewise.cli import main
 from nodewise.pipeline.file import read_model, write_model
+from tests.graphs import communities, read
 
 FOLDER = Path(__file__).parents[1] / "fixtures"
 SHOP = {"nodes": FOLDER / "shop.nodes.csv", "edges": FOLDER / "shop.edges.csv"}
@@ -69,11 +70,20 @@ def damaged_states(state, rng, count):
             yield f"{path} = {str(parent[key])[:60]}", damaged
 
 
+def saved_model(name, folder):
+    """Its file, and a graph for it. A new fit has the members that format 1 lacked."""
+    if name in MODELS:
+        path = FOLDER / f"format-1.{name}.safetensors"
+        return path, nw.load(path).read_graph(**MODELS[name])
+    graph = read(*communities(known=0.15)[:2])
+    nw.NodeClassifier().fit(graph, "label").save(folder / "new")
+    return folder / "new", graph
+
+
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [*MODELS, "new"])
 def test_a_damaged_state_under_a_valid_checksum(name, tmp_path):
-    original = FOLDER / f"format-1.{name}.safetensors"
-    graph, outcomes = nw.load(original).read_graph(**MODELS[name]), set()
+    (original, graph), outcomes = saved_model(name, tmp_path), set()
     for change, state in damaged_states(read_model(original), np.random.default_rng(0), 50):
         write_model(tmp_path / "model", state, overwrite=True)
         try:

@@ -12,13 +12,13 @@ from nodewise.errors import InputError, out_of_memory
 from nodewise.pipeline.file import DAMAGE
 from nodewise.training.footprint import network_footprint
 
-_DEEPEST = 1000  # hops, or layers within one
+_DEEPEST = 1000  # hops, layers within one, or rounds of propagation
 _LEEWAY = 1 << 28  # bytes of weights, by which their estimate may be wrong
 
 
 def check_sizes(state: dict[str, Any]) -> None:
     """Raises ValueError where a few edited bytes would ask for hours or gigabytes."""
-    for name in ("layers", "depth", "hops"):
+    for name in ("layers", "depth", "hops", "rounds"):
         if isinstance(state.get(name), int | float) and state[name] > _DEEPEST:
             raise ValueError(f"it has {state[name]} {name}")
     if "settings" in state and "weights" in state:

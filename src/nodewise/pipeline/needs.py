@@ -20,6 +20,7 @@ from nodewise.training.footprint import Footprint, Settings, entries, network_fo
 from nodewise.training.memory import Budget
 
 PROCESS = 600_000_000  # the interpreter, the libraries, compiling kernels, and the report
+_CUDA_BUILD = 270_000_000 if torch.version.cuda else 0  # its further libraries, mostly mapped
 _NODE, _EDGE = 300, 20  # ids, labels and the like; a link as read
 _READING = 3  # copies of the tables while they are read
 _STORED_VALUE = 20  # in a sparse matrix: also transposed, and with its coordinates
@@ -136,7 +137,8 @@ class Needs:
 
     def peak(self, work: float) -> float:
         """Of the whole process, where ``work`` is :meth:`whole` or :meth:`sampled`."""
-        return PROCESS + self.held + max(self.fixed + work, (_READING - 1) * self.tables)
+        busiest = max(self.fixed + work, (_READING - 1) * self.tables)
+        return PROCESS + _CUDA_BUILD + self.held + busiest
 
     def _reached(self) -> list[int]:
         """The nodes that a step computes, and then those within each hop of them."""
