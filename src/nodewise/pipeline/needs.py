@@ -99,7 +99,7 @@ class Needs:
         copies = (
             _COPIES_OF_TRAIN * np.count_nonzero(labels.train)
             + _COPIES_OF_VAL * np.count_nonzero(labels.val)
-            + _COPIES_OF_TEST * max(np.count_nonzero(labels.test), min(unlabelled, _COMPARED))
+            + _COPIES_OF_TEST * max(int(labels.test.sum()), min(unlabelled, _COMPARED))
         )
         if labels.values.ndim == 2:  # several labels a node are such rows from the start
             copies += _COPIES_OF_SEVERAL * graph.num_nodes
