@@ -6,12 +6,13 @@ from typing import Any
 from nodewise.members.linear import Linear
 from nodewise.members.member import Member
 from nodewise.members.network import NetworkMember
+from nodewise.members.patterns import Patterns
 from nodewise.members.propagation import Propagation
 from nodewise.members.student import Student
 from nodewise.members.trees import Trees
 
 _KINDS: dict[str, type[Member]] = {
-    kind.kind: kind for kind in (Linear, NetworkMember, Propagation, Student, Trees)
+    kind.kind: kind for kind in (Linear, NetworkMember, Patterns, Propagation, Student, Trees)
 }
 
 

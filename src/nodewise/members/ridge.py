@@ -13,7 +13,7 @@ _BIAS_INPUT = 0.3  # the constant column; smaller than a row, so the bias is hel
 
 def scores_of(task: Task, rows: Tensor, weights: Tensor) -> Tensor:
     """``weights`` has a last row for the bias. With all of them zero, the scores are the prior."""
-    return product(rows, weights[:-1], _prior(task) + _BIAS_INPUT * weights[-1])
+    return product(rows, weights[:-1], prior_scores(task) + _BIAS_INPUT * weights[-1])
 
 
 def regress(
@@ -31,7 +31,7 @@ def regress(
     that one matrix is inverted once. For a number the bound is exact, and so is the first step.
     """
     rows = torch.cat([rows, rows.new_full((len(rows), 1), _BIAS_INPUT)], 1)
-    counted, prior = (rows * counts[:, None]).T.contiguous(), _prior(task)
+    counted, prior = (rows * counts[:, None]).T.contiguous(), prior_scores(task)
     bound = task.curvature * product(counted, rows).double() + penalty * torch.eye(rows.shape[1])
     inverse = torch.cholesky_inverse(torch.linalg.cholesky(bound)).float()
     weights = ahead = rows.new_zeros(rows.shape[1], task.width) if start is None else start
@@ -60,5 +60,5 @@ def sparse_ridge(
     return weights
 
 
-def _prior(task: Task) -> Tensor:
+def prior_scores(task: Task) -> Tensor:
     return torch.tensor(task.unlink(task.mean_label), dtype=torch.float32)

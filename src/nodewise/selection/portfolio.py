@@ -9,6 +9,7 @@ from nodewise.members import linear
 from nodewise.members.linear import Linear
 from nodewise.members.member import Member
 from nodewise.members.network import NetworkMember
+from nodewise.members.patterns import Patterns
 from nodewise.members.propagation import Propagation
 from nodewise.members.student import Student
 from nodewise.members.trees import Trees
@@ -41,6 +42,9 @@ def portfolio(problem: Problem, hand_picked: bool) -> list[Candidate]:
     if problem.inputs.sampled:
         return _networks(problem, seen)
     found = _closed_form(problem, seen, hand_picked)
+    if any(role == "patterns" for _, role, _ in problem.inputs.features.groups):
+        found.append(Candidate(Patterns("patterns", unit=False), always=True))
+        found.append(Candidate(Patterns("patterns, any size", unit=True), always=True))
     trees = _trees(problem, seen) if seen.labels >= FOR_TREES else []
     networks = _networks(problem, seen) if seen.labels >= FOR_NETWORKS else []
     return found + (networks + trees if problem.inputs.mostly_words else trees + networks)

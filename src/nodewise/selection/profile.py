@@ -12,6 +12,7 @@ from nodewise.training.inputs import WORD_ROLES, Inputs
 from nodewise.training.supervised import Problem
 
 _TREE_COLUMNS = 100
+_TREE_PATTERNS = 400
 _FEW_KNOWN = 0.15  # of the nodes
 _ALIKE = 0.2  # the least correlation between nearby labels that counts as homophily
 _COLUMNS_ALIKE = 0.06  # and between linked nodes' columns
@@ -91,6 +92,8 @@ def _tabular(problem: Problem) -> np.ndarray:
         width = place.stop - place.start
         if role == "aggregate":  # they have a budget of their own
             aggregates += range(place.start, place.stop)
+        elif role == "patterns":  # the commonest come first
+            aggregates += range(place.start, place.stop)[:_TREE_PATTERNS]
         elif len(chosen) + width <= _TREE_COLUMNS and (role not in WORD_ROLES or width <= 32):
             chosen += range(place.start, place.stop)
     return np.array(sorted(chosen + aggregates), np.int64)

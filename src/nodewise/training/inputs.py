@@ -20,7 +20,7 @@ from nodewise.training.known import KnownLabels
 from nodewise.training.memory import Budget
 
 T = TypeVar("T")
-WORD_ROLES = ("bag", "text")
+WORD_ROLES = ("bag", "text", "patterns")
 
 
 @dataclass(frozen=True, eq=False)

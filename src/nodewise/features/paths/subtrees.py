@@ -25,7 +25,7 @@ class Subtrees(Aggregate):
     colour that at least two graphs had at fit. ``kept`` holds the commonest first.
     """
 
-    kind, role = "subtrees", "bag"
+    kind, role = "subtrees", "patterns"
     node_columns: list[str] = field(default_factory=list)
     edge_columns: list[str] = field(default_factory=list)
 

@@ -1,0 +1,168 @@
+"""``auto`` on edge columns and on several tables, beside an afternoon's script.
+
+Each rival is LightGBM with default settings on hand-made columns: sums of the transactions by
+direction; the mean words and known labels of the rows that share a key; each end's known signs; or
+counts of Weisfeiler-Lehman colours. Test labels are withheld from both, and scored here.
+"""
+
+import time
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+from lightgbm import LGBMClassifier, LGBMRegressor
+from scipy.sparse import csr_array, hstack
+from sklearn import metrics
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import MultiLabelBinarizer, normalize
+
+import nodewise as nw
+from benchmarks import graphs
+from benchmarks.auto import row
+from benchmarks.harness import table
+
+SHARED = graphs.SHARED.parent
+
+
+def arguments(parser):
+    parser.add_argument("--folds", nargs="+", type=int, help="only these folds or draws")
+    parser.add_argument("--candidates", action="store_true", help="list what auto tried")
+
+
+def boosted(x, y, train):
+    """Probabilities of the second class, or numbers, for every row."""
+    if y.dtype.kind == "f":
+        return LGBMRegressor(n_estimators=300, verbose=-1).fit(x[train], y[train]).predict(x)
+    model = LGBMClassifier(n_estimators=300, learning_rate=0.05, verbose=-1)
+    return model.fit(x[train], y[train]).predict_proba(x)[:, 1]
+
+
+def amlsim(draw):
+    folder = SHARED / "files/amlsim"
+    nodes = pd.read_csv(folder / "nodes.csv").drop(columns="fraudStep")
+    edges, y = pd.read_csv(folder / "transactions.csv"), nodes.isFraud.to_numpy()
+    known = np.random.default_rng(draw).random(len(y)) < 0.5
+    nodes["isFraud"] = nodes.isFraud.where(known)
+    graph = nw.read_graph(nodes=nodes, edges=folder / "transactions.csv", directed=True)
+    model = nw.NodeClassifier().fit(graph, "isFraud")
+    statistics = ["count", "sum", "mean", "std", "min", "max"]
+    sums = [
+        edges.groupby(end)[["value", "time"]].agg(statistics).reindex(nodes.nodeid)
+        for end in ("sourceNodeId", "targetNodeId")
+    ]
+    rival = boosted(np.column_stack([nodes.init_balance, *sums]), y, known)
+    found = model.predict_proba(graph)[:, 1], rival
+    return model, [metrics.average_precision_score(y[~known], p[~known]) for p in found]
+
+
+def bitcoin(draw):
+    edges = pd.read_parquet(SHARED / "links/bitcoin_otc.parquet")
+    y, rng = (edges.pop("rating") > 0).to_numpy(int), np.random.default_rng(draw)
+    known, fold = rng.random(len(y)) >= 0.2, rng.integers(10, size=len(y))
+    graph = nw.read_graph(edges=edges.assign(sign=np.where(known, y, np.nan)), directed=True)
+    model = nw.NodeClassifier().fit(graph, "edges.sign")
+    x, ends = np.zeros((len(y), 12)), (edges.source.to_numpy(), edges.target.to_numpy())
+    for hidden in [known & (fold == k) for k in range(10)] + [~known]:
+        shown, columns = known & ~hidden, []
+        for end, role in ((end, role) for end in ends for role in ends):
+            good, bad = (np.bincount(role[shown & (y == s)], minlength=10**4)[end] for s in (1, 0))
+            columns += [good, bad, (good + 0.9) / (good + bad + 1)]
+        x[hidden] = np.column_stack(columns)[hidden]
+    found = model.predict_proba(graph)[:, 1], boosted(x, y, known)
+    return model, [100 * metrics.roc_auc_score(y[~known], p[~known]) for p in found]
+
+
+def typed_nodes(name, target, words, groups):
+    """The rival is logistic regression here, since labels are few."""
+    folder, (own, label) = SHARED / "tables" / name, target.split(".")
+    graph, rows = nw.read_graph(tables=folder), pd.read_parquet(folder / f"{own}.parquet")
+    model = nw.NodeClassifier().fit(graph, target)
+    x = normalize(csr_array(MultiLabelBinarizer(sparse_output=True).fit_transform(words(rows))))
+    parts = [x]
+    for file, key, shared in groups:
+        pairs = pd.read_parquet(folder / f"{file}.parquet").dropna(subset=shared)
+        ends = pd.Index(rows[key]).get_indexer(pairs[key]), pd.factorize(pairs[shared])[0]
+        members = csr_array((np.ones(len(pairs)), ends), (len(rows), ends[1].max() + 1))
+        parts.append(normalize(normalize(members) @ (normalize(members.T, "l1") @ x)))
+    x, y = hstack(parts, format="csr"), rows[label].to_numpy()
+    train, test = (rows.split == "train").to_numpy(), (rows.split == "test").to_numpy()
+    rival = LogisticRegression(C=10, max_iter=300).fit(x[train], y[train]).predict(x)
+    found = model.predict(graph), rival
+    return model, [100 * metrics.f1_score(y[test], p[test], average="macro") for p in found]
+
+
+def acm(_):
+    groups = [("paper_author", "paper", "author"), ("paper_subject", "paper", "subject")]
+    return typed_nodes("acm", "papers.area", lambda rows: rows.words, groups)
+
+
+def imdb(_):
+    def words(rows):
+        return rows.plot_keywords.fillna("").str.replace("|", " ").str.split()
+
+    groups = [("cast", "movie", "actor"), ("movies", "movie", "director")]
+    return typed_nodes("imdb", "movies.genre", words, groups)
+
+
+def colour_counts(nodes, edges, ids):
+    colors = dict(zip(nodes.id, map(str, nodes.iloc[:, 2:].to_numpy().tolist()), strict=True))
+    around, counts = {node: [] for node in colors}, {graph: Counter() for graph in ids}
+    for source, target in zip(edges.source, edges.target, strict=True):
+        around[source].append(target)
+        around[target].append(source)
+    for depth in range(4):
+        for node, graph in zip(nodes.id, nodes.graph, strict=True):
+            counts[graph][f"{depth} {colors[node]}"] += 1
+        names = {}
+        new = {n: (colors[n], *sorted(colors[m] for m in around[n])) for n in colors}
+        colors = {node: names.setdefault(color, len(names)) for node, color in new.items()}
+    return DictVectorizer().fit_transform(counts.values())
+
+
+def whole_graphs(name, label):
+    def run(fold):
+        folder = SHARED / "tables" / name
+        tables = {t: pd.read_parquet(folder / f"{t}.parquet") for t in ("graphs", "nodes", "edges")}
+        y = tables["graphs"][label].to_numpy()
+        split = pd.read_parquet(folder / "splits/folds.parquet").set_index("graph")[f"split{fold}"]
+        known = (split[tables["graphs"].graph] != "test").to_numpy()
+        tables["graphs"][label] = np.where(known, y, np.nan)
+        graph = nw.read_graph(tables=tables)
+        x = colour_counts(tables["nodes"], tables["edges"], tables["graphs"].graph)
+        if y.dtype.kind == "f":
+            model = nw.NodeRegressor().fit(graph, f"graphs.{label}")
+            found = model.predict(graph), boosted(x, y, known)
+            return model, [metrics.root_mean_squared_error(y[~known], p[~known]) for p in found]
+        model = nw.NodeClassifier().fit(graph, f"graphs.{label}")
+        found = model.predict(graph), np.unique(y)[(boosted(x, y, known) > 0.5) * 1]
+        return model, [100 * np.mean(y[~known] == p[~known]) for p in found]
+
+    return run
+
+
+TASKS = {
+    "amlsim": (amlsim, "average precision", 3),
+    "ACM": (acm, "macro-F1", 1),
+    "IMDB": (imdb, "macro-F1", 1),
+    "Bitcoin OTC": (bitcoin, "AUC", 3),
+    "PROTEINS": (whole_graphs("proteins", "label"), "accuracy", 10),
+    "NCI1": (whole_graphs("nci1", "label"), "accuracy", 10),
+    "ESOL": (whole_graphs("esol", "log_solubility"), "RMSE", 5),
+}
+
+
+def main(bench):
+    print(table(["Task", "Measure", "Runs", "auto", "Rival", "Seconds a run, both"], []))
+    for name in filter(bench.wants, TASKS):
+        run, measure, count = TASKS[name]
+        start, scores = time.process_time(), []
+        for fold in bench.args.folds or range(count):
+            model, found = run(fold)
+            scores.append(found)
+            if bench.args.candidates:
+                for tried in model.metrics_["candidates"]:
+                    print(f"{tried['name']}: {tried['score']:.4f}, weight {tried['weight']:.2f}")
+                print("Held out:", model.metrics_["expected"]["held_out"])
+        seconds = (time.process_time() - start) / len(scores)
+        row(name, measure, len(scores), *(f"{s:.4g}" for s in np.mean(scores, 0)), f"{seconds:.0f}")
