@@ -253,9 +253,12 @@ def test_pyg_data(arcs):
 def test_reading_imports_only_what_the_format_needs(npz, file):
     script = """
 import sys, nodewise
-heavy = {"torch", "sklearn", "networkx", "python_calamine"}
+heavy = {"torch", "sklearn", "networkx", "python_calamine", "sqlite3", "numba.np.arraymath"}
 nodewise.read_graph(sys.argv[1]); print(sorted(heavy & set(sys.modules)))
 nodewise.read_graph(sys.argv[2]); print(sorted(heavy & set(sys.modules)))
 """
-    command = [sys.executable, "-c", script, npz(), file("1,2\n")]
+    paths = [npz(), file("1,2\n")]
+    for path in paths:
+        read_graph(path)  # so that the kernels are cached, and need no compiler
+    command = [sys.executable, "-c", script, *paths]
     assert subprocess.check_output(command, text=True).split() == ["[]", "[]"]

@@ -5,6 +5,6 @@ import gc
 
 
 def start_quickly() -> None:
-    """Imports make a million objects that stay, and searching them for garbage takes 0.3 s."""
-    gc.set_threshold(200_000, 20, 100)
+    """Imports make half a million objects that stay. Searching them for garbage takes 0.3 s."""
+    gc.set_threshold(1_000_000, 20, 100)
     atexit.register(gc.freeze)

@@ -18,6 +18,7 @@ from typing import Any
 
 import numba
 from numba.core import caching, serialize
+from numba.core.runtime import rtsys
 
 from nodewise import __version__
 
@@ -92,8 +93,11 @@ class KernelCache(caching.FunctionCache):
         self._cache_file = _Files(self.cache_path, self._impl.filename_base, source)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba's own method first imports the whole compiler, which takes 0.3 s. Code that is
+        already compiled needs only the runtime, unless it hashes strings, and no kernel does."""
         with suppress(Exception):
-            return super().load_overload(sig, target_context)
+            rtsys.initialize(target_context)
+            return self._load_overload(sig, target_context)
         return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
