@@ -13,7 +13,6 @@ from nodewise.graph.build import oriented
 from nodewise.graph.focus import focused
 from nodewise.graph.graph import Graph
 from nodewise.graph.naming import find_table
-from nodewise.io.database.read import read_tables
 from nodewise.io.files import GRAPH_FORMATS, File, open_file
 from nodewise.io.formats import arrays
 from nodewise.io.formats.graph_files import read_network
@@ -71,6 +70,8 @@ def read_with(
     """:func:`read_graph`, keeping long arrays where ``spill`` says."""
     settings = _settings(options)
     if tables is not None:
+        from nodewise.io.database.read import read_tables
+
         if not (graph is nodes is edges is None):
             raise InputError("Give --tables alone, without --graph, --nodes or --edges.")
         graph = tables if _is_store(tables) else read_tables(tables, settings, spill)
