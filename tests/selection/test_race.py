@@ -49,7 +49,7 @@ def holdout_of(graph):
 )
 def test_the_best_finishes_first_and_the_useless_not_at_all(budget, outcomes, monkeypatch):
     monkeypatch.setattr(race, "work", lambda member, problem: 1.0)  # so a finalist takes 6
-    monkeypatch.setitem(race.EFFORTS, "normal", race.Effort(budget, 0, 1, 1))
+    monkeypatch.setitem(race.EFFORTS, "normal", race.Effort(budget, 0, 1, 0.015, 1))
     holdout = holdout_of(read(*communities(1500, known=0.9)[:2]))
     offered = [Candidate(Oracle(str(skill), skill)) for skill in (0.0, 1.3, 1.6)]
     choice = race.Race(holdout, FitOptions(), silent).run(offered)

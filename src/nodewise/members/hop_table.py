@@ -23,12 +23,16 @@ def hop_table(
     if len(rows) > _FEW * inputs.count:
         made, picked = np.arange(inputs.count), rows
     parts, key = [own[rows]], made.tobytes()
+    whole = len(made) == inputs.count  # kept apart, so that a few rows do not displace it
     if neighbors:
         case: Any = key, columns.tobytes()
-        parts.append(latest(inputs, "around", case, lambda: _around(inputs, own, made))[picked])
+        around = latest(inputs, ("around", whole), case, lambda: _around(inputs, own, made))
+        parts.append(around[picked])
     if labels:
         case = key, inputs.evidence
-        parts.insert(0, latest(inputs, "labels", case, lambda: label_columns(inputs, made))[picked])
+        parts.insert(
+            0, latest(inputs, ("labels", whole), case, lambda: label_columns(inputs, made))[picked]
+        )
     if labels and inputs.has_label_paths:
         parts.append(path_label_columns(inputs, rows))
     return np.hstack(parts)

@@ -29,5 +29,5 @@ def candidate_needs(encoder: Encoder, labels: Labels, outputs: int, directed: bo
         kept=kept,
         passing=passing,
         blending=50 * int(held) * classes,  # several finalists' scores, in float64
-        networks=bool(train >= FOR_NETWORKS),
+        networks=bool(np.count_nonzero(labels.train | labels.val) >= FOR_NETWORKS),
     )

@@ -19,7 +19,8 @@ from nodewise.selection.named import has_short_bags
 from nodewise.selection.profile import Profile
 from nodewise.training.supervised import Problem
 
-FOR_TREES, FOR_NETWORKS = 30, 100  # training labels, below which these only follow noise
+FOR_TREES = 30  # training labels, below which trees only follow noise
+FOR_NETWORKS = 125  # labels, held-out ones included, below which a network adds nothing
 _MANY = 200  # training labels, from which they are worth reading as inputs
 _SCARCE = 500  # and below which consistency training pays
 _SOME_PER_CLASS = 100
@@ -45,8 +46,9 @@ def portfolio(problem: Problem, hand_picked: bool) -> list[Candidate]:
     if any(role == "patterns" for _, role, _ in problem.inputs.features.groups):
         found.append(Candidate(Patterns("patterns", unit=False), always=True))
         found.append(Candidate(Patterns("patterns, any size", unit=True), always=True))
+    judged = seen.labels + len(problem.val) >= FOR_NETWORKS
     trees = _trees(problem, seen) if seen.labels >= FOR_TREES else []
-    networks = _networks(problem, seen) if seen.labels >= FOR_NETWORKS else []
+    networks = _networks(problem, seen) if judged else []
     return found + (networks + trees if problem.inputs.mostly_words else trees + networks)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nodewise.members import boosting
-from nodewise.members.blend import Blend
+from nodewise.members.blend import Blend, held_out_loss
 from nodewise.members.member import Member
 from nodewise.members.network import NetworkMember
 from nodewise.members.trees import Trees
@@ -26,16 +26,17 @@ class Effort:
     budget: float  # units of work
     large: float  # or, if that is more, so many times the work of a plain GraphSAGE
     stretch: float  # how long networks train, against their recipes
+    gain: float  # the share by which a member must lower the blend's loss to be trained again
     runs: int  # how many times, from other seeds, a useful network is trained
 
 
 EFFORTS = {
-    "fast": Effort(budget=6, large=0.5, stretch=0.6, runs=1),
-    "normal": Effort(budget=75, large=2, stretch=1, runs=2),
-    "thorough": Effort(budget=800, large=50, stretch=2, runs=4),
+    "fast": Effort(budget=6, large=0.5, stretch=0.6, gain=0.03, runs=1),
+    "normal": Effort(budget=75, large=2, stretch=1, gain=0.015, runs=2),
+    "thorough": Effort(budget=800, large=50, stretch=2, gain=0.002, runs=4),
 }
-_USEFUL = 0.06  # of a blend's weight
-ENOUGH = 3000  # held-out labels, beyond which more folds tell nothing new
+_LEADER = 0.12  # of a blend's weight, from which a network is worth another run
+ENOUGH = 2000  # held-out labels, beyond which more folds tell nothing new
 _VOTERS = 2  # folds that choose how long to train
 _TO_STOP = 15  # held-out labels in a fold, below which they choose no epoch
 _TO_ELIMINATE = 100  # and below which they eliminate nobody
@@ -110,12 +111,15 @@ class Race:
         if len(self.first.val) < _TO_ELIMINATE or self.fits == 1:
             return trials
         shares = _shares(trials, self.folds[:1])
-        ranked = [trials[at] for at in np.argsort(-shares, kind="stable")]
-        label_free = next(trial for trial in ranked if not trial.member.uses_labels)
-        for trial, share in zip(trials, shares, strict=True):
-            if share < _USEFUL and not trial.always and trial is not label_free:
-                trial.outcome = "eliminated"
-        return [trial for trial in ranked if trial.outcome != "eliminated"]
+        kept = [trials[at] for at in np.argsort(-shares, kind="stable")]
+        loss = _blend_loss(kept, self.first)
+        for trial in reversed(kept):
+            rest = [other for other in kept if other is not trial]
+            if trial.always or all(other.member.uses_labels for other in rest):
+                continue
+            if (without := _blend_loss(rest, self.first)) < loss * (1 + self.effort.gain):
+                trial.outcome, kept, loss = "eliminated", rest, without
+        return kept
 
     def _finish(self, trial: Trial) -> None:
         """The first folds choose how long to train. The rest are told, so that most held-out
@@ -134,7 +138,7 @@ class Race:
     def _repeats(self, finalists: list[Trial]) -> list[Trial]:
         """What is left goes on training the most useful networks again: their mean is steadier."""
         shares, repeats = _shares(finalists, self.folds), []
-        leaders = [finalists[at] for at in np.argsort(-shares)[:3] if shares[at] > 2 * _USEFUL]
+        leaders = [finalists[at] for at in np.argsort(-shares)[:3] if shares[at] > _LEADER]
         # With folds, a run costs several fits, and the first has been paid for in that way.
         runs = self.effort.runs if self.fits == 1 else self.effort.runs // 2
         for run in range(1, runs):
@@ -171,3 +175,11 @@ def _shares(trials: list[Trial], folds: list[Problem]) -> np.ndarray:
     trust = np.array([trial.trust for trial in trials])
     weights = np.array(Blend.fit(folds[0].task, scores, values, trust, counts).weights)
     return weights / weights.sum()
+
+
+def _blend_loss(trials: list[Trial], fold: Problem) -> float:
+    """Of their first scores, which are for this fold."""
+    scores, values = np.stack([trial.scores[0] for trial in trials]), fold.values[fold.val]
+    trust, counts = np.array([trial.trust for trial in trials]), fold.weights_of(fold.val)
+    blend = Blend.fit(fold.task, scores, values, trust, counts)
+    return held_out_loss(fold.task, blend(list(scores)), values, counts)
