@@ -7,7 +7,18 @@ import nodewise
 
 # A package may import those after it, and none before it.
 ORDER = [
-    *("__main__", "cli", "walkthrough", "estimators", "report", "explain", "selection", "pipeline"),
+    *(
+        "__main__",
+        "cli",
+        "serve",
+        "walkthrough",
+        "estimators",
+        "binding",
+        "report",
+        "explain",
+        "selection",
+        "pipeline",
+    ),
     *("members", "training", "models", "tasks", "features", "io", "store", "acceleration"),
     *("nn", "graph", "tables", "files", "ops"),
     *("options", "errors", "lazy"),

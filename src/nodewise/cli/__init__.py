@@ -20,6 +20,7 @@ COMMANDS = (
     "predict",
     "embed",
     "explain",
+    "serve",
     "prepare",
     "walkthrough",
 )

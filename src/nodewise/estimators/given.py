@@ -31,9 +31,9 @@ def names_columns(graph: Graph, target: Any) -> bool:
     names = [str(name) for name in target]
     if len(set(names)) == len(names) and all(lookup(graph.table, name) for name in names):
         return True
-    # A few strings are names, one of them mistyped.
+    # A few different strings are names too: mistyped, or of another table's columns.
     strings = isinstance(target, list | tuple) and all(isinstance(name, str) for name in target)
-    return strings and len(names) <= len(graph.table) and len(names) not in _lengths(graph)
+    return strings and len(set(names)) == len(names) not in _lengths(graph)
 
 
 def with_labels(graph: Graph, y: Any, weights: np.ndarray | None) -> tuple[Graph, str, list[str]]:

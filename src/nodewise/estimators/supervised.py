@@ -30,6 +30,7 @@ from nodewise.training.inputs import Inputs
 from nodewise.training.progress import progress_bar
 
 if TYPE_CHECKING:
+    from nodewise.estimators.bound import BoundModel
     from nodewise.explain.attention import Attention
     from nodewise.explain.explainer import Explainer
     from nodewise.selection.fit import Fitted
@@ -68,18 +69,20 @@ class NodePredictor(FitOptions, Estimator):
                 f"{type(self).__name__} cannot take task={self.task!r}; use the other estimator."
             )
         options = replace(options, task=self.task or wanted)
-        graph, target = aimed(self._training_graph(graph), target)
+        graph = self._training_graph(graph)
+        by_name = names_columns(graph, target)
+        graph, names = aimed(graph, target if by_name else None)
         weights = read_weights(graph, sample_weight, options.label_weight)
         if options.label_weight:
             options = replace(options, ignore=[*several(options.ignore), options.label_weight])
         self._given = None
-        if not names_columns(graph, target):
-            graph, target, remarks = with_labels(graph, target, weights)
-            self._given = graph
+        if not by_name:
+            graph, name, remarks = with_labels(graph, target, weights)
+            self._given, names = graph, [name]
             for line in remarks:
                 self._remark(line)
         with progress_bar(self.verbose) as progress:
-            self.fitted_: Fitted = fit(graph, target, options, self._remark, progress, weights)
+            self.fitted_: Fitted = fit(graph, names, options, self._remark, progress, weights)
         self.predictor_, self.metrics_ = self.fitted_.predictor, self.fitted_.metrics
         return self
 
@@ -103,6 +106,16 @@ class NodePredictor(FitOptions, Estimator):
         """:meth:`predict_table` in pieces of bounded size."""
         graph, predictor = self._read_with_labels(graph, use_labels), self._predictor()
         return predicted(predictor, graph, only, use_labels, self.device, self.memory)
+
+    def bind(self, graph: Any, *, use_labels: bool = True) -> "BoundModel":
+        """Work through the graph once, so that later answers cost only their neighbourhood."""
+        from nodewise.binding.whole import Settings
+        from nodewise.estimators.bound import BoundModel
+
+        graph, exact = self._read_with_labels(graph, use_labels), self.metrics_["model"] != "auto"
+        return BoundModel(
+            self._predictor(), graph, Settings(exact, use_labels, self.device, self.memory)
+        )
 
     def score(self, graph: Any, *, only: Sequence[Any] | None = None) -> float:
         """The metric of ``metrics_["expected"]``, without weights.

@@ -49,8 +49,8 @@ def _own(inputs: Inputs, columns: np.ndarray) -> np.ndarray:
 def _around(inputs: Inputs, own: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Degrees; the columns' means over one and two hops; and, if unweighted, their extremes."""
     parts = []
-    for side in inputs.topology.sides:
-        base, links = np.column_stack([own, np.log1p(side.row_sums)]), side.take(rows)
+    for side, degrees in zip(inputs.topology.sides, inputs.topology.degrees, strict=True):
+        base, links = np.column_stack([own, np.log1p(degrees)]), side.take(rows)
         parts += [base[rows, -1:], _mean(links) @ base, _two_means(links, side, base)]
         # Extremes cannot heed weights. Zeros keep the columns' places the same either way.
         values = torch.from_numpy(base.astype(np.float32) * (side.weights is None))

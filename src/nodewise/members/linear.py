@@ -91,7 +91,7 @@ class Linear(Member):
     def embedding(self, inputs: Inputs, task: Task, rows: np.ndarray | None = None) -> Tensor:
         """Its inputs for ``rows``, by default for every node. Do not change them in place."""
         center, factor = torch.tensor(self.standard)
-        if rows is not None and len(rows) == 1:
+        if rows is not None and len(rows) == 1 and not inputs.states.in_use:
             return (self._inputs(inputs, task, int(rows[0])) - center) * factor
         everyone = inputs.once(
             (self.kind, self.parts, self.degree, id(self.projection.basis)),
@@ -106,7 +106,8 @@ class Linear(Member):
             if len(powers) == 1:
                 part = own[picked]
             elif node is None:
-                part = Smoother.of(inputs)(own, powers, mean or not self._at_length_1(task))
+                mean, key = mean or not self._at_length_1(task), (id(self.projection.basis), powers)
+                part = Smoother.of(inputs)(own, powers, mean, inputs.states, (*key, mean))
             else:
                 part = Smoother.of(inputs).at(
                     node, own, powers, mean or not self._at_length_1(task)

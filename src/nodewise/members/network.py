@@ -11,7 +11,7 @@ import torch
 from nodewise.members.member import Member
 from nodewise.models import NETWORKS
 from nodewise.models.common import Common
-from nodewise.models.inputs import Context
+from nodewise.models.inputs import Context, dense
 from nodewise.models.network import Network
 from nodewise.models.recipe import Recipe, for_labels, in_steps
 from nodewise.ops.noise import derive
@@ -23,6 +23,7 @@ from nodewise.training.inputs import Inputs
 from nodewise.training.layerwise import layer_by_layer
 from nodewise.training.loop import Trainer
 from nodewise.training.progress import Progress, silent
+from nodewise.training.states import RIM
 from nodewise.training.supervised import Problem, Supervised
 from nodewise.training.team import current_group
 
@@ -141,6 +142,9 @@ class NetworkMember(Member):
         network = self.network.to(inputs.device)
         if inputs.sampled:
             return layer_by_layer(network, inputs, rows, self.unit, hidden)
+        if inputs.states.in_use and self.reach > RIM:
+            scores = self._hop_by_hop(inputs)
+            return scores if rows is None else scores[rows]
         batch = exact_batch(
             inputs, rows, network.embedding_reach if hidden else self.reach, self.unit
         )
@@ -148,6 +152,16 @@ class NetworkMember(Member):
         if hidden:
             return network.embed(batch.x, batch.graph, evidence=evidence).cpu().numpy()
         return network.run(batch.x, batch.graph, Context(), evidence).cpu().numpy()
+
+    def _hop_by_hop(self, inputs: Inputs) -> np.ndarray:
+        network, batch = self.network, exact_batch(inputs, None, self.reach, self.unit)
+        h = network.start(batch.x, Context(), batch.evidence(network, inputs, inputs.evidence))
+        context = Context(origin=dense(h) if network.needs_origin else None)
+        for hop in range(self.reach):
+            h = network.step(hop, h, inputs.topology, context)
+            if hop < self.reach - RIM:
+                h = inputs.states.pinned((network, hop + 1), h)
+        return network.finish(dense(h), context).cpu().numpy()
 
     def state(self) -> dict[str, Any]:
         weights = {name: t.cpu().numpy() for name, t in self.network.state_dict().items()}

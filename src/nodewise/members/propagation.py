@@ -1,6 +1,6 @@
 """Label propagation: the known labels, spread over the links. It reads no features."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -84,23 +84,23 @@ class Propagation(Member):
         def spread() -> np.ndarray:
             table = inputs.evidence.table(inputs.count)
             if self.by_density:
-                crowd = self._spread(inputs, np.ascontiguousarray(table[:, -1:]))
+                crowd = self._spread(inputs, np.ascontiguousarray(table[:, -1:]), (key, "crowd"))
                 table /= np.float32(10) * crowd + np.float32(0.1)
-            totals = self._spread(inputs, table)
+            totals = self._spread(inputs, table, key)
             unreached = (_PRIOR_MASS * task.mean_label).astype(np.float32)
             return (totals[:, :-1] + unreached) / (totals[:, -1:] + _PRIOR_MASS)
 
         key = self.kind, self.decay, self.hops, self.by_density
         return latest(inputs, key, inputs.evidence, spread)
 
-    def _spread(self, inputs: Inputs, values: np.ndarray) -> np.ndarray:
+    def _spread(self, inputs: Inputs, values: np.ndarray, key: Hashable) -> np.ndarray:
         sides, start = inputs.topology.rule("symmetric", "none"), torch.from_numpy(values)
         arrived = torch.zeros_like(start)
-        for _ in range(self.hops):
+        for left in reversed(range(self.hops)):
             sent = arrived.add_(start).mul_(self.decay / len(sides))
             first, *rest = (neighbor_sum(side, sent) for side in sides)
-            arrived = sum(rest, first)
-        return arrived.numpy()
+            arrived = inputs.states.pinned(key, sum(rest, first), left)
+        return inputs.states.pinned((key, "last"), arrived).numpy()
 
     def _self_trained(self, inputs: Inputs, first: np.ndarray) -> np.ndarray:
         chances, evidence = first, inputs.evidence

@@ -1,6 +1,6 @@
 """Weighted sums of the powers of the graph's matrix, with the links taken both ways."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import torch
@@ -10,6 +10,9 @@ from nodewise.graph.topology import Topology
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import neighbor_sum
 from nodewise.training.inputs import Inputs
+from nodewise.training.states import States
+
+_PLAIN = States()
 
 
 def restarting(decay: float, hops: int) -> list[float]:
@@ -24,7 +27,8 @@ class Smoother:
         if topology.directed:
             first, second = (side.to_scipy() for side in topology.sides)
             sides = (Adjacency.from_scipy(first + second),)
-            topology = Topology(sides, topology.loops, topology.loop_weight)
+            whole = topology.whole_degrees and (np.add(*topology.whole_degrees),)
+            topology = Topology(sides, topology.loops, topology.loop_weight, whole)
         (self.matrix,) = topology.rule("symmetric", "added")
         degrees = topology.rule("sum", "added")[0].row_sums / topology.loop_weight
         self.roots = torch.from_numpy(np.sqrt(degrees).astype(np.float32))[:, None]
@@ -33,12 +37,20 @@ class Smoother:
     def of(cls, inputs: Inputs) -> "Smoother":
         return inputs.once("smoother", lambda: cls(inputs.topology))
 
-    def __call__(self, values: Tensor, powers: Sequence[float], mean: bool = False) -> Tensor:
+    def __call__(
+        self,
+        values: Tensor,
+        powers: Sequence[float],
+        mean: bool = False,
+        states: States = _PLAIN,
+        key: Hashable = None,
+    ) -> Tensor:
         """``Σ powers[k] Sᵏ values``; with ``mean``, of the neighbours' mean in place of S."""
         start = values * self.roots if mean else values
         total = start * powers[-1]
-        for weight in reversed(powers[:-1]):
-            total = neighbor_sum(self.matrix, total).add_(start, alpha=weight)
+        for left in reversed(range(len(powers) - 1)):
+            total = neighbor_sum(self.matrix, total).add_(start, alpha=powers[left])
+            total = states.pinned(key, total, left, sum(powers[left:]))
         return total.div_(self.roots) if mean else total
 
     def at(self, node: int, values: Tensor, powers: Sequence[float], mean: bool = False) -> Tensor:

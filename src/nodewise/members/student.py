@@ -64,7 +64,7 @@ class Student(Member):
 
     def scores(self, inputs: Inputs, task: Task, rows: np.ndarray | None = None) -> np.ndarray:
         own: Tensor = times(self._words(inputs), torch.tensor(self.weights))
-        smoothed = Smoother.of(inputs)(own, _POWERS, mean=True).numpy()
+        smoothed = Smoother.of(inputs)(own, _POWERS, True, inputs.states, self).numpy()
         return _TO_LOGITS * (self.bias + (smoothed if rows is None else smoothed[rows]))
 
     def _words(self, inputs: Inputs) -> Adjacency:

@@ -20,7 +20,7 @@ from nodewise.ops.modes import default_modes
 from nodewise.pipeline.damage import finite
 from nodewise.pipeline.planning import prediction_plan
 from nodewise.pipeline.preprocessor import Preprocessor, checked_device
-from nodewise.pipeline.reach import ALL, Rows, near_labels, within
+from nodewise.pipeline.reach import ALL, Rows, near_labels, reached
 from nodewise.tasks import Task, restore_task
 from nodewise.tasks.base import ClassNames
 from nodewise.tasks.decision import Decision
@@ -93,7 +93,7 @@ class Predictor:
         if self.preprocessor.encoder.structure:
             linked = [side.counts[rows] for side in inputs.topology.sides]
             return np.logical_or.reduce([inputs.features.present[rows], *linked])
-        found = within(inputs.topology, inputs.features.present, max(self.reach, 1), rows)
+        found = reached(inputs, "features", inputs.features.present, max(self.reach, 1), rows)
         return found | near_labels(inputs, rows) if self.uses_labels and not found.all() else found
 
     @default_modes()

@@ -6,6 +6,7 @@ import torch
 from nodewise.graph.topology import Topology
 from nodewise.ops.aggregate import neighbor_sum
 from nodewise.training.inputs import Inputs
+from nodewise.training.states import RIM
 
 Rows = np.ndarray | slice
 ALL = slice(None)
@@ -23,9 +24,18 @@ def within(topology: Topology, marked: np.ndarray, hops: int, rows: Rows = ALL) 
     return marked[rows]
 
 
+def reached(
+    inputs: Inputs, name: str, marked: np.ndarray, hops: int, rows: Rows = ALL
+) -> np.ndarray:
+    """:func:`within`, also where the inputs are a part and the marked node lies beyond it."""
+    if inputs.states.in_use and hops > RIM:
+        marked, hops = inputs.states.either(name, within(inputs.topology, marked, hops - RIM)), RIM
+    return within(inputs.topology, marked, hops, rows)
+
+
 def near_labels(inputs: Inputs, rows: Rows = ALL) -> np.ndarray:
     known = _known(inputs)
-    near = within(inputs.topology, known, LABEL_REACH, rows)
+    near = reached(inputs, "labels", known, LABEL_REACH, rows)
     for walk in inputs.related.label_walks if inputs.related else ():
         if not near.all():
             near = near | (walk.total(known[walk.ends].astype(np.float64))[rows] > 0)

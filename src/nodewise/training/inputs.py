@@ -18,6 +18,7 @@ from nodewise.training.checkpoints import checksum
 from nodewise.training.gathered import rows_as_layer_input
 from nodewise.training.known import KnownLabels
 from nodewise.training.memory import Budget
+from nodewise.training.states import States
 
 T = TypeVar("T")
 WORD_ROLES = ("bag", "text", "patterns")
@@ -30,6 +31,7 @@ class Inputs:
     Attributes:
         sampled: the graph is too large to work on whole. Networks then train on samples and
             predict layer by layer, within ``budget``, and the features may be mapped from disk.
+        states: records a pass over the whole graph, or recalls it for a part.
         related: the edges' columns or the other tables, with their keys, if the model reads any.
     """
 
@@ -41,6 +43,7 @@ class Inputs:
     _of_graph: dict[Hashable, Any] = field(default_factory=dict, repr=False)
     sampled: bool = False
     budget: Budget = field(default_factory=Budget)
+    states: States = field(default_factory=States)
     related: Related | None = None
 
     @property

@@ -19,6 +19,7 @@ from nodewise.ops.linear import product
 from nodewise.training.footprint import ENTRY
 from nodewise.training.gathered import rows_as_layer_input
 from nodewise.training.inputs import Inputs
+from nodewise.training.states import RIM
 from nodewise.training.team import current_group
 
 
@@ -89,6 +90,8 @@ class _Pass:
             blocks = [rows[start:stop] for start, stop in pairwise(self._bounds(rows, stage > 0))]
             matrix = _stacked(self.group.spread(blocks, work), len(rows), self.piece)
             self.latest = _Layer(matrix, None if stage == last else self._places(rows), self.piece)
+            if 0 < stage <= last - RIM:
+                inputs.states.keep((self.network, stage), matrix)
             if stage == 0 and self.network.needs_origin:
                 self.origin = self.latest
         return matrix

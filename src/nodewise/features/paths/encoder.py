@@ -95,7 +95,7 @@ class PathEncoder(Encoder):
             matrix, present = matrix[places], present[places]
         if self.own.width:
             own = self.own.transform(table, rows)
-            matrix, present = self._joined([own.matrix, matrix]), present | own.present
+            matrix, present = self.joined([own.matrix, matrix]), present | own.present
         return Features(matrix, present, self.groups)
 
     def aggregated(self, walker: Walker) -> tuple[Any, np.ndarray]:
@@ -105,9 +105,9 @@ class PathEncoder(Encoder):
         for aggregate in self.aggregates:
             pieces.append(aggregate.encode(walker))
             present |= walker.walk(aggregate.path).count > 0
-        return self._joined(pieces), present
+        return self.joined(pieces), present
 
-    def _joined(self, pieces: list[Any]) -> Any:
+    def joined(self, pieces: list[Any]) -> Any:
         if self.sparse:
             return side_by_side([csr_array(piece) for piece in pieces])
         return np.hstack([piece.toarray() if issparse(piece) else piece for piece in pieces])
@@ -116,7 +116,7 @@ class PathEncoder(Encoder):
         if self.structure is None:
             return features
         pieces = [self.structure.encode(topology), features.matrix[:, self.own.width :]]
-        return replace(features, matrix=self._joined(pieces))
+        return replace(features, matrix=self.joined(pieces))
 
     def changes(self, table: Graph | Frame) -> list[Change]:
         assert isinstance(table, Graph)

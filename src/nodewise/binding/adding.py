@@ -1,0 +1,156 @@
+"""From one snapshot to the next, by new rows or labels."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nodewise.binding.additions import Additions
+from nodewise.binding.reading import Links, Rows, alike, read_links, read_rows
+from nodewise.binding.snapshot import Snapshot
+from nodewise.binding.tables import with_tables
+from nodewise.binding.whole import Whole
+from nodewise.errors import InputError
+from nodewise.features.frame import Frame, lookup
+from nodewise.features.paths.encoder import PathEncoder
+from nodewise.features.words import quote
+from nodewise.graph.database import EDGES, NODES
+from nodewise.graph.graph import Source
+from nodewise.tables.cells import Column
+from nodewise.tables.table import take
+
+
+class Grown(NamedTuple):
+    """``nodes`` are those of the new rows, or else the new links' ends."""
+
+    state: Snapshot
+    nodes: np.ndarray
+    remarks: list[str]
+
+
+def with_rows(state: Snapshot, nodes: Any, edges: Any, tables: Mapping[str, Any] | None) -> Grown:
+    graph, given = state.whole.graph, dict(tables or {})
+    names = graph.database.tables if graph.database else (NODES, EDGES)
+    for name, rows in ((NODES if NODES in names else graph.node_table, nodes), (EDGES, edges)):
+        if rows is not None and name in given:
+            raise InputError(f"tables: {name!r} is given twice. Give its rows in one place.")
+        if rows is not None and (name in names or len(rows)):
+            given[name] = rows
+    if unknown := [name for name in given if name not in names]:
+        raise InputError(f"tables: there is no table {quote(unknown)}, only {quote(names, 12)}.")
+    if graph.database:
+        return _with_tables(state, given)
+    return _with_nodes_and_edges(state, given.get(NODES), given.get(EDGES))
+
+
+def with_labels(state: Snapshot, given: Any) -> Snapshot:
+    target, rows = state.whole.predictor.target, read_rows(given, "labels", state.whole.graph)
+    if not rows.ids:
+        return state
+    columns = rows.columns
+    if len(columns) == len(target.columns) == 1:
+        columns = dict(zip(target.columns, columns.values(), strict=True))
+    if not lookup(columns, target.columns[0]):
+        raise InputError(f"labels has no column {target.columns[0]!r}. Give each id its label.")
+    labels = target.read(_frame(state.whole, columns, rows.ids, "labels"))
+    if (
+        target.task in ("binary", "multiclass")
+        and (unseen := labels.known & (labels.values < 0)).any()
+    ):
+        raise InputError(
+            f"labels: the model has no class {quote(labels.text[unseen])}, only "
+            f"{quote(target.classes, 12)}. Correct the label, or fit again."
+        )
+    later = Additions(labelled=state.rows_of(rows.ids, "labels"), labels=labels)
+    return replace(state, added=state.added + later)
+
+
+def _with_nodes_and_edges(state: Snapshot, nodes: Any, edges: Any) -> Grown:
+    graph, preprocessor = state.whole.graph, state.whole.predictor.preprocessor
+    rows, links = read_rows(nodes, "nodes", graph), read_links(edges, graph, preprocessor.weighted)
+    if taken := [name for name, at in zip(rows.ids, state.find(rows.ids), strict=True) if at >= 0]:
+        raise InputError(
+            f"nodes: the graph already has the id {quote(taken)}. Ask for that node by its id, or "
+            "give the new row another."
+        )
+    strangers, remarks = _strangers(state, rows, links), []
+    if strangers:
+        remarks.append(f"Endpoints with no row became nodes without features: {quote(strangers)}.")
+    ids = {name: state.count + at for at, name in enumerate([*rows.ids, *strangers])}
+    source, target = state.find(links.source, ids), state.find(links.target, ids)
+    later = Additions(ids, source=source, target=target, weights=links.weights)
+    if len(source) and graph.edges:
+        columns = alike(links.columns, len(source), graph.edges.table, "edges")
+        later = replace(later, edge_rows=(columns,))
+        if isinstance(preprocessor.encoder, PathEncoder):  # refuses a missing column, or a bad cell
+            frame = Frame(
+                links.columns, len(source), Source("edges", decimal=graph.edges.origin.decimal)
+            )
+            preprocessor.encoder.encoders[EDGES].transform(frame)
+    if rows.ids:
+        changes = state.whole.own_encoder.changes(_frame(state.whole, rows.columns, rows.ids))
+        remarks += [f"nodes: column {change.column!r} {change.what}." for change in changes]
+    if ids:
+        later = _with_columns(state.whole, later, rows)
+    asked = state.count + np.arange(len(rows.ids))
+    if not rows.ids:
+        asked = np.array(list(dict.fromkeys(np.column_stack([source, target]).flat)), np.int64)
+    return Grown(replace(state, added=state.added + later), asked, remarks)
+
+
+def _with_columns(whole: Whole, later: Additions, rows: Rows) -> Additions:
+    """The nodes after the ``rows`` are blank."""
+    graph, target, encoder, ids = (
+        whole.graph,
+        whole.predictor.target,
+        whole.own_encoder,
+        list(later.ids),
+    )
+    used = [*(name for block in encoder.blocks for name in block.columns), graph.source.display]
+    like = {name: graph.table[name] for one in used if (name := lookup(graph.table, one))}
+    columns = alike(rows.columns, len(ids), like, "nodes")
+    features = None if encoder.structure else encoder.transform(_frame(whole, columns, ids))
+    places = np.where(np.arange(len(ids)) < len(rows.ids), np.arange(len(ids)), -1)
+    about = filter(
+        None, (lookup(rows.columns, one) for one in (*target.columns, *target.split.columns))
+    )
+    labels = target.read(
+        _frame(whole, {name: take(rows.columns[name], places) for name in about}, ids)
+    )
+    labelled = np.array(list(later.ids.values()))
+    return replace(later, rows=(columns,), features=features, labelled=labelled, labels=labels)
+
+
+def _strangers(state: Snapshot, rows: Rows, links: Links) -> list[str]:
+    ends = sorted({*links.source, *links.target}.difference(rows.ids))
+    unknown = [name for name, row in zip(ends, state.find(ends), strict=True) if row < 0]
+    if unknown and not state.bare:
+        raise InputError(
+            f"edges: no node has the id {quote(unknown)}. Correct it, or give it a row in nodes."
+        )
+    return unknown
+
+
+def _with_tables(state: Snapshot, given: Mapping[str, Any]) -> Grown:
+    if not given:
+        return Grown(state, np.zeros(0, np.int64), [])
+    whole, encoder = state.whole, state.whole.predictor.preprocessor.encoder
+    encoders = (
+        encoder.encoders if isinstance(encoder, PathEncoder) else {whole.graph.node_table: encoder}
+    )
+    read = {
+        name: [c for block in one.blocks for c in block.columns] for name, one in encoders.items()
+    }
+    graph, remarks = with_tables(state.grown or whole.graph, given, read)
+    nodes = np.arange(state.count, graph.num_nodes)
+    ids = graph.text_ids(nodes).tolist()
+    columns = {name: take(column, nodes) for name, column in graph.table.items()}
+    labels = whole.predictor.target.read(_frame(whole, columns, ids, graph.node_table))
+    later = Additions(dict(zip(ids, nodes.tolist(), strict=True)), labelled=nodes, labels=labels)
+    return Grown(replace(state, added=state.added + later, grown=graph), nodes, remarks)
+
+
+def _frame(whole: Whole, columns: Mapping[str, Column], ids: list[str], name: str = NODES) -> Frame:
+    source = Source(name, decimal=whole.graph.source.decimal)
+    return Frame(columns, len(ids), source, ids=np.array(ids, object).__getitem__)

@@ -1,0 +1,93 @@
+"""New rows for a graph of several tables. Its keys are linked again, at the cost of the whole."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+from nodewise.binding.additions import stacked
+from nodewise.binding.reading import alike, table_of
+from nodewise.errors import InputError
+from nodewise.features.frame import lookup
+from nodewise.features.words import quote
+from nodewise.graph.database import Database
+from nodewise.graph.focus import graph_of_table
+from nodewise.graph.graph import Graph
+from nodewise.io.database.linking import linked
+from nodewise.io.database.manifest import TableKeys
+from nodewise.tables.cells import Column
+from nodewise.tables.ids import as_text
+from nodewise.tables.table import Table, take
+
+
+def with_tables(
+    graph: Graph, given: Mapping[str, Any], read: Mapping[str, Collection[str]]
+) -> tuple[Graph, list[str]]:
+    """The graph with new rows after each table's own, and remarks.
+
+    ``read`` has the columns that the model reads, by table. New rows must have those, and keys.
+    """
+    database = graph.database
+    assert database is not None
+    schema = {name: _keys(database, name) for name in database.tables}
+    tables = {}
+    for name, keys in schema.items():
+        columns = _columns(graph, name, keys)
+        if new := table_of(given.get(name), name, graph):
+            cells = dict(zip(new.titles, new.columns, strict=True))
+            needed = filter(None, [keys.pkey, keys.time_col, *keys.fkeys, *read.get(name, ())])
+            if absent := [column for column in needed if not lookup(cells, column)]:
+                raise InputError(
+                    f"{name} has no column {quote(absent)}. Give it, or null for a blank."
+                )
+            cells, decimal = (
+                alike(cells, new.num_rows, columns, name),
+                database.tables[name].source.decimal,
+            )
+            columns = {title: stacked([columns[title], cells[title]], decimal) for title in columns}
+        tables[name] = Table(name, list(columns), list(columns.values()))
+    larger, _ = linked(tables, schema, None)
+    # What the reader settled about each table stands, whatever the new rows suggest.
+    settled = {
+        name: replace(table, source=database.tables[name].source, ends=database.tables[name].ends)
+        for name, table in larger.tables.items()
+    }
+    larger = Database(settled, larger.keys)
+    remarks = [line for name in schema if (line := _dangling(database, larger, name))]
+    return graph_of_table(larger, graph.node_table, graph.source, graph.directed), remarks
+
+
+def _keys(database: Database, name: str) -> TableKeys:
+    table = database.tables[name]
+    fkeys = {key.column: key.parent for key in database.keys if key.table == name}
+    pkey = None if table.ids is None else table.source.id_column or "id"
+    return TableKeys(pkey, table.time, fkeys)
+
+
+def _columns(graph: Graph, name: str, keys: TableKeys) -> dict[str, Column]:
+    """The table as it was listed: with ids in its keys, and without its padding."""
+    database = graph.database
+    assert database is not None
+    table = database.tables[name]
+    count = table.length - table.padding
+    own = graph.table if name == graph.node_table else table.columns
+    columns = {title: column[:count] for title, column in own.items()}
+    for key, parents in database.keys.items():
+        if key.table == name:
+            columns[key.column] = take(database.tables[key.parent].ids, parents[:count])
+    if keys.pkey and table.ids is not None:
+        columns[keys.pkey] = table.ids[:count]
+    return columns
+
+
+def _dangling(before: Database, after: Database, name: str) -> str | None:
+    """An id that a table lacks is a slip, unless it has no columns or lacks others too."""
+    old, new = before.tables[name], after.tables[name]
+    if not new.padding or old.ids is None or new.ids is None:
+        return None
+    known = as_text(old.ids[old.length - old.padding :]).to_pylist()
+    strangers = sorted(set(as_text(new.ids[new.length - new.padding :]).to_pylist()) - set(known))
+    if strangers and old.columns and not old.padding:
+        raise InputError(
+            f"{name} has no row with the id {quote(strangers)}. Correct the key, or give the row."
+        )
+    return f"Keys name ids that {name} lacks: {quote(strangers)}." if strangers else None

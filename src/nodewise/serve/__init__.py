@@ -1,0 +1,1 @@
+"""A bound model over HTTP. It needs the extra ``serve``."""
