@@ -1,3 +1,8 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 
@@ -24,3 +29,19 @@ def arcs():
         return dict(zip(pairs, entries.data.tolist(), strict=True))
 
     return listed
+
+
+@pytest.fixture(scope="session")
+def read_capped():
+    """Each file's number of nodes, or its refusal, from a process that has little to spend."""
+    if sys.platform != "linux":
+        pytest.skip("only Linux enforces a cap on memory")
+
+    def read(paths):
+        command = [sys.executable, Path(__file__).with_name("capped.py"), *paths]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+        results = list(map(json.loads, done.stdout.splitlines()))
+        assert done.returncode == 0, f"at {paths[len(results) :][:1]}: {done.stderr[-2000:]}"
+        return results
+
+    return read

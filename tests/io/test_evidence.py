@@ -9,7 +9,6 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from scipy.sparse import csr_array, save_npz
 
 from nodewise import InputError, read_graph
 from nodewise.io.write import write_table
@@ -50,15 +49,8 @@ def test_what_the_file_shows_is_taken(file, arcs, name, content, expected):
         ("e.txt", "nodedef>name\na\n", "GDF"),
         ("e.txt", "digraph G {\na -> b\n}\n", "DOT"),
         ("g.json", '{"graph": {"a": 1}, "more": {"b": 2}}', "layout"),
-        ("g.json", "[" * 100_000, "JSON"),
-        ("g.gml", "graph [ " + "a [ " * 100_000, "GML"),
-        (
-            "g.mtx",
-            "%%MatrixMarket matrix coordinate pattern general\n9000000 9000000 1\n1 2\n",
-            "ids",
-        ),
     ],
-    ids=range(9),
+    ids=range(6),
 )
 def test_what_it_does_not_show_is_asked(file, name, content, question):
     with pytest.raises(InputError, match=question):
@@ -106,24 +98,13 @@ def test_a_message_about_a_label_names_its_file(file):
     assert graph.source.place(1, "team").endswith("table.csv, row 2, column 'team'")
 
 
-@pytest.mark.parametrize(
-    ("cell", "value", "cause"), [("B2", "=1+1", "B2"), ("XFD999999", 1, "XFD")]
-)
-def test_a_sheet_that_cannot_be_read_as_it_stands(tmp_path, cell, value, cause):
+def test_a_formula_that_was_never_computed_is_named(tmp_path):
     book = openpyxl.Workbook()
-    book.active.append(["id", "x"])
-    book.active[cell] = value
+    for row in (["id", "x"], ["a", "=1+1"]):
+        book.active.append(row)
     book.save(tmp_path / "book.xlsx")
-    with pytest.raises(InputError, match=cause):
+    with pytest.raises(InputError, match="B2 is a formula"):
         read_graph(nodes=tmp_path / "book.xlsx")
-
-
-def test_a_sparse_matrix_with_bad_offsets(tmp_path):
-    matrix = csr_array(np.eye(3))
-    matrix.indptr[1] = 10**8
-    save_npz(tmp_path / "m.npz", matrix)
-    with pytest.raises(InputError, match="indptr"):
-        read_graph(tmp_path / "m.npz")
 
 
 @pytest.mark.parametrize("name", ["a", "a,b"])

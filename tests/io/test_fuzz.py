@@ -7,10 +7,10 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pandas as pd
-import pytest
 import scipy.io
 
 from nodewise import InputError, prepare, read_graph
+from tests.io.ods import write_ods
 
 EDGES = pd.DataFrame(
     {"source": ["a", "b,é", "c"], "target": ["c", "a", "c"], "weight": [1.5, 2, 3]}
@@ -23,6 +23,7 @@ WRITERS = {
     "jsonl": lambda path: EDGES.to_json(path, orient="records", lines=True),
     "parquet": EDGES.to_parquet,
     "xlsx": EDGES.to_excel,
+    "ods": lambda path: write_ods(path, [list(EDGES), *EDGES.values.tolist()]),
     "graphml": lambda path: nx.write_graphml(NETWORK, path),
     "gexf": lambda path: nx.write_gexf(NETWORK, path),
     "gml": lambda path: nx.write_gml(NETWORK, path),
@@ -31,20 +32,27 @@ WRITERS = {
 }
 
 
-@pytest.mark.parametrize("suffix", WRITERS)
-def test_damaged_files(tmp_path, suffix):
-    WRITERS[suffix](path := tmp_path / f"whole.{suffix}")
-    assert read_graph(path).num_edges
+def damaged_copies(path, count):
     rng, whole = random.Random(0), path.read_bytes()
-    for trial in range(60):
+    for trial in range(count):
         content = bytearray(whole)
         for _ in range(rng.randint(1, 3)):
             at = rng.randrange(len(content) + 1)
             patch = rng.choices(b'",;\t \n\r#[]{}<0-9\0\xff', k=rng.randrange(3))
             content[at : at + rng.choice([0, 1, 1, 20])] = patch
-        (damaged := tmp_path / f"{trial}.{suffix}").write_bytes(content)
-        with suppress(InputError):
-            assert read_graph(**{"nodes" if trial % 4 == 0 else "graph": damaged}).num_nodes
+        damaged = path.with_name(f"{'graph' if trial % 4 else 'nodes'}-{trial}-{path.name}")
+        damaged.write_bytes(content)
+        yield damaged
+
+
+def test_damaged_files(tmp_path, read_capped):
+    whole = [tmp_path / f"whole.{suffix}" for suffix in WRITERS]
+    for path, write in zip(whole, WRITERS.values(), strict=True):
+        write(path)
+    damaged = [copy for path in whole for copy in damaged_copies(path, 60)]
+    results = read_capped(whole + damaged)
+    assert all(isinstance(nodes, int) for nodes in results[: len(whole)])
+    assert len(results) == len(whole + damaged) and all(results)
 
 
 def everything(graph):

@@ -60,7 +60,7 @@ def labels(y: np.ndarray, names: Any, name: str) -> tuple[Column, tuple[str, ...
     """The target column, and the names of its classes if it is a 0/1 matrix."""
     classes = None if names is None else tuple(text(value) or "" for value in np.ravel(names))
     y = y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
-    if y.ndim == 2 and y.dtype.kind in "biuf":
+    if y.ndim == 2 and y.size and y.dtype.kind in "biuf":
         matrix = y.astype(np.float32)
         matrix[~(matrix >= 0).all(axis=1)] = np.nan
         if np.isin(matrix[~np.isnan(matrix)], (0, 1)).all():

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from nodewise.errors import InputError
+from nodewise.io import limits
 from nodewise.io.files import File, open_file, reading
 from nodewise.tables.cells import TEXT
 from nodewise.tables.convert import as_columns
@@ -22,7 +23,10 @@ _BATCH_VALUES = 1 << 22
 
 def parquet_table(file: File, role: str, spill: Spill) -> Table:
     with reading(file.name, "Parquet"):
-        schema = pq.ParquetFile(file.open()).schema_arrow
+        reader = pq.ParquetFile(file.open())
+        if role != "edges":
+            limits.check_count(reader.metadata.num_rows, limits.NODES, "rows", file.name)
+        schema = reader.schema_arrow
         rows = spill.table(_batches(file), schema)
         names, columns, index = rows.column_names, rows.columns, None
         # pandas saves its index as a column, or if that is a range, as a note.

@@ -9,7 +9,7 @@ import numpy as np
 
 from nodewise.errors import InputError
 from nodewise.io.files import File, reading
-from nodewise.io.formats.sheet_xml import unsaved_formulas
+from nodewise.io.formats.sheet_xml import Merged, survey
 from nodewise.io.grid import Grid, grid
 from nodewise.io.layout import Layout, Row
 from nodewise.options.reading import ReadOptions
@@ -88,9 +88,9 @@ def _workbook(file: File) -> dict[str, Any]:
     if file.parsed:
         return file.parsed
     with reading(file.name, "workbook"), warnings.catch_warnings(action="ignore"):
-        unsaved = unsaved_formulas(file)
+        unsaved, merged = survey(file)
         book = CalamineWorkbook.from_filelike(file.open())
-        rows = {name: _rows(book.get_sheet_by_name(name)) for name in book.sheet_names}
+        rows = {name: _rows(book.get_sheet_by_name(name), merged) for name in book.sheet_names}
     rows = {name: sheet for name, sheet in rows.items() if sheet}
     if not rows:
         raise InputError(f"{file.name} has no rows on any sheet. Save it again, with its data.")
@@ -99,11 +99,12 @@ def _workbook(file: File) -> dict[str, Any]:
     return file.parsed
 
 
-def _rows(sheet: Any) -> list[Row]:
+def _rows(sheet: Any, merged: dict[str, Merged] | None) -> list[Row]:
     """Less blank rows, and blank columns on the left. Cells merged downwards share their value."""
     cells = [[text(value) or "" for value in row] for row in sheet.to_python()]
     top, left = sheet.start or (0, 0)
-    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+    ranges = sheet.merged_cell_ranges if merged is None else merged.get(sheet.name)
+    for (first, column), (last, _) in ranges or ():
         if 0 <= first - top < len(cells) and 0 <= column - left < len(cells[0]):
             for row in filter(any, cells[first - top + 1 : last - top + 1]):
                 row[column - left] = cells[first - top][column - left]
