@@ -42,7 +42,8 @@ class Frame:
 
     def find(self, wanted: str) -> str:
         """The column that a user means, or an error that lists the likely ones."""
-        return find_column(self.columns, wanted.strip(), self.source.name)
+        labels = f", with {self.source.labels.name}," if self.source.labels else ""
+        return find_column(self.columns, wanted.strip(), self.source.name + labels)
 
     def find_all(self, entries: Collection[str]) -> list[str]:
         """The same for several entries, each a name or a comma-separated list of names."""

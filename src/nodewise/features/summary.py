@@ -13,7 +13,8 @@ def describe(
     graph: Graph, encoder: Encoder, target: Target | None = None, labels: Labels | None = None
 ) -> dict[str, Any]:
     """For ``nodewise inspect`` and the report. ``classes`` counts test labels too."""
-    source, key = graph.source, graph.source.id_column or graph.source.options.id or "id"
+    source = graph.source
+    key = source.id_column or "id"
     decisions = [] if key in graph.table else [(key, "id", "names the nodes; never a feature", 0)]
     decisions += encoder.decisions
     linked = sum(side.counts for side in graph.topology.sides)

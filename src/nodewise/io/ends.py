@@ -11,7 +11,7 @@ from nodewise.options.reading import ReadOptions, is_none
 from nodewise.tables import names
 from nodewise.tables.cells import is_flat, text_column
 from nodewise.tables.ids import IdIndex, as_text
-from nodewise.tables.numbers import is_number
+from nodewise.tables.numbers import counts_from, is_number
 from nodewise.tables.table import Table
 
 _MEASURES = re.compile(r"date|time|year|lat|lon|port$")
@@ -96,13 +96,14 @@ def _found_ends(table: Table, weight: int | None, known: IdIndex | None) -> tupl
 
 
 def _first_two_are_ends(table: Table, first: int, second: int, third: int) -> bool:
-    """Whether they share ids about as well as the next two, or are words before a number."""
+    """Whether they are words before a number, or share ids better than the next two. Without a
+    header the ends usually come first, so there about as well is enough."""
     cells = [list(filter(None, table.sample(position))) for position in (first, second, third)]
     if [all(map(is_number, column)) for column in cells] == [False, False, True]:
         return True
     shared, rival = overlap(table, first, second), overlap(table, second, third)
-    numbers_rows = any(cells[0] == [str(k + s) for k in range(len(cells[0]))] for s in (0, 1))
-    return shared > (rival if numbers_rows else rival / 2) or not table.num_rows
+    numbers_rows = counts_from(0, cells[0]) or counts_from(1, cells[0])
+    return shared > (rival if numbers_rows or table.headed else rival / 2) or not table.num_rows
 
 
 def _holds_measures(cells: list[str]) -> bool:

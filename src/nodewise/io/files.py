@@ -64,8 +64,10 @@ def open_file(given: str | os.PathLike[str], scratch: Path | None = None) -> Fil
             if re.match(signature, data):
                 data = copied(opener(pa.BufferReader(data)), len(data), name, scratch)
         kind = format_of(name, data)
-        if kind == "zip":
-            data, kind = _archive(name, data, scratch)
+        if kind == "archive" and data[:4] == b"PK\x03\x04":
+            data, kind = _zipped(name, data, scratch)
+    if kind == "archive":
+        raise InputError(f"{name} is an archive. Unpack it and name the files in it.")
     if kind in _DOCUMENTS:
         limits.check_count(len(data), limits.DOCUMENT_BYTES, "bytes", name)
     return File(name, data, kind, (str(path.absolute()),))
@@ -106,7 +108,7 @@ def copied(stream: Any, packed: int, name: str, scratch: Path | None) -> memoryv
     return spool.array().data
 
 
-def _archive(name: str, data: memoryview, scratch: Path | None) -> tuple[memoryview, str]:
+def _zipped(name: str, data: memoryview, scratch: Path | None) -> tuple[memoryview, str]:
     """Workbooks and .npz files are zip archives too."""
     with zipfile.ZipFile(pa.BufferReader(data)) as archive:
         members = [m for m in archive.infolist() if not re.search("^__MACOSX/|/$", m.filename)]
@@ -121,9 +123,8 @@ def _archive(name: str, data: memoryview, scratch: Path | None) -> tuple[memoryv
             raise InputError(f"{name} is a PyTorch pickle, which is never loaded. {ADVICE}")
         if len(members) == 1 and not members[0].flag_bits & 1:
             data = copied(archive.open(members[0]), size, name, scratch)
-            if (kind := format_of(name, data, names[0])) != "zip":
-                return data, kind
-    raise InputError(f"{name} is an archive. Unpack it and name the files in it.")
+            return data, format_of(name, data, names[0])
+    return data, "archive"
 
 
 def _parts(name: str, folder: Path) -> list[Path]:

@@ -57,12 +57,12 @@ def _counts_up(cells: Sequence[str], stem: str = "", least: int = 4) -> bool:
 
 
 def _numbered_names(first: Sequence[str], body: Sequence[list[str]]) -> bool:
-    """R's ``V1 V2`` and Spark's ``_c0 _c1``, unless the ids below are numbered likewise."""
+    """R's ``V1 V2``, Spark's ``_c0 _c1``, pandas' ``0 1``; unless ids below are numbered so too."""
     stem = first[0].rstrip("01")
-    alike = re.compile(re.escape(stem) + r"\d+").fullmatch
-    if not (stem and alike(first[0]) and _counts_up(first, stem, 2)):
+    alike = re.compile(re.escape(stem) + r"[-+.]?\d").match
+    if not (alike(first[0]) and _counts_up(first, stem, 2)):
         return False
-    return bool(body) and not any(alike(cell) for cells in body for cell in cells)
+    return bool(body) and not any(alike(cell) for cells in body for cell in cells[:2])
 
 
 def _shape(cell: str) -> str:

@@ -43,6 +43,8 @@ def id_column(table: Table, wanted: str | None, ends: set[str]) -> int:
     if best is None or not held[best]:
         firsts = [k for k in candidates if k in (order[0], table.index)]
         best = next((k for k in firsts if not is_fractional(table.sample(k))), None)
+    elif table.index is not None and table.index != best and held.get(table.index) == held[best]:
+        _refuse_two_id_columns(table, table.index, best)
     if ends_by_name := names.usual_ends(table.names):
         if best is None or best in ends_by_name:
             raise InputError(
@@ -75,6 +77,16 @@ def _mostly_distinct(table: Table, position: int) -> bool:
 def _counts_rows(table: Table, position: int) -> bool:
     """Whether an index is row numbers, perhaps with gaps where a frame was filtered."""
     return not table.names[position] and all(map(str.isdigit, table.sample(position)))
+
+
+def _refuse_two_id_columns(table: Table, index: int, other: int) -> None:
+    """pandas numbers rows from 0, so a frame's index that runs from 1 to n was set on purpose."""
+    ends = [end.as_py() for end in pc.min_max(table.columns[index]).values()]
+    if ends == [1, table.num_rows] and table.sample(index) != table.sample(other):
+        raise InputError(
+            f"{table.name}: both its index and column {table.label(other)} could hold the ids. "
+            f"Say --id {index + 1} for the index, or --id {table.titles[other]!r}."
+        )
 
 
 def _count_in(column: Column, ids: Column) -> int:

@@ -68,9 +68,8 @@ def _is_bipartite(table: Table, ends: tuple[int, int], options: ReadOptions) -> 
     if konect_kind(table) == "bip" or len(spaces) == 2:
         return True
     stems = _stem(src), _stem(dst)
-    alike = min(map(len, stems)) < 2 or stems[0] in stems[1] or stems[1] in stems[0]
     paired = names.usual_ends([src, dst]) or names.paired_ends([src, dst])
-    if alike or paired or any(map(_ROLES.search, stems)):
+    if _alike(*sorted(stems, key=len)) or paired or any(map(_ROLES.search, stems)):
         return False
     numbered = all(cell.isdigit() for end in ends for cell in table.sample(end))
     if not numbered or not overlap(table, *ends):
@@ -85,6 +84,13 @@ def _is_bipartite(table: Table, ends: tuple[int, int], options: ReadOptions) -> 
         f"{table.name}: {src!r} and {dst!r} have numbers in common. Say --bipartite if they are "
         f"two kinds of node, or --src {src!r} --dst {dst!r} if a number is the same node in both."
     )
+
+
+def _alike(short: str, long: str) -> bool:
+    """``user`` and ``otheruser``, or letters that follow each other; not ``uid`` and ``iid``."""
+    if len(short) == len(long) == 1:
+        return abs(ord(short) - ord(long)) <= 1
+    return long.startswith(short) or long.endswith(short)
 
 
 def _stem(name: str) -> str:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from nodewise.errors import InputError
 from nodewise.options.reading import ReadOptions
 from nodewise.tables import names
-from nodewise.tables.numbers import is_number
+from nodewise.tables.numbers import counts_from, is_number
 
 Row = tuple[int, list[str]]  # the line it starts on, and its stripped cells
 MARKS = ("#", "%")
@@ -72,9 +72,8 @@ class Layout:
             return first
         # R gives its row names no cell in the header.
         row_names = [cells[0] for cells in body]
-        numbered = row_names == [str(k + 1) for k in range(len(body))]
         ids = self.role != "edges" and not self.named(first) and len(set(row_names)) == len(body)
-        return ["", *first] if numbered or ids else first
+        return ["", *first] if counts_from(1, row_names) or ids else first
 
     def named(self, cells: Sequence[str]) -> bool:
         """Whether a row holds the usual names for this kind of table, or names the user gave."""

@@ -10,7 +10,7 @@ _GRAPH_ADVICE = "Export it as GraphML, GEXF or GML, or as a table of nodes and a
 _START = rb"(?:\xef\xbb\xbf)?\s*"
 _SIGNATURES = {
     "parquet": rb"PAR1[\x00-\x1f]",
-    "zip": rb"PK\x03\x04",
+    "archive": rb"PK\x03\x04|(?s:.{257})ustar[\0 ][\0 0]|7z\xbc\xaf|Rar!\x1a",
     "workbook": rb"\xd0\xcf\x11\xe0",
     "mtx": rb"(?i)%%?MatrixMarket",
     "graphml": _START + rb"(?s:<.*)?<graphml",
@@ -26,7 +26,6 @@ _FOREIGN = {
     rb"ARROW1": "an Arrow file",
     rb"\x93NUMPY": "a bare NumPy array",
     rb"\x28\xb5\x2f\xfd": "compressed with zstd",
-    rb"(?s).{257}ustar[\0 ][\0 0]|7z\xbc\xaf|Rar!\x1a": "an archive, which must be unpacked first",
     rb"(?i)\s*<(!doctype html|html)": "a web page, as a failed download leaves",
     rb"version https://git-lfs": "a Git LFS pointer, not the data",
     rb"%PDF-|\x89PNG|\x89HDF|SQLite format|MATLAB \d|RD[ABX]\d\n": "not a table or a graph",
@@ -35,7 +34,7 @@ _FOREIGN = {
 _OTHER_GRAPHS = {
     "GDF": (".gdf", rb"nodedef>"),
     "Pajek": (".paj", rb"(%.*\n)*\*(vertices|network)\b"),
-    "TGF": (".tgf", None),
+    "TGF": (".tgf", rb"\d+ [^\d\s].*\n([^#\n].*\n)*#\r?\n\d"),
     "Graphviz DOT": (".dot .gv", rb'(strict\s+)?(di)?graph\s*(\w+|".*")?\s*\{'),
     "UCINET DL": (".dl", rb"dl[\s,]+n\w?\s*="),
     "DIMACS": (".dimacs", rb"(c\b.*\n)*p (edge|col|sp|max|min) \d"),

@@ -65,6 +65,10 @@ def plain_number(cell: str) -> Decimal | None:
     return Decimal(cell) if len(cell) <= _LONGEST and _IS_PLAIN(cell) else None
 
 
+def counts_from(start: int, cells: Iterable[str]) -> bool:
+    return all(cell == str(number) for number, cell in enumerate(cells, start))
+
+
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark under which more of these cells are numbers, if there is one."""
     marked = (cell for cell in cells if "," in cell or "." in cell)

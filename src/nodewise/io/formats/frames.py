@@ -23,7 +23,11 @@ def frame_table(frame: Any, role: str) -> Table:
     if isinstance(frame, list | tuple) and frame and all(isinstance(r, Mapping) for r in frame):
         return records_table(name, frame)
     if hasattr(frame, "__arrow_c_stream__"):
-        arrow = frame.to_arrow() if hasattr(frame, "to_arrow") else frame
+        try:
+            arrow = frame.to_arrow() if hasattr(frame, "to_arrow") else frame
+        except pa.ArrowInvalid as error:
+            fix = "Cast that column to a usual type, such as Int64 or String."
+            raise InputError(f"{name} has a type that Arrow lacks ({error}). {fix}") from error
         if not isinstance(arrow, pa.Array | pa.ChunkedArray):
             arrow = pa.table(arrow)
             return Table(name, [n.strip() for n in arrow.column_names], as_columns(arrow.columns))

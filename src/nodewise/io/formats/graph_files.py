@@ -19,10 +19,10 @@ Block = dict[str, list[Any]]  # of GML: every value of each key
 
 
 def read_network(file: File, options: ReadOptions) -> Network:
-    with reading(file.name, file.format.upper()):
+    with reading(file.name, "GraphML" if file.format == "graphml" else file.format.upper()):
         if file.format in ("graphml", "gexf"):
             read = xml_graphs.graphml if file.format == "graphml" else xml_graphs.gexf
-            return read(ElementTree.parse(file.open()).getroot(), file.name)
+            return read(ElementTree.fromstring(bytes(file.data).lstrip()), file.name)
         data, remarks = as_utf8(file, options.encoding)
         network = (_gml if file.format == "gml" else _sif)(str(data, "utf-8"))
     network.remarks += remarks

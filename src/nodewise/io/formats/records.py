@@ -43,6 +43,8 @@ def json_table(file: File, role: str, options: ReadOptions) -> Table:
             )
         if all(isinstance(record.get("data"), dict) and "id" not in record for record in records):
             records = [record["data"] for record in records]  # as Cytoscape wraps them
+        if all(isinstance(record.get("attributes", {}), dict) for record in records):
+            records = [record.pop("attributes", {}) | record for record in records]  # Sigma's
         table = records_table(file.name, records)
     table.lines, table.remarks = file.parsed["lines"], list(file.parsed["remarks"])
     return table
@@ -62,10 +64,14 @@ def _content(file: File, options: ReadOptions) -> Any:
             graph = values[0].get("elements", values[0])
             if isinstance(graph, dict) and "nodes" in graph:
                 content, lines = graph, None
-            elif not by_line or any(isinstance(value, dict) for value in values[0].values()):
+            elif not by_line or any(map(_holds_objects, values[0].values())):
                 raise _unknown_layout(file.name, values[0])
         file.parsed.update(content=content, lines=lines, remarks=remarks)
     return file.parsed["content"]
+
+
+def _holds_objects(value: Any) -> bool:
+    return any(isinstance(item, dict) for item in (value if isinstance(value, list) else [value]))
 
 
 def _edges(name: str, graph: dict[str, Any]) -> Any:
