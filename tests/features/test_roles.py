@@ -4,7 +4,6 @@ from scipy.sparse import csr_array
 
 import nodewise as nw
 from nodewise.errors import InputError
-from nodewise.features import plan
 from nodewise.features.summary import describe
 from nodewise.graph.build import build_graph
 from tests.features.tables import column, fit, roles, table, target_of
@@ -113,12 +112,9 @@ def test_bad_overrides(options, message):
         fit(graph, target_of(graph), **options)
 
 
-def test_limits(monkeypatch):
+def test_limits():
     with pytest.raises(InputError, match="1,000,000,000 features; the limit"):
         fit(table(x=csr_array((2, 10**9))))
-    monkeypatch.setattr(plan, "MAX_COLUMNS", 1)
-    with pytest.raises(InputError, match="2 columns; the limit is 1"):
-        fit(table(a=[1, 2], b=[1, 2]))
 
 
 def test_summary():

@@ -11,6 +11,7 @@ from nodewise.errors import InputError
 from nodewise.features.values import Values
 from nodewise.features.words import LONGEST_BLANK, NO_VALUE, is_missing, quote
 from nodewise.graph.graph import Column, Source
+from nodewise.tables.cells import TEXT, is_arrow, is_text, single_chunk
 from nodewise.tables.dates import Dates, parse_dates
 from nodewise.tables.numbers import Numbers, parse_numbers
 
@@ -46,7 +47,7 @@ class Cells:
     @cached_property
     def form(self) -> str:
         """How the column is stored: vectors, lists, numbers, dates, or text (booleans too)."""
-        if not isinstance(self.column, pa.Array | pa.ChunkedArray):
+        if not is_arrow(self.column):
             return "vectors"
         kind = self.column.type
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
@@ -65,9 +66,7 @@ class Cells:
         else:  # Arrow joins all of a column's chunks to take from it, so cut it short first
             start, stop = self.rows.min(initial=self.total), self.rows.max(initial=-1) + 1
             cells = self.column[start:stop].take(self.rows - start)
-        if isinstance(cells, pa.ChunkedArray):
-            return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
-        return cells
+        return single_chunk(cells)
 
     @cached_property
     def strings(self) -> pa.Array:
@@ -79,9 +78,7 @@ class Cells:
             )
         if self.form == "lists":
             return pc.binary_join(self.data.cast(pa.list_(pa.string())), " ")
-        if self.data.type in (pa.string(), pa.large_string()):
-            return self.data
-        return self.data.cast(pa.large_string())
+        return self.data if is_text(self.data) else self.data.cast(TEXT)
 
     @cached_property
     def values(self) -> Values:

@@ -7,7 +7,7 @@ import numpy as np
 
 from nodewise.features.cells import ALL, Cells, Rows, evenly
 from nodewise.graph.graph import Column, Graph, Source
-from nodewise.tables.names import bare, find_column, folded, usual_display
+from nodewise.tables.names import find_column, matching, usual_display
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +53,7 @@ class Frame:
 
 def lookup(names: Collection[str], name: str | None) -> str | None:
     """A saved column's name among these, however it is cased or spaced; None if it is absent."""
-    if name is None or name in names:
-        return name
-    for form in (str.casefold, lambda text: folded(bare(text))):
-        if matches := [other for other in names if form(other) == form(name)]:
-            break
+    matches = [] if name is None else matching(names, name)
     return matches[0] if len(matches) == 1 else None
 
 

@@ -89,9 +89,8 @@ def numeric(cells: Cells, blanks: Collection[str], sealed: np.ndarray) -> Parsed
     # Apart, so that a test cell cannot sway how the others' decimal marks are read.
     values[seen.row_numbers()] = seen.numbers
     values[held.row_numbers()] = held.with_decimal(decimal_of(seen) or ".").numbers
-    values[np.isin(values, [float(key) for key in blanks if plain_number(key) is not None])] = (
-        np.nan
-    )
+    blank_numbers = [float(key) for key in blanks if plain_number(key) is not None]
+    values[np.isin(values, blank_numbers)] = np.nan
     if (huge := (np.abs(values) > LARGEST) & ~sealed).any():
         raise InputError(
             f"{cells.first(huge)}; the limit for a target is ±{LARGEST:g}. Correct the cell, or "
@@ -157,9 +156,8 @@ def _multi_hot(cells: Cells, width: int) -> np.ndarray:
 def _flags(cells: Cells, blanks: Collection[str]) -> np.ndarray:
     meaning = dict.fromkeys(NO, 0.0) | dict.fromkeys(YES | {"x"}, 1.0)
     meaning |= dict.fromkeys(blanks, np.nan)
-    return cells.values.spread(
-        [meaning.get(key, 2) for key in cells.values.keys], np.nan, np.float32
-    )[:, None]
+    flags = [meaning.get(key, 2) for key in cells.values.keys]
+    return cells.values.spread(flags, np.nan, np.float32)[:, None]
 
 
 def _checked(flags: np.ndarray, cells: Cells, sealed: np.ndarray) -> np.ndarray:

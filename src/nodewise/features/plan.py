@@ -20,7 +20,6 @@ from nodewise.features.target import Labels, Target
 from nodewise.features.words import fold, quote
 from nodewise.options.columns import ROLES, FeatureOptions, several
 
-MAX_COLUMNS = 100_000
 MAX_WIDTH = 2_000_000
 SAMPLE = 200_000  # rows that statistics are taken from
 BAG_COLUMNS = 100  # this many sparse count columns are one bag of words
@@ -80,11 +79,6 @@ def asked_roles(frame: Frame, options: FeatureOptions) -> dict[str, str]:
 
 
 def _check_size(frame: Frame, widths: Mapping[str, int]) -> None:
-    if len(frame.columns) > MAX_COLUMNS:
-        raise InputError(
-            f"{frame.source.name} has {len(frame.columns):,} columns; the limit is "
-            f"{MAX_COLUMNS:,}. Store them as one list column in Parquet, or as x in an .npz file."
-        )
     if (total := sum(widths.values())) > MAX_WIDTH:
         widest = max(widths, key=widths.__getitem__)
         raise InputError(

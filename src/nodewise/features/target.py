@@ -220,6 +220,5 @@ def _check_training(target: Target, read: Labels, cells: Cells) -> list[str]:
     multi = target.task == "multilabel"
     counts = values.sum(axis=0) if multi else np.bincount(values, minlength=len(target.classes))
     absent = [name for name, count in zip(target.classes, counts, strict=True) if not count]
-    return (
-        [f"No training row has the class {quote(absent)}; it cannot be learned."] if absent else []
-    )
+    remark = f"No training row has the class {quote(absent)}; it cannot be learned."
+    return [remark] if absent else []

@@ -73,9 +73,8 @@ def other_columns(table: Table, columns: EdgeColumns) -> dict[str, Column]:
     others: dict[str, Column] = {}
     for position, title in enumerate(table.titles):
         if position not in (columns.src, columns.dst) and not table.is_padding(position):
-            others[names.positional(position) if title in others else title] = table.columns[
-                position
-            ]
+            name = names.positional(position) if title in others else title
+            others[name] = table.columns[position]
     return others
 
 

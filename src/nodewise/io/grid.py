@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nodewise.io import limits
 from nodewise.io.header import has_header
 from nodewise.io.layout import MARKS, Layout
 from nodewise.tables.cells import TEXT, text_buffers, text_column, trimmed
@@ -87,7 +86,6 @@ def grid(
 ) -> Grid:
     """Cells are trimmed. Blank rows go, as do rows whose first cell matches ``comment``."""
     name, width = layout.name, len(layout.first)
-    limits.check_count(width, limits.COLUMNS, "columns", name)
     schema = pa.schema([*((str(k), TEXT) for k in range(width)), ("line", pa.int64())])
 
     def rows_of_data() -> Iterator[pa.RecordBatch]:

@@ -20,7 +20,7 @@ from nodewise.io.opening import Opened, settled
 from nodewise.options.reading import ReadOptions
 from nodewise.tables.cells import Column, single_chunk, text_column
 from nodewise.tables.ids import IdIndex, number_ids
-from nodewise.tables.names import paired_ends, usual_ends
+from nodewise.tables.names import listing, paired_ends, usual_ends
 from nodewise.tables.spill import IN_MEMORY, Spill
 from nodewise.tables.table import Table, with_blanks
 
@@ -157,5 +157,5 @@ def _unknown_endpoints(nodes: Nodes, known: int, links: _Links, here: str, parti
         raise mismatch.mostly_unknown(unknown, ids, here, there, nodes.columns, fix)
     return (
         f"Endpoints with no row in {there} became nodes without features: "
-        f"{len(unknown):,} ({mismatch.examples(unknown, 3)})."
+        f"{len(unknown):,} ({listing(unknown, 3)})."
     )

@@ -54,7 +54,7 @@ def with_labels(graph: Graph, opened: Opened, options: ReadOptions) -> Graph:
     if len(strangers):
         remarks.append(
             f"Rows of {table.name} that match no node are left out: {len(strangers):,} "
-            f"({mismatch.examples(strangers, 3)})."
+            f"({listing(strangers, 3)})."
         )
     if replaced := [name for name in added if name in graph.table]:
         remarks.append(f"{table.name} replaces the nodes' own {listing(replaced)}.")

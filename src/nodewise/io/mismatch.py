@@ -101,11 +101,6 @@ def share_held(column: Column, ids: pa.Array) -> float:
     return pc.mean(pc.is_in(as_text(ids), as_text(column))).as_py()
 
 
-def examples(ids: pa.Array, most: int) -> str:
-    more = f" and {len(ids) - most:,} more" if len(ids) > most else ""
-    return listing(ids[:most].to_pylist()) + more
-
-
 def mostly_unknown(
     unknown: pa.Array, ids: pa.Array, here: str, there: str, columns: Mapping[str, Column], fix: str
 ) -> InputError:
@@ -115,8 +110,8 @@ def mostly_unknown(
             fix = f"Its column {name!r} does hold them: say --id {name!r}."
             break
     return InputError(
-        f"Most ids in {here} match no node in {there}: the first has {examples(unknown, 4)}, and "
-        f"the second has {examples(ids, 4) or 'no rows'}. {fix}"
+        f"Most ids in {here} match no node in {there}: the first has {listing(unknown, 4)}, and "
+        f"the second has {listing(ids, 4) or 'no rows'}. {fix}"
     )
 
 

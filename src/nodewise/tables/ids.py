@@ -121,9 +121,7 @@ def _batches(column: Column) -> Iterator[pa.Array]:
     for chunk in chunks(column):
         for start in range(0, len(chunk), _BATCH):
             batch = chunk.slice(start, _BATCH)
-            if (
-                pa.types.is_floating(batch.type)
-                and pc.all(pc.equal(pc.floor(batch), batch)).as_py()
-            ):
+            floats = pa.types.is_floating(batch.type)
+            if floats and pc.all(pc.equal(pc.floor(batch), batch)).as_py():
                 batch = batch.cast(pa.int64(), safe=False)
             yield batch

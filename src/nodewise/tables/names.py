@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
 from nodewise.errors import InputError
@@ -55,6 +55,16 @@ def positional(position: int) -> str:
     return f"column_{position + 1}"
 
 
+def matching(names: Collection[str], text: str) -> list[str]:
+    """The names that are nearest to ``text``, if they differ at most in case, spacing and marks."""
+    if text in names:
+        return [text]
+    for form in (lambda s: s.strip().casefold(), folded, lambda s: folded(bare(s))):
+        if matches := [name for name in names if form(name) == form(text)]:
+            return matches
+    return []
+
+
 def find_column(names: Iterable[str], wanted: object, where: str, *, whole: bool = False) -> str:
     """The column that a user means by ``wanted``, or an error that lists the likely ones.
 
@@ -62,14 +72,10 @@ def find_column(names: Iterable[str], wanted: object, where: str, *, whole: bool
     the ``whole`` header of a file, ``3`` also names the third column, whatever it is called.
     """
     names, text = list(names), str(wanted)
-    if text in names:
-        return text
-    for form in (lambda s: s.strip().casefold(), folded, lambda s: folded(bare(s))):
-        matches = [name for name in names if form(name) == form(text)]
-        if len(matches) == 1:
-            return matches[0]
-        if matches:
+    if matches := matching(names, text):
+        if len(matches) > 1:
             raise InputError(f"{where}: {text!r} could mean {listing(matches)}; type it exactly.")
+        return matches[0]
     place = {"first": "1", "last": "-1"}.get(folded(text), text.strip())
     if re.fullmatch(r"-?[1-9][0-9]{0,8}", place):
         number = int(place)

@@ -17,12 +17,9 @@ class Spill:
 
     folder: Path | None = None
 
-    def spool(self, dtype: Any) -> MemorySpool | Spool:
-        return MemorySpool(dtype) if self.folder is None else Spool(dtype, self.folder)
-
     def array(self, pieces: Iterable[np.ndarray], dtype: Any) -> np.ndarray:
         """The pieces end to end, flat."""
-        spool = self.spool(dtype)
+        spool = MemorySpool(dtype) if self.folder is None else Spool(dtype, self.folder)
         for piece in pieces:
             spool.add(piece)
         return spool.array()

@@ -63,11 +63,9 @@ class Table:
 
     def is_padding(self, position: int) -> bool:
         """Whether a column has no name, and is either blank or a data frame's index."""
-        return not self.names[position] and (position == self.index or self.is_blank(position))
-
-    def is_blank(self, position: int) -> bool:
         column = self.columns[position]
-        return is_arrow(column) and column.null_count == len(column)
+        blank = is_arrow(column) and column.null_count == len(column)
+        return not self.names[position] and (blank or position == self.index)
 
     def line(self, row: int) -> int:
         return row + 1 if self.lines is None else int(self.lines[row])

@@ -86,7 +86,7 @@ def _dangling(
     mismatch.check_spelling(strangers, listed, tables[key.table].name, tables[key.parent].name)
     return (
         f"Dangling keys in {key.table}.{key.column}: {rows:,} rows name {len(strangers):,} ids "
-        f"that {key.parent} lacks ({mismatch.examples(strangers, 3)})."
+        f"that {key.parent} lacks ({listing(strangers, 3)})."
     )
 
 

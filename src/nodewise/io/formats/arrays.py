@@ -46,8 +46,7 @@ def read_matrix_market(file: File, options: ReadOptions) -> Graph:
     with reading(file.name, "Matrix Market"):
         if b"\0" in (content := bytes(file.data) + b"\n"):
             raise ValueError("it is not text")
-        rows, columns, entries, *_, symmetry = mminfo(io.BytesIO(content))
-        limits.check_count(max(rows, columns), limits.NODES, "nodes", file.name)
+        _, _, entries, *_, symmetry = mminfo(io.BytesIO(content))
         if entries > 2 * len(content):
             raise ValueError(f"it announces {entries:,} entries, more than it can hold")
         matrix = mmread(io.BytesIO(content), spmatrix=False)

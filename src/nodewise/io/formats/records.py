@@ -20,7 +20,6 @@ from nodewise.tables.table import Table
 
 def records_table(name: str, records: Sequence[Mapping[Any, Any]]) -> Table:
     keys = list(dict.fromkeys(chain.from_iterable(records)))
-    limits.check_count(len(keys), limits.COLUMNS, "columns", name)
     limits.check_blanks(len(keys) * len(records), sum(map(len, records)), name)
     columns = as_columns([[record.get(key) for record in records] for key in keys])
     return Table(name, [text(str(key)) or "" for key in keys], columns)
