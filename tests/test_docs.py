@@ -76,7 +76,7 @@ def test_the_code_runs(page, names):
     for step in steps(page):
         if isinstance(step, str):
             exec(step, names)
-        else:
+        elif step[0] != "serve":  # which runs until it is stopped, and has tests of its own
             with pytest.raises(SystemExit) as ended:
                 main(step)
             assert ended.value.code == 0, step

@@ -110,7 +110,7 @@ def network(model, labels=False, **settings):
         (linear.Linear("smoothed", linear.SMOOTHED), 0.015),
         (linear.Linear("by distance", linear.BY_DISTANCE, degree=True), 0.015),
         (Student("student", ((linear.Linear("teacher", linear.OWN), 1.0),)), 0.015),
-        (Propagation(by_density=True, rounds=2), 0.03),
+        (Propagation(by_density=True, rounds=2), 0.015),
         (Trees("trees", np.arange(2), uses_labels=True, rounds=(8,)), 1e-6),
         (network("diffusion", labels=True, layers=6), 0.015),
         (network("sage", layers=4, standardize=True), 0.015),
@@ -126,8 +126,9 @@ def test_each_far_reaching_member_comes_close(member, tolerance, directed):
     alone = Blend((1.0,), (0.0,) * 3)
     model.predictor_ = replace(model.predictor_, members=[member], blend=alone, label_free=alone)
     model.metrics_["model"] = "auto"
-    larger = read(pd.concat([NODES, NEW]), pd.concat([EDGES, LINKS]), directed=directed)
-    found = model.bind(graph).predict_table(only=ASKED, nodes=NEW, edges=LINKS)
+    links = pd.concat([LINKS, LINKS[:1].assign(target=graph.ids[train[0]])])  # and to a label
+    larger = read(pd.concat([NODES, NEW]), pd.concat([EDGES, links]), directed=directed)
+    found = model.bind(graph).predict_table(only=ASKED, nodes=NEW, edges=links)
     assert_same(found, model.predict_table(larger, only=ASKED), tolerance)
 
 

@@ -81,10 +81,9 @@ def alike(
     """``count`` rows of each column in ``like``, in its form. What is not ``given`` is blank."""
     columns = {}
     for name, model in like.items():
-        match, blank = lookup(given, name), take(model[:0], np.full(count, -1))
-        column = blank if match is None else given[match]
-        if is_arrow(column) and column.null_count == len(column):
-            column = blank
+        column = given[match] if (match := lookup(given, name)) else None
+        if column is None or (is_arrow(column) and column.null_count == len(column)):
+            column = take(model[:0], np.full(count, -1))
         if _form(column) != _form(model):
             raise InputError(
                 f"{field}, column {name!r}: each cell holds {_form(column)}, and in the graph "

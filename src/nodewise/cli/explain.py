@@ -1,7 +1,7 @@
 """``nodewise explain``."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -18,7 +18,7 @@ from nodewise.cli.flags import (
 )
 from nodewise.cli.predict import check_table, load_predictor, remark_on
 from nodewise.errors import InputError
-from nodewise.explain.text import SHOWN, described
+from nodewise.explain.text import SHOWN, aligned, answer, described
 from nodewise.options.columns import PredictOptions
 
 Nodes = Annotated[
@@ -32,6 +32,11 @@ Limit = Annotated[
     int | None,
     typer.Option("--limit", metavar="N", help="Measure and list up to N links, columns and words."),
 ]
+Top = Annotated[
+    int | None,
+    typer.Option("--top", metavar="K", help="List the K unlabelled nodes likeliest to be --class."),
+]
+ListFile = Annotated[Path | None, typer.Option("--out", help="Write the list of --top to a file.")]
 AttentionFile = Annotated[
     Path | None,
     typer.Option("--attention", metavar="FILE", help="Write every attention weight (agnn, gat)."),
@@ -46,6 +51,8 @@ def explain(
     node: Nodes = None,
     label: Class = None,
     limit: Limit = None,
+    top: Top = None,
+    out: ListFile = None,
     attention: AttentionFile = None,
     json: Json = False,
     no_labels: NoLabels = False,
@@ -53,8 +60,12 @@ def explain(
     overwrite: Overwrite = False,
 ) -> None:
     """Show the neighbours, columns and words behind a node's answer."""
-    if not (node or attention):
-        raise InputError("Name a node with --node ID, or a file for the weights with --attention.")
+    if not (node or attention or top is not None):
+        raise InputError("Give --node ID, or --top K for a list, or --attention FILE for weights.")
+    if (node and top is not None) or (out and top is None):
+        raise InputError("--top makes a list, and --out writes it. Give --node without them.")
+    if out:
+        check_table(out, (), overwrite)
     if attention:
         with about("--attention"):
             check_table(attention, (), overwrite)
@@ -65,8 +76,28 @@ def explain(
     if attention:
         weights = model.attention(graph, use_labels=not no_labels)
         remark(*weights.save(attention, overwrite), f"Wrote {attention}")
+    if top is not None:
+        table = model.review(graph, label, top=top, limit=limit, use_labels=not no_labels)
+        _show_list(table, out, json, graph.source.paths, overwrite)
     if found and json:
         plain = [one.to_dict() for one in found]
         say_json(plain if found[1:] else plain[0])
     elif found:
         say("\n\n".join(described(one, limit or SHOWN) for one in found))
+
+
+def _show_list(
+    table: Any, out: Path | None, json: bool, inputs: tuple[str, ...], overwrite: bool
+) -> None:
+    from nodewise.io.write import write_table
+    from nodewise.pipeline.predictions import records
+
+    rows = records(table)
+    if out:
+        remark(*write_table(out, [table], inputs=inputs, overwrite=overwrite), f"Wrote {out}")
+    if json:
+        say_json(rows)
+    elif not out:
+        used = [name for name in table if any(row[name] is not None for row in rows)]
+        cells = [["" if row[name] is None else answer(row[name]) for name in used] for row in rows]
+        say(aligned([used, *cells]) if rows else "Every node has a label.")

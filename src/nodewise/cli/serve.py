@@ -1,5 +1,6 @@
 """``nodewise serve``."""
 
+import gc
 import os
 from contextlib import suppress
 from importlib.util import find_spec
@@ -42,6 +43,8 @@ def serve(
         graph = model.read_graph(**vars(source))
         remark_on(model, graph)
         app = application(model.bind(graph, use_labels=not no_labels), options, token)
+        gc.freeze()
+        gc.set_threshold(700, 10, 10)  # Python's own; the short-lived commands collect less often
         remark(f"Serving on {address(listening)}, described at /docs. Ctrl-C stops it.")
         with suppress(KeyboardInterrupt):
             server(app).run([listening])

@@ -169,6 +169,23 @@ class NodePredictor(FitOptions, Estimator):
         found = dict(zip(dict.fromkeys(ids), distinct, strict=True))
         return Explanations(found[name] for name in ids) if many else distinct[0]
 
+    def review(
+        self,
+        graph: Any,
+        label: Any = None,
+        *,
+        top: int = 20,
+        limit: int | None = None,
+        use_labels: bool = True,
+    ) -> Table:
+        """The ``top`` unlabelled nodes for a class, as one table with each one's main reasons.
+
+        By default the class is the rare one of two. A regressor lists its highest predictions.
+        """
+        from nodewise.explain.review import review_list
+
+        return review_list(self._explainer(graph, use_labels), label, top, limit)
+
     def attention(self, graph: Any, *, use_labels: bool = True) -> "Attention":
         """The attention weights of an AGNN or a GAT; for a blend, of the weightiest one in it."""
         from nodewise.explain.attention import Attention

@@ -8,7 +8,7 @@ import numpy as np
 from nodewise.errors import InputError
 from nodewise.explain.attention import DIRECTIONS, Attention
 from nodewise.explain.changes import BLANK, EVERY_LINK, Change, NodeLinks, Row
-from nodewise.explain.measure import drops, measure
+from nodewise.explain.measure import drops, log_odds, measure
 from nodewise.explain.parts import Parts
 from nodewise.explain.recording import attending
 from nodewise.explain.results import ColumnEffect, Explanation, Neighbor, WordEffect
@@ -85,11 +85,19 @@ class Explainer:
     def _explanation(self, asked: _Question, outputs: np.ndarray) -> Explanation:
         view, node, chosen = self.view, np.array([asked.node]), asked.chosen
         value = float(outputs[0, asked.output])
-        effects = iter(drops(view.predictor.task, outputs, asked.output).tolist())
-        neighbors = [Neighbor(*about, next(effects)) for about in self._neighbors(asked)]
-        columns = [ColumnEffect(name, next(effects)) for name, _ in chosen.columns]
+        task, own_odds = view.predictor.task, None
+        lost: list[Any] = [None] * (len(outputs) - 1)
+        if not task.numeric:
+            odds = log_odds(task, outputs, asked.output)
+            own_odds, lost = float(odds[0]), (odds[0] - odds[1:]).tolist()
+        effects = zip(drops(task, outputs, asked.output).tolist(), lost, strict=True)
+        neighbors = [Neighbor(*about, *next(effects)) for about in self._neighbors(asked)]
+        columns = [
+            ColumnEffect(name, *next(effects), self.parts.value(asked.node, span))
+            for name, span in chosen.columns
+        ]
         groups = self.parts.encoder.groups
-        words = [WordEffect(groups[w.group][0], w.text, next(effects)) for w in chosen.words]
+        words = [WordEffect(groups[w.group][0], w.text, *next(effects)) for w in chosen.words]
         classes = view.predictor.target.classes
         return Explanation(
             view.graph.text_ids(np.array([asked.node]))[0],
@@ -98,12 +106,21 @@ class Explainer:
             view.answers(outputs[:1])[0],
             classes[asked.output] if classes else None,
             value,
-            *_shares(value, list(effects)),
+            *_shares(value, [effect for effect, _ in effects]),
             len(asked.links.neighbor),
             sorted(neighbors, key=lambda neighbor: (-abs(neighbor.effect), neighbor.id)),
             sorted(columns, key=lambda column: -abs(column.effect)),
             sorted(words, key=lambda word: -abs(word.effect)),
+            own_odds,
+            *self._interval(outputs[:1]),
         )
+
+    def _interval(self, outputs: np.ndarray) -> list[float | None]:
+        predictor = self.view.predictor
+        if not predictor.task.numeric:
+            return [None, None]
+        (ends,) = predictor.task.sets(predictor.decision, outputs).tolist()
+        return [end if np.isfinite(end) else None for end in ends]
 
     def _neighbors(self, asked: _Question) -> list[tuple[str, Any, Any, Any, Any, Any]]:
         view, at = self.view, asked.chosen.links

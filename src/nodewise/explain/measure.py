@@ -33,6 +33,15 @@ def drops(task: Task, outputs: np.ndarray, output: int) -> np.ndarray:
     return values[0] - values[1:]
 
 
+def log_odds(task: Task, outputs: np.ndarray, output: int) -> np.ndarray:
+    """Of one class, in each row. Unlike a probability, it keeps moving where the model is sure."""
+    outputs, numbers = outputs.astype(np.float64), np.finfo(np.float32)
+    own, rest = outputs[:, output], np.maximum(1 - outputs[:, output], numbers.epsneg)
+    if task.exclusive:
+        rest = np.delete(outputs, output, axis=1).sum(1)
+    return np.log(np.maximum(own, numbers.tiny)) - np.log(np.maximum(rest, numbers.tiny))
+
+
 def pass_work(predictor: Predictor, inputs: Inputs) -> int:
     """About how many links and nodes one prediction on the whole graph visits."""
     size = inputs.count + sum(side.num_edges for side in inputs.topology.sides)
@@ -41,7 +50,7 @@ def pass_work(predictor: Predictor, inputs: Inputs) -> int:
     return size * (hops + 10 * predictor.preprocessor.encoder.structure_hops)
 
 
-class _Remembered(Member):
+class Remembered(Member):
     """Stands in for a member that a change cannot affect."""
 
     def __init__(self, member: Member, inputs: Inputs) -> None:
@@ -64,7 +73,7 @@ def _one_by_one(
 ) -> np.ndarray:
     inputs, node = _within_reach(predictor, inputs.seen_by(node), node)
     rows, outputs = np.array([node]), []
-    remembered = [_Remembered(member, inputs) for member in predictor.members]
+    remembered = [Remembered(member, inputs) for member in predictor.members]
     for change in changes:
         changed = _changed(predictor, inputs, node, change)
         features = changed.features is not inputs.features

@@ -11,6 +11,7 @@ from nodewise.features.blocks.categories import Tags
 from nodewise.features.blocks.text import Text
 from nodewise.features.cells import Cells
 from nodewise.features.encoder import Encoder
+from nodewise.features.frame import Frame
 from nodewise.features.terms import split_words
 from nodewise.graph.graph import Graph
 
@@ -45,6 +46,22 @@ class Parts:
             elif span:
                 columns.append((name, span))
         return columns
+
+    def value(self, node: int, span: range) -> str | None:
+        """The node's own cell in one of :attr:`columns`, if that is a column of its table."""
+        for block, (_, role, place) in zip(self.encoder.blocks, self.encoder.groups, strict=False):
+            if place.start <= span.start < place.stop and len(block.columns) == 1:
+                cell = self._own_columns.cells(block.columns[0], slice(node, node + 1))
+                if cell.form != "vectors":
+                    return cell.strings[0].as_py()
+                entry = span.start - place.start
+                if role == "vector" and entry < cell.data.shape[1] and cell.filled[0]:
+                    return f"{cell.data[0, entry]:g}"
+        return None
+
+    @cached_property
+    def _own_columns(self) -> Frame:
+        return self.encoder.select(self.graph)
 
     def words(self, node: int, row: Row) -> list[Word]:
         """The node's own words and tags, as far as the model knows them."""
@@ -82,7 +99,7 @@ class Parts:
 
     def _cell(self, group: int, node: int) -> Cells:
         name = self.encoder.blocks[group].columns[0]
-        return self.encoder.select(self.graph).cells(name, slice(node, node + 1))
+        return self._own_columns.cells(name, slice(node, node + 1))
 
     def _entry_names(self, group: int, node: int) -> dict[int, str]:
         """By position in the block. The model has only hashes of tags, so the node names them."""

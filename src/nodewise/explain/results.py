@@ -1,7 +1,8 @@
 """An explanation as plain data.
 
 Every ``effect`` is the explained value less its value without the thing named, so it is positive
-for what speaks for the answer.
+for what speaks for the answer. Its ``log_odds`` is the same difference in the class's log-odds,
+or None for regression.
 """
 
 from dataclasses import asdict, dataclass
@@ -22,14 +23,17 @@ class Neighbor:
     direction: str | None
     attention: float | None
     effect: float
+    log_odds: float | None = None
 
 
 @dataclass(frozen=True)
 class ColumnEffect:
-    """A column, blanked for every node."""
+    """A column, blanked for every node. ``value`` is the node's own cell, if it has one."""
 
     column: str
     effect: float
+    log_odds: float | None = None
+    value: str | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class WordEffect:
     column: str
     word: str
     effect: float
+    log_odds: float | None = None
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,8 @@ class Explanation:
         from_node, from_graph: their shares of ``value - baseline``, which they add up to.
         links: how many links the node has; around a hub, ``neighbors`` holds only some.
         neighbors, columns, words: strongest first.
+        log_odds: of the explained class.
+        lower, upper: for regression, the interval around ``value``, if it is bounded.
     """
 
     id: str
@@ -66,6 +73,9 @@ class Explanation:
     neighbors: list[Neighbor]
     columns: list[ColumnEffect]
     words: list[WordEffect]
+    log_odds: float | None = None
+    lower: float | None = None
+    upper: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """What ``nodewise explain --json`` prints."""

@@ -39,6 +39,10 @@ def effect(value: float, probability: bool) -> str:
     return format(100 * value, "+.1g" if 0 < abs(value) < 1e-4 else "+z.2f")
 
 
+def shortened(text: str, most: int = 40) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 def aligned(rows: Iterable[Sequence[Any]]) -> str:
     cells = [list(map(_one_line, row)) for row in rows]
     widths = [min(max(map(len, column)), 40) for column in zip(*cells, strict=True)]
@@ -57,6 +61,8 @@ def _answer(one: "Explanation") -> Iterator[str]:
     classes = one.explained is not None
     title = f"{one.id} ({one.name})" if one.name else one.id
     likelihood = f" The probability of {one.explained} is {one.value:.1%}." if classes else ""
+    if one.lower is not None and one.upper is not None:
+        likelihood = f" Its interval is {number(one.lower)} to {number(one.upper)}."
     yield f"{title}: predicted {answer(one.prediction)}.{likelihood}"
     if one.known_label is not None:
         yield f"Its known label, {one.known_label}, is not used as evidence here."
@@ -73,6 +79,7 @@ def _reasons(one: "Explanation", most: int) -> Iterator[str]:
     links = [
         {
             "effect": link.effect,
+            "log_odds": link.log_odds,
             "attention": None if link.attention is None else f"{link.attention:.0%}",
             "id": link.id,
             "direction": link.direction,
@@ -84,7 +91,10 @@ def _reasons(one: "Explanation", most: int) -> Iterator[str]:
     ]
     sections: dict[str, list[dict[str, Any]]] = {
         f"Neighbours ({len(links):,} of {one.links:,})": links,
-        "Columns, on every node": list(map(vars, one.columns[:most])),
+        "Columns, on every node": [
+            vars(column) | {"value": column.value and shortened(column.value)}
+            for column in one.columns[:most]
+        ],
         "Its own words": list(map(vars, one.words[:most])),
     }
     for title, rows in sections.items():
@@ -93,11 +103,12 @@ def _reasons(one: "Explanation", most: int) -> Iterator[str]:
 
 
 def _effect_table(rows: list[dict[str, Any]], probability: bool) -> str:
-    """The effect first, and then the columns that are not blank throughout."""
-    others = [key for key in rows[0] if key != "effect"]
+    """The effect first, then the columns that are not blank throughout, and the log-odds."""
+    others = [key for key in rows[0] if key not in ("effect", "log_odds")]
     used = [key for key in others if any(row[key] is not None for row in rows)]
-    lines = [["effect", *used]]
+    lines = [["effect", *used, "log-odds" if probability else ""]]
     for row in rows:
         cells = ["" if row[key] is None else row[key] for key in used]
-        lines.append([effect(row["effect"], probability), *cells])
+        odds = "" if row["log_odds"] is None else f"{row['log_odds']:+z.2f}"
+        lines.append([effect(row["effect"], probability), *cells, odds])
     return aligned(lines)

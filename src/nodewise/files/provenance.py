@@ -26,6 +26,7 @@ _HEADERS = (
     rf"id\tknown_label\t{_ANSWER}\tdisputed",
     r"id(\tdim_\d+)+",
     r"id\tnpy_row",
+    r"rank\tid\tname\tprediction\t(p_[^\t]*\tlog_odds|lower\tupper)(\treason_\d)+",
     r"source\ttarget\tlayer\thead\tweight\trelevance\tself_loop(\tdirection)?",
 )
 

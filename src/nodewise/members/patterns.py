@@ -60,7 +60,9 @@ class Patterns(Member):
             for rows in (problem.train, problem.val)
         )
         given = problem.weights_of(problem.train)
-        counts = torch.ones(len(truth), 1) if given is None else torch.tensor(given).float()[:, None]
+        counts = (
+            torch.ones(len(truth), 1) if given is None else torch.tensor(given).float()[:, None]
+        )
         size, rows, least = train.power(2).sum() / len(truth), Adjacency.from_scipy(train), np.inf
         for penalty in self.penalties if len(held) else self.penalties[:1]:
             found = sparse_ridge(rows, torch.tensor(truth), counts, penalty * size, _ITERATIONS)
@@ -86,10 +88,16 @@ class Patterns(Member):
         return steps
 
     def state(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("name", "unit", "penalty", "weights", "used")}
+        return {
+            name: getattr(self, name) for name in ("name", "unit", "penalty", "weights", "used")
+        }
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         member = cls(state["name"], state["unit"])
-        member.penalty, member.weights, member.used = state["penalty"], state["weights"], state["used"]
+        member.penalty, member.weights, member.used = (
+            state["penalty"],
+            state["weights"],
+            state["used"],
+        )
         return member

@@ -1,5 +1,6 @@
 """Outputs as the table that users get."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -79,6 +80,17 @@ def joined(pieces: Sequence[Table]) -> Table:
         join = np.ma.concatenate if np.ma.isMaskedArray(first) else np.concatenate
         table[name] = join([piece[name] for piece in pieces]).view(type(first))
     return table
+
+
+def records(table: Table) -> list[dict[str, Any]]:
+    """Its rows, as JSON can hold them."""
+    columns = [map(_plain, column.tolist()) for column in table.values()]
+    return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _plain(cell: Any) -> Any:
+    """JSON has no infinity, which the end of an interval may be."""
+    return None if isinstance(cell, float) and not math.isfinite(cell) else cell
 
 
 def _blanked(column: np.ndarray, blank: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ import numpy as np
 from nodewise.explain.attention import Attention
 from nodewise.explain.html import render, source
 from nodewise.explain.recording import attending
+from nodewise.explain.reliance import reliances
 from nodewise.explain.view import View
 from nodewise.report import answer, quality, review
 from nodewise.report.atlas import MOST_POINTS, atlas, some
@@ -66,6 +67,7 @@ def render_report(fitted: Fitted) -> str:
         unsure=unsure,
         disputed=disputed,
         **quality.sections(scored),
+        reliances=reliances(view) if can_run else [],
         curves=quality.curves(fitted),
         attention=attention.summary() if attention else None,
         marks=legend.marks,

@@ -1,7 +1,6 @@
 """The routes: parse, ask the bound model, and write JSON."""
 
 import json
-import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -14,10 +13,10 @@ from nodewise import __version__
 from nodewise.errors import InputError
 from nodewise.estimators.bound import BoundModel
 from nodewise.options.serving import ServeOptions
+from nodewise.pipeline.predictions import records
 from nodewise.serve.guard import Guard
 from nodewise.serve.schemas import ExplainRequest, Predictions, PredictRequest, Problem
 from nodewise.tasks import Binary
-from nodewise.tasks.base import Table
 
 _THREADS = 4  # requests worked on at once; more only contend for the interpreter
 _MOST_EXPLAINED = 20  # each takes dozens of predictions
@@ -72,16 +71,6 @@ def _threshold(live: BoundModel) -> dict[str, Any]:
         "threshold": threshold,
         "rare_class": live.predictor.class_names.values.tolist()[task.rarer],
     }
-
-
-def records(table: Table) -> list[dict[str, Any]]:
-    columns = [map(_plain, column.tolist()) for column in table.values()]
-    return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
-
-
-def _plain(cell: Any) -> Any:
-    """JSON has no infinity, which the end of an interval may be."""
-    return None if isinstance(cell, float) and not math.isfinite(cell) else cell
 
 
 def _check_size(count: int, most: int, what: str, flag: str) -> None:

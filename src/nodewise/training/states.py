@@ -24,7 +24,7 @@ class States:
         """``values`` has a row for each node, and may be changed in place.
 
         A diffusion uses one key for all its hops, and says how many are ``left``. Its state
-        settles, so the one that an answer takes from the rim serves for the earlier ones too, in
+        settles, so the one that an answer takes from the rim serves for the other hops too, in
         proportion to ``scale``.
         """
         return values
@@ -68,7 +68,7 @@ class Replay(States):
         self._on_rim: dict[Hashable, np.ndarray] = {}
 
     def pinned(self, key: Hashable, values: Tensor, left: int = RIM, scale: float = 1.0) -> Tensor:
-        if left >= RIM:
+        if left and key in self.kept:
             if key not in self._on_rim:
                 self._on_rim[key] = self.kept[key][self.nodes[self.rim]]
             values[self.rim] = torch.from_numpy(self._on_rim[key] * scale).to(values.device)
