@@ -16,6 +16,7 @@ ORDER = [
         "binding",
         "report",
         "explain",
+        "links",
         "selection",
         "pipeline",
     ),

@@ -8,6 +8,7 @@ from nodewise.lazy import lazy_attributes
 if TYPE_CHECKING:
     from nodewise.acceleration import accelerate
     from nodewise.estimators.embedder import NodeEmbedder
+    from nodewise.estimators.links import LinkPredictor
     from nodewise.estimators.loading import load
     from nodewise.estimators.on_graph import OnGraph
     from nodewise.estimators.suggest import suggest
@@ -20,6 +21,7 @@ __version__ = "0.2.0"
 __all__ = [
     "Graph",
     "InputError",
+    "LinkPredictor",
     "NodeClassifier",
     "NodeEmbedder",
     "NodeRegressor",
@@ -35,6 +37,7 @@ __getattr__ = lazy_attributes(
     __name__,
     {
         "Graph": "graph.graph",
+        "LinkPredictor": "estimators.links",
         "NodeClassifier": "estimators.supervised",
         "NodeEmbedder": "estimators.embedder",
         "NodeRegressor": "estimators.supervised",

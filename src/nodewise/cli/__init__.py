@@ -18,6 +18,7 @@ COMMANDS = (
     "suggest",
     "fit",
     "predict",
+    "recommend",
     "embed",
     "explain",
     "serve",

@@ -85,7 +85,10 @@ def _saved(run: Path, options: EmbedOptions, target: list[str] | None) -> Any:
             f"{run} is already trained, so {', '.join(map(flag, changed))} would change nothing. "
             "Drop that, or drop RUN to train a new embedder."
         )
-    return load(run).set_params(**{name: getattr(options, name) for name in _AT_ANY_TIME})
+    model = load(run)
+    if model.kind == "links":
+        raise InputError(f"{run} predicts links, and has no embeddings. Drop RUN to learn some.")
+    return model.set_params(**{name: getattr(options, name) for name in _AT_ANY_TIME})
 
 
 def _check_outputs(out: Path, save: Path | None, inputs: tuple[str, ...], overwrite: bool) -> None:

@@ -69,7 +69,12 @@ def explain(
     if attention:
         with about("--attention"):
             check_table(attention, (), overwrite)
-    model = load_predictor(run).set_params(**vars(checks), device=device, verbose=True)
+    model = load_predictor(run, links=not (attention or label))
+    if model.kind == "links":
+        from nodewise.cli.links import explain_links
+
+        return explain_links(run, model, source, checks, node or [], limit, json)
+    model.set_params(**vars(checks), device=device, verbose=True)
     graph = model.read_graph(**vars(source))
     remark_on(model, graph)
     found = model.explain(graph, node or [], label=label, limit=limit, use_labels=not no_labels)

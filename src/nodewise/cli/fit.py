@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 from nodewise.cli.console import remark, say
 from nodewise.cli.flags import GraphOptions, Out, Overwrite, Targets, with_options
 from nodewise.cli.inspect import size_line
+from nodewise.errors import InputError
+from nodewise.options.links import LinkOptions
 from nodewise.options.running import fanout_list, memory_bytes
 from nodewise.options.supervised import FitOptions
 
@@ -20,6 +22,7 @@ def fit(
     out: Out,
     source: GraphOptions,
     options: FitOptions,
+    links: LinkOptions,
     target: Targets = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -30,6 +33,12 @@ def fit(
     memory_bytes(options.memory), fanout_list(options.fanout)  # a slip shows before any reading
     if os.environ.get("RANK", "0") == "0":
         check_folder(out, (), overwrite)
+    if options.task == "links":
+        from nodewise.cli.links import fit_links
+
+        return fit_links(source, target, options, links, out, overwrite)
+    if links.time and not hasattr(options, "time"):
+        raise InputError("--time is used only with --task links. Add that, or drop it.")
     fit_and_write(read_graph(**vars(source)), target, options, out, overwrite)
 
 

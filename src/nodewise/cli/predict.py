@@ -18,6 +18,9 @@ Only = Annotated[
         "--only", metavar="IDS", help="Just these ids: comma-separated, or a file of one a line."
     ),
 ]
+PairsFile = Annotated[
+    Path | None, typer.Option("--pairs", metavar="FILE", help="Score these pairs (links only).")
+]
 Memory = Annotated[str | None, typer.Option("--memory", metavar="SIZE", help=MEMORY_HELP)]
 
 
@@ -28,6 +31,7 @@ def predict(
     source: GraphOptions,
     checks: PredictOptions,
     only: Only = None,
+    pairs: PairsFile = None,
     no_labels: NoLabels = False,
     device: Device = "cpu",
     memory: Memory = None,
@@ -41,16 +45,18 @@ def predict(
     memory_bytes(memory)
     with joined(device) as group, applying(run):
         group.from_first(lambda: check_table(out, (), overwrite))
-        model = load_predictor(run).set_params(**vars(checks), verbose=not group.rank)
+        model = load_predictor(run, links=True)
+        if pairs or model.kind == "links":
+            from nodewise.cli.links import score_pairs
+
+            return score_pairs(run, model, source, checks, pairs, only, out, overwrite)
+        model.set_params(**vars(checks), verbose=not group.rank)
         graph = model.read_graph(**vars(source))
         if not group.rank:
             remark_on(model, graph)
         group.from_first(lambda: check_table(out, graph.source.paths, overwrite))
-        ids = [name for given in only for name in _ids(given) if name.strip()] if only else None
-        if ids == []:
-            raise InputError("--only names no node. Give ids, or drop it to predict every node.")
         model.set_params(device=device, memory=memory)
-        table = model.predict_batches(graph, only=ids, use_labels=not no_labels)
+        table = model.predict_batches(graph, only=listed_ids(only), use_labels=not no_labels)
     if group.rank:
         return
     with applying(run):  # the table is made as it is written
@@ -58,7 +64,8 @@ def predict(
     remark(*remarks, f"Wrote {out}")
 
 
-def load_predictor(run: Path) -> Any:
+def load_predictor(run: Path, links: bool = False) -> Any:
+    """``links`` says that a model of links will do."""
     from nodewise.estimators.loading import load
 
     model = load(run)
@@ -66,6 +73,8 @@ def load_predictor(run: Path) -> Any:
         raise InputError(
             f"{run} was trained without labels, so it can only embed. Use nodewise embed."
         )
+    if model.kind == "links" and not links:
+        raise InputError(f"{run} predicts links, not labels. Use nodewise recommend.")
     return model
 
 
@@ -87,6 +96,13 @@ def check_table(path: Path, inputs: tuple[str, ...], overwrite: bool) -> None:
     if path.suffix.lower() not in (".csv", ".tsv", ".parquet"):
         raise InputError(f"{path} must end in .csv, .tsv or .parquet. Change --out.")
     check_output(path, inputs, overwrite)
+
+
+def listed_ids(only: list[str] | None) -> list[str] | None:
+    ids = [name for given in only for name in _ids(given) if name.strip()] if only else None
+    if ids == []:
+        raise InputError("--only names no node. Give ids, or drop it to predict every node.")
+    return ids
 
 
 def _ids(given: str) -> list[str]:

@@ -12,6 +12,7 @@ _CLASSES = {
     "classifier": "NodeClassifier",
     "regressor": "NodeRegressor",
     "embedder": "NodeEmbedder",
+    "links": "LinkPredictor",
 }
 
 

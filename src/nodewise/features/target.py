@@ -115,6 +115,8 @@ def infer_target(
 
     ``options.task`` may also be ``classes``: any task but regression.
     """
+    if options.task == "links":
+        raise InputError("The task links has no target column. In Python, use nw.LinkPredictor.")
     if options.task not in (None, "classes", *TASKS):
         raise InputError(f"--task is {options.task!r}; use one of {', '.join(TASKS)}.")
     frame = Frame.of(table)

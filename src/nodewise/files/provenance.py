@@ -27,6 +27,7 @@ _HEADERS = (
     r"id(\tdim_\d+)+",
     r"id\tnpy_row",
     r"rank\tid\tname\tprediction\t(p_[^\t]*\tlog_odds|lower\tupper)(\treason_\d)+",
+    r"source\ttarget\t(score\trank(\treasons)?|rank\tcandidates)",
     r"source\ttarget\tlayer\thead\tweight\trelevance\tself_loop(\tdirection)?",
 )
 

@@ -30,6 +30,7 @@ class Job(NamedTuple):
         tables: the training rows, and perhaps validation rows to stop on.
         labels: for each booster, the labels of each table.
         rounds: for each booster, the most rounds.
+        offsets: for each table, raw scores that the trees add to, if any.
         weights: of each table's rows.
     """
 
@@ -38,6 +39,7 @@ class Job(NamedTuple):
     labels: Sequence[Sequence[np.ndarray]]
     rounds: Sequence[int]
     patience: int = 30
+    offsets: Sequence[np.ndarray] = ()
     weights: Sequence[np.ndarray | None] = (None, None)
 
 
@@ -65,6 +67,8 @@ def _train_here(job: Job) -> Iterator[str]:
     # Binned once, for every booster.
     pairs = zip(job.tables, job.weights, strict=False)
     training, *held = (lightgbm.Dataset(table, weight=weights) for table, weights in pairs)
+    for data, offsets in zip((training, *held), job.offsets, strict=False):
+        data.set_init_score(offsets)
     for labels, rounds in zip(job.labels, job.rounds, strict=True):
         for data, values in zip((training, *held), labels, strict=True):
             data.set_label(values)

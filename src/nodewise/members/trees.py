@@ -57,23 +57,9 @@ class Trees(Member):
         task, count = problem.task, len(problem.train)
         parts = [rows for rows in (problem.train, problem.val) if len(rows)]
         tables = [self._table(problem.inputs, rows) for rows in parts]
-        settings = {
+        settings = usual_settings(count, tables[0].shape[1], problem.seed) | {
             "objective": _OBJECTIVES.get(task.name, "binary"),
             "num_class": task.width if task.name == "multiclass" else 1,
-            "learning_rate": 0.05,
-            "num_leaves": int(np.clip(count**0.5 / 2, 4, MOST_LEAVES)),
-            "min_data_in_leaf": int(np.clip(count // 20, 1, 20)),
-            "min_data_in_bin": 1,
-            "max_bin": 63,
-            "feature_fraction": 0.3 if tables[0].shape[1] > 20 else 0.8,
-            "bagging_fraction": 0.8,
-            "bagging_freq": int(count >= 50),
-            "lambda_l2": 1.0,
-            "seed": problem.seed % 2**31,
-            "deterministic": True,
-            "force_col_wise": True,
-            "num_threads": torch.get_num_threads(),
-            "verbosity": -1,
         }
         one_each = task.name == "multilabel" and not self.rounds[1:]
         limits = self.rounds * (task.width if one_each else 1)
@@ -114,6 +100,26 @@ class Trees(Member):
         member = cls(**{name: state[name] for name in _SAVED})
         member._boosters = list(map(Forest, state["boosters"]))
         return member
+
+
+def usual_settings(count: int, columns: int, seed: int) -> dict[str, Any]:
+    """LightGBM's, for that many labels, apart from the objective."""
+    return {
+        "learning_rate": 0.05,
+        "num_leaves": int(np.clip(count**0.5 / 2, 4, MOST_LEAVES)),
+        "min_data_in_leaf": int(np.clip(count // 20, 1, 20)),
+        "min_data_in_bin": 1,
+        "max_bin": 63,
+        "feature_fraction": 0.3 if columns > 20 else 0.8,
+        "bagging_fraction": 0.8,
+        "bagging_freq": int(count >= 50),
+        "lambda_l2": 1.0,
+        "seed": seed % 2**31,
+        "deterministic": True,
+        "force_col_wise": True,
+        "num_threads": torch.get_num_threads(),
+        "verbosity": -1,
+    }
 
 
 def _truth(task: Task, values: np.ndarray, label: int) -> np.ndarray:

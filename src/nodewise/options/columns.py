@@ -22,7 +22,9 @@ class FeatureOptions:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TargetOptions:
-    task: str | None = option(None, "What is predicted; inferred by default.", choices=TASKS)
+    task: str | None = option(
+        None, "What is predicted; inferred by default, except for links.", choices=(*TASKS, "links")
+    )
     unlabeled: Sequence[str] = option((), "A target value that means no label.", metavar="WORD")
     keep_label: Sequence[str] = option(
         (), "A target value that is a real label, though it looks like none.", metavar="WORD"

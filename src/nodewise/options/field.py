@@ -30,6 +30,12 @@ def option(
     return field(default=default, metadata=rules)
 
 
+def like(group: type, name: str) -> Any:
+    """The option that ``group`` declares, for a class that takes only some of that group."""
+    (spec,) = (spec for spec in fields(group) if spec.name == name)
+    return field(default=spec.default, metadata=spec.metadata)
+
+
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 

@@ -56,7 +56,7 @@ def render_report(fitted: Fitted) -> str:
         rare=task.imbalanced,
         labelled_only=answer.labelled_only(fitted.metrics),
         files=[PurePath(path).name for path in paths],
-        remarks=[_without_folders(remark, paths) for remark in fitted.data["remarks"]],
+        remarks=[without_folders(remark, paths) for remark in fitted.data["remarks"]],
         metric_names=METRIC_NAMES,
         figure=figure,
         known=int(view.known.sum()),
@@ -104,7 +104,7 @@ def _card_wording(fitted: Fitted) -> dict[str, Any]:
     }
 
 
-def _without_folders(text: str, paths: tuple[str, ...]) -> str:
+def without_folders(text: str, paths: tuple[str, ...]) -> str:
     """A report is passed around, and need not tell where its inputs are kept."""
     for path in paths:
         text = text.replace(path, PurePath(path).name)

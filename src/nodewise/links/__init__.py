@@ -1,0 +1,1 @@
+"""Predicting links: what is measured of a pair of nodes, the scorers, and recommendations."""

@@ -1,0 +1,126 @@
+"""From a Graph to the links that are predicted: their times, and which nodes can be which end."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+
+from nodewise.errors import InputError
+from nodewise.graph.graph import Graph
+from nodewise.links.graph import LinkGraph, Pairs
+from nodewise.tables.cells import Column, is_flat, is_numeric, is_text, single_chunk
+from nodewise.tables.dates import parse_dates
+from nodewise.tables.ids import as_text
+from nodewise.tables.names import find_column
+from nodewise.tables.numbers import parse_numbers
+
+
+class Times(NamedTuple):
+    """Seconds since 1970 if they were ``dates``; otherwise numbers, as they were."""
+
+    values: np.ndarray
+    dates: bool
+    day_first: bool | None = None
+
+
+def read_times(cells: Column, where: str, day_first: bool | None = None) -> Times:
+    if not is_flat(cells):
+        raise InputError(f"{where} holds lists, not times. Name another column with --time.")
+    times = Times(np.full(len(cells), np.nan), False)
+    if is_numeric(cells) or is_text(cells):
+        times = Times(parse_numbers(cells, None, where)[0].astype(np.float64), False)
+    if 2 * np.isnan(times.values).sum() > len(cells) and not is_numeric(cells):
+        dates = parse_dates(cells)
+        if dates.ambiguous and day_first is None:
+            raise InputError(
+                f"{where}: its dates could have the day or the month first. Write them as "
+                "2024-03-31."
+            )
+        order = day_first if dates.day_first is None else dates.day_first
+        times = Times(dates.seconds(order), True, order)
+    if len(wrong := np.flatnonzero(~np.isfinite(times.values))):
+        cell = cells[int(wrong[0])].as_py()
+        raise InputError(
+            f"{where}: data row {wrong[0] + 1:,} is {'blank' if cell is None else repr(cell)}, "
+            "but every row needs a date or a number. Mend the row, or delete it."
+        )
+    return times
+
+
+def edge_times(graph: Graph, name: str) -> Times:
+    if graph.edges is None or not graph.edges.table:
+        raise InputError(
+            f"--time names a column of the edge table, but the edges have no column {name!r}, nor "
+            "any other beside their two ends."
+        )
+    found = find_column(graph.edges.table, name, "The edge table")
+    return read_times(graph.edges.table[found], f"The edge table's column {found!r}")
+
+
+def is_bipartite(graph: Graph) -> bool:
+    """Whether the rows lead from one set of nodes to another."""
+    source, target = _rows(graph)
+    return bool(len(source)) and not _marked(graph, source)[target].any()
+
+
+def link_graph(graph: Graph, bipartite: bool, times: Times | None) -> LinkGraph:
+    is_source = is_target = np.ones(graph.num_nodes, bool)
+    if bipartite:
+        is_source, is_target = _kinds(graph)
+    directed = graph.directed and not bipartite
+    if times is not None:
+        source, target = _rows(graph)
+        rows = np.lexsort((target, source, times.values))
+        links = Pairs(source, target, times.values).take(rows[source[rows] != target[rows]])
+        return LinkGraph(links, is_source, is_target, directed, bipartite)
+    matrix = graph.topology.sides[-1]
+    links = Pairs(matrix.targets(), matrix.indices)
+    whole = LinkGraph(links, is_source, is_target, directed, bipartite, matrix.weights)
+    if directed:
+        return whole
+    return whole.keep(is_source[links.source] if bipartite else links.source < links.target)
+
+
+def _rows(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+    if graph.edges is not None:
+        return np.asarray(graph.edges.source), np.asarray(graph.edges.target)
+    arcs = graph.adjacency if graph.arcs is None else graph.arcs
+    return arcs.indices, arcs.targets()
+
+
+def _marked(graph: Graph, nodes: np.ndarray) -> np.ndarray:
+    return np.bincount(nodes, minlength=graph.num_nodes) > 0
+
+
+def _kinds(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+    """A node without links is of the kind that it resembles in a way that tells the two apart."""
+    sources, targets = (_marked(graph, end) for end in _rows(graph))
+    if len(both := np.flatnonzero(sources & targets)):
+        raise InputError(
+            f"The links are between two kinds of node, but {graph.text_ids(both[:1])[0]!r} is both "
+            "a source and a target. If one id can name a node of each kind, add --bipartite. If "
+            "the nodes are all of one kind, fit again on these edges."
+        )
+    for clue in _clues(graph):
+        unknown = ~(sources | targets)
+        if not unknown.any():
+            break
+        of_sources, of_targets = np.isin(clue, clue[sources]), np.isin(clue, clue[targets])
+        if not (of_sources & of_targets).any():
+            sources, targets = sources | of_sources, targets | of_targets
+    return sources, targets
+
+
+def _clues(graph: Graph) -> Iterator[np.ndarray]:
+    if prefix := "".join(graph.source.prefixes):
+        yield np.asarray(pc.starts_with(as_text(graph.keys), prefix))
+    yield np.arange(graph.num_nodes) < graph.source.counts.get("node_rows", 0)
+    flat = [single_chunk(column) for column in graph.table.values() if is_flat(column)]
+    for column in flat:
+        yield np.asarray(column.is_null())
+    for column in flat:
+        yield np.asarray(pc.dictionary_encode(column, "encode").indices)
+    yield np.asarray(
+        pc.dictionary_encode(pc.utf8_slice_codeunits(as_text(graph.keys), 0, 1)).indices
+    )

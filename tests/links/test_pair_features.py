@@ -1,0 +1,105 @@
+"""The kernels against dense algebra, and the rules about what a pair may see."""
+
+import networkx as nx
+import numpy as np
+import pytest
+
+from nodewise.links.examples import ExampleSampler
+from nodewise.links.graph import LinkGraph, Pairs
+from nodewise.links.overlap import common_neighbors, common_nodes, meetings
+from nodewise.links.recency import Recency
+from nodewise.links.walks import HUB, Walk
+from tests.links.graphs import WHOLE, dense, features_of, random_links
+
+NARROW = Walk(8, (50, 20, 20, 10))
+
+
+def all_pairs(count):
+    return Pairs(*np.nonzero(~np.eye(count, dtype=bool)))
+
+
+def test_walks_meet_as_the_powers_of_the_transition_matrix_say():
+    graph, pairs = random_links(0), all_pairs(30)
+    visits = features_of(graph).prepare(np.arange(30)).visits
+    products, _, (shortest, _) = meetings(30, pairs, visits, pairs[:2])
+
+    links = dense(graph) + dense(graph).T
+    degrees = np.maximum(links.sum(1), 1)
+    steps = [0.8**k * np.linalg.matrix_power(links / degrees[:, None], k + 1) for k in range(6)]
+    stages = np.array([steps[0], steps[1], steps[2] + steps[3], steps[4] + steps[5]])
+    expected = np.einsum("auw,bvw->abuv", stages / degrees, stages)
+    np.testing.assert_allclose(products, expected[:, :, pairs.source, pairs.target], atol=1e-6)
+    lengths = nx.floyd_warshall_numpy(nx.from_numpy_array(links))[pairs[:2]]
+    np.testing.assert_array_equal(shortest, np.minimum(lengths, 40))
+
+
+def test_common_neighbours_agree_with_networkx():
+    graph, pairs = random_links(1, directed=True), all_pairs(30)
+    arcs, listed = dense(graph), list(zip(*pairs[:2], strict=True))
+    plain, found = nx.from_numpy_array(arcs + arcs.T), common_neighbors(graph, pairs)
+    common = [sorted(nx.common_neighbors(plain, *pair)) for pair in listed]
+    np.testing.assert_array_equal(found[0], list(map(len, common)))
+    assert common_nodes(graph, pairs).indices.tolist() == [n for nodes in common for n in nodes]
+    for row, index in ((1, nx.adamic_adar_index), (2, nx.resource_allocation_index)):
+        np.testing.assert_allclose(found[row], [x for *_, x in index(plain, listed)], rtol=1e-5)
+    by_direction = [arcs @ arcs.T, arcs @ arcs, arcs.T @ arcs.T, arcs.T @ arcs]
+    np.testing.assert_array_equal(found[4:], [counts[pairs[:2]] for counts in by_direction])
+
+
+@pytest.mark.parametrize("walk", [WHOLE, NARROW], ids=["whole", "narrow"])
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_link_is_measured_as_if_the_graph_lacked_it_both_ways(directed, walk):
+    graph = random_links(2, links=150, directed=directed, weighted=True)
+    keys, table = graph.unordered_key(graph.links), features_of(graph, walk)(graph.links)
+    assert not directed or len(np.unique(keys)) < len(keys)
+    for row in range(0, graph.links.size, 3):
+        without = features_of(graph.keep(keys != keys[row]), walk)
+        np.testing.assert_allclose(table[[row]], without(graph.links.take([row])), rtol=1e-5)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_dated_pair_is_measured_as_if_nothing_came_at_or_after_its_time(directed):
+    graph, pairs = random_links(3, links=300, directed=directed, dated=True), all_pairs(30)
+    for time in (0.0, 7.0, 20.5, 39.0):
+        asked, past = pairs._replace(time=np.full(pairs.size, time)), graph.links.time < time
+        tables = [features_of(own, NARROW)(asked) for own in (graph, graph.keep(past))]
+        np.testing.assert_allclose(*tables, rtol=1e-5)
+
+
+def test_recency_counts_and_ages():
+    links = Pairs(np.array([0, 0, 1, 0]), np.array([1, 2, 0, 1]), np.array([1.0, 2.0, 4.0, 6.0]))
+    graph = LinkGraph(links, np.ones(3, bool), np.ones(3, bool), directed=True)
+    of_pair, of_ends = Recency(graph)(Pairs(np.array([0]), np.array([1]), np.array([6.0])))
+    np.testing.assert_allclose(of_pair[:, 0], [1, 1 / 5, 0, 0, 0, 1, 1 / 2, 0, 0, 0])
+    np.testing.assert_allclose(of_ends[0, :, 0], [2, 1 / 4, 1 / 5, 0, 0, 1, 1 / 2, 0, 0, 0])
+
+
+def test_numbering_ends_and_other_components_change_nothing():
+    graph, other, pairs = random_links(4), random_links(5), all_pairs(30)
+    new = np.random.default_rng(0).permutation(60)
+    ends = (np.append(a, b + 30) for a, b in zip(graph.links[:2], other.links[:2], strict=True))
+    larger = LinkGraph(Pairs(*(new[end] for end in ends)), np.ones(60, bool), np.ones(60, bool))
+    turned = Pairs(new[pairs.target], new[pairs.source])
+    tables = features_of(graph, NARROW)(pairs), features_of(larger, NARROW)(turned)
+    np.testing.assert_allclose(*tables, rtol=1e-5)
+
+
+def test_a_walk_stops_at_a_hub_which_still_counts_as_a_common_neighbour():
+    leaves, everyone = np.arange(1, HUB + 2), np.ones(HUB + 2, bool)
+    star = LinkGraph(Pairs(0 * leaves, leaves), everyone, everyone)
+    assert features_of(star).prepare(leaves[:1]).visits.traits[1, 4] == 2  # itself and the hub
+    assert common_neighbors(star, Pairs(leaves[:1], leaves[1:2]))[0] == 1
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_the_offsets_undo_the_sampling(directed):
+    """Weighted by its offset, each drawn pair stands for all those that were not drawn."""
+    graph = random_links(6, count=200, links=900, directed=directed)
+    features, rng = features_of(graph, NARROW), np.random.default_rng(0)
+    pairs, labels, offsets = ExampleSampler(features, Walk(30, (99,) * 3), 60, rng).draw(10**6)
+    weights = np.exp(offsets[~labels]) * (1 if directed else 2)
+    links = (dense(graph) + dense(graph).T) > 0
+    apart, near = ~links & ~np.eye(200, dtype=bool), links @ links
+    assert not links[pairs.take(~labels)[:2]].any()
+    assert weights.sum() == pytest.approx(apart.sum(), rel=0.05)
+    assert weights @ near[pairs.take(~labels)[:2]] == pytest.approx((apart & near).sum(), rel=0.05)
