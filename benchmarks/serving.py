@@ -132,7 +132,7 @@ def public_agreement(name, count):
     """Each newcomer has a node's features and up to three of its links, and a graph of its own."""
     data, rng = graphs.load(name), np.random.default_rng(0)
     (source, target), new = data.edge_index, data.num_nodes
-    y = [label if rng.random() < 0.1 else None for label in data.y.tolist()]
+    y = [label if rng.random() < 0.1 and label >= 0 else None for label in data.y.tolist()]
     graph = build_graph(np.arange(new), {"x": data.x, "y": y}, source, target)
     model = nw.NodeClassifier().fit(graph, "y")
     print(f"{name}:", ", ".join(member.name for member in model.predictor_.members))

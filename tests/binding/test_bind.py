@@ -130,6 +130,10 @@ def test_each_far_reaching_member_comes_close(member, tolerance, directed):
     larger = read(pd.concat([NODES, NEW]), pd.concat([EDGES, links]), directed=directed)
     found = model.bind(graph).predict_table(only=ASKED, nodes=NEW, edges=links)
     assert_same(found, model.predict_table(larger, only=ASKED), tolerance)
+    if isinstance(member, NetworkMember):  # a large graph is recorded layer by layer
+        live = model.set_params(memory="1MB").bind(graph)
+        assert live._now.whole.inputs.sampled
+        assert_same(live.predict_table(only=ASKED, nodes=NEW, edges=links), found)
 
 
 def test_known_ids_get_the_whole_graphs_answers(auto):
@@ -154,10 +158,11 @@ def test_new_nodes_get_the_enlarged_graphs_classes(auto):
 def test_a_nodes_own_label_never_reaches_its_answer(auto, never_stale):
     assert auto.predictor_.uses_labels
     node, found, beside = NODES.dropna().id.iloc[0], [], []
+    links = [("p", "n5"), ("q", node)]
     for label in "ab":
         graph = read(NODES.assign(label=NODES.label.mask(NODES.id == node, label)), EDGES)
         live = auto.bind(graph)
-        live.add(nodes=NEW, edges=[("p", "n5"), ("q", node)])
+        live.add(nodes=NEW, edges=links)
         found.append(chances(live.predict_table(only=[node]))[0])
         beside.append(chances(live.predict_table(only=["q"]))[0])
     np.testing.assert_array_equal(*found)
@@ -168,6 +173,13 @@ def test_a_nodes_own_label_never_reaches_its_answer(auto, never_stale):
         return chances(live.predict_table(only=[node]))
 
     np.testing.assert_array_equal(own_answer("a"), own_answer("c"))
+    blank = read(
+        pd.concat([NODES.assign(label=NODES.label.mask(NODES.id == node)), NEW]),
+        pd.concat([EDGES, pd.DataFrame(links, columns=EDGES.columns)]),
+    )
+    np.testing.assert_allclose(
+        own_answer(None), chances(auto.predict_table(blank, only=[node])), atol=1e-6
+    )
 
 
 def test_added_labels_become_evidence_everywhere(auto):

@@ -49,6 +49,16 @@ def test_the_column_that_y_came_from_is_neither_feature_nor_evidence(by_name):
     np.testing.assert_array_equal(model.predict_proba(full), by_name)
 
 
+def test_another_graph_does_not_get_the_labels():
+    model, other = (
+        nw.NodeClassifier().fit(BARE, NODES.label),
+        read(NODES.drop(columns="label"), EDGES[1:]),
+    )
+    with pytest.warns(UserWarning, match="put them in its column 'label'"):
+        found = model.predict_proba(other)
+    np.testing.assert_array_equal(found, model.predict_proba(other, use_labels=False))
+
+
 def test_labels_that_cannot_be_placed_are_refused():
     with pytest.raises(nw.InputError, match="y has 10 values, and the graph has 90"):
         quick().fit(BARE, TRUTH[:10])

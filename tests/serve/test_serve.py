@@ -36,6 +36,7 @@ BAD = [
     ({"ids": ["\ud800"]}, 422, "ids"),
     ({"id": ["n1"]}, 422, "id: Extra inputs"),
     ({}, 422, "give ids"),
+    ({"nodes": [ROW | {"colour": ["\ud800"]}]}, 422, "column 'colour'"),
     ({"nodes": [{}]}, 422, "nodes"),
     ({"nodes": [ROW | {"x": "tall"}]}, 422, "nodes, row 1, column 'x'"),
     ({"nodes": [ROW | {"x": [[1], {"a": 2}]}]}, 422, "nodes, column 'x'"),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -97,7 +98,10 @@ def _is_whole(name: str) -> bool:
 
 def _each(one: Labels, other: Labels, join: Callable[..., np.ndarray]) -> Labels:
     names = [spec.name for spec in fields(one) if isinstance(getattr(one, spec.name), np.ndarray)]
-    return replace(one, **{name: join(getattr(one, name), getattr(other, name)) for name in names})
+    arrays: dict[str, Any] = {
+        name: join(getattr(one, name), getattr(other, name)) for name in names
+    }
+    return replace(one, **arrays)
 
 
 def stacked_features(one: Features, other: Features) -> Features:

@@ -53,7 +53,7 @@ def _from_part(whole: Whole, added: Additions, rows: np.ndarray) -> Table:
         states = Replay(whole.states[fold], recorded, part.rim)
         return replace(inputs, evidence=evidence.without_fold(fold), states=states)
 
-    outputs = np.empty((len(rows), predictor.task.width), predictor.task.dtype)
+    outputs: np.ndarray = np.empty((len(rows), predictor.task.width), predictor.task.dtype)
     folds = evidence.hidden_from(places)
     for fold in np.unique(folds).tolist():
         outputs[folds == fold] = predictor.outputs(seen_without(fold), places[folds == fold])

@@ -130,6 +130,8 @@ def _is_stale(state: Snapshot) -> bool:
         return True
     if added.labels is None or not whole.predictor.uses_labels:
         return False
+    if np.isin(added.labelled[~added.labels.evidence], whole.inputs.evidence.nodes).any():
+        return True  # a withdrawn label is in the recorded states, and would come back to its node
     changed = added.labels.evidence | (added.labelled < whole.graph.num_nodes)
     return bool(changed.sum() > _STALE * len(whole.inputs.evidence.nodes))
 

@@ -131,7 +131,7 @@ def columns_holding(graph: Graph, labels: Column) -> list[str]:
 
     Such a column also holds the labels that were kept back, so it must not be an input.
     """
-    found = [graph.source.target] if graph.source.target in graph.table else []
+    found = [name for name in graph.table if name == graph.source.target]
     if not is_arrow(labels):
         return found + _indicators(graph, labels)
     rows = np.flatnonzero(labels.is_valid())[:10_000]

@@ -1,12 +1,13 @@
 """NodeClassifier and NodeRegressor."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from nodewise.errors import InputError
+from nodewise.errors import ChangedInputWarning, InputError
 from nodewise.estimators.base import Estimator
 from nodewise.estimators.given import (
     names_columns,
@@ -209,9 +210,17 @@ class NodePredictor(FitOptions, Estimator):
     def _read_with_labels(self, given: Any, use_labels: bool) -> Graph:
         """Labels that fit was given apart from the graph stay that graph's labels."""
         graph = self.read_graph(given)
-        if self._given is not None and same_graph(graph, self._given):
+        if self._given is not None:
             (name,) = self._predictor().target.columns
-            graph = with_column(graph, name, self._given.table[name])
+            if same_graph(graph, self._given):
+                graph = with_column(graph, name, self._given.table[name])
+            elif use_labels and self._predictor().uses_labels and name not in graph.table:
+                warnings.warn(
+                    "The labels given to fit belong to another graph. For known labels to be "
+                    f"evidence in this one, put them in its column {name!r}.",
+                    ChangedInputWarning,
+                    stacklevel=2,
+                )
         return super()._read_with_labels(graph, use_labels)
 
     def _own_fit(self, file: str) -> "Fitted":

@@ -55,8 +55,9 @@ def _add_node_routes(app: FastAPI, live: BoundModel, max_rows: int) -> None:
     def explain(asked: ExplainRequest) -> Response:
         """The neighbours, columns and words behind each answer. It works on the whole graph."""
         _check_size(asked.rows, max_rows, "rows and ids", "--max-rows")
-        options = {"label": asked.label, "limit": asked.limit, "most": _MOST_EXPLAINED}
-        found = live.explain(asked.ids, **asked.new_rows, **options)
+        found = live.explain(
+            asked.ids, label=asked.label, limit=asked.limit, most=_MOST_EXPLAINED, **asked.new_rows
+        )
         return _json({"explanations": [one.to_dict() for one in found], **threshold})
 
 

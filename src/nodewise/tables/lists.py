@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from nodewise.errors import InputError
 from nodewise.ops.csr import offsets
-from nodewise.tables.cells import WORDS, Column, chunks, single_chunk, text
+from nodewise.tables.cells import WORDS, Column, chunks, single_chunk, text, text_column
 from nodewise.tables.spill import Spill
 
 _NUMERIC = (types.is_integer, types.is_floating, types.is_decimal, types.is_boolean)
@@ -63,7 +63,8 @@ def from_python(values: Sequence[Any]) -> pa.Array:
     rows = [row.ravel() if isinstance(row, np.ndarray) else row for row in rows]
     with suppress(pa.ArrowException, OverflowError, ValueError, TypeError):
         return pa.array(rows)
-    return pa.array([None if row is None else list(map(text, row)) for row in rows], WORDS)
+    words = (None if row is None else text_column(list(map(text, row))).to_pylist() for row in rows)
+    return pa.array(list(words), WORDS)
 
 
 def lengths(chunk: pa.Array) -> np.ndarray:
