@@ -10,8 +10,9 @@ from nodewise.members.member import latest
 from nodewise.members.path_labels import path_label_columns
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import neighbor_max
-from nodewise.training.inputs import WORD_ROLES, Inputs
+from nodewise.training.inputs import Inputs
 
+_COUNTED = ("bag", "text", "patterns")
 _FEW = 0.01  # of the nodes; for more, the whole graph's table is made, and kept for the next call
 
 
@@ -42,7 +43,7 @@ def _own(inputs: Inputs, columns: np.ndarray) -> np.ndarray:
     """The chosen columns, and how many words each text or bag holds, which its scaling hides."""
     matrix, groups = inputs.features.matrix, inputs.features.groups
     chosen = matrix[:, columns] if isinstance(matrix, np.ndarray) else matrix[:, columns].toarray()
-    words = [(matrix[:, at] != 0).sum(axis=1) for _, role, at in groups if role in WORD_ROLES]
+    words = [(matrix[:, at] != 0).sum(axis=1) for _, role, at in groups if role in _COUNTED]
     return np.column_stack([chosen, *map(np.log1p, words)]).astype(np.float32)
 
 

@@ -8,11 +8,13 @@ from nodewise.members.member import Member
 from nodewise.members.network import NetworkMember
 from nodewise.members.patterns import Patterns
 from nodewise.members.propagation import Propagation
+from nodewise.members.smoothed_words import SmoothedWords
 from nodewise.members.student import Student
 from nodewise.members.trees import Trees
 
 _KINDS: dict[str, type[Member]] = {
-    kind.kind: kind for kind in (Linear, NetworkMember, Patterns, Propagation, Student, Trees)
+    kind.kind: kind
+    for kind in (Linear, NetworkMember, Patterns, Propagation, SmoothedWords, Student, Trees)
 }
 
 

@@ -24,7 +24,6 @@ from nodewise.training.inputs import WORD_ROLES, Inputs
 from nodewise.training.progress import Progress, silent
 from nodewise.training.supervised import Problem
 
-_POWERS = restarting(0.6, 8)
 _PENALTY, _LABEL_WEIGHT = 1.0, 3.0
 _TO_LOGITS = 8.0  # roughly; the blend calibrates
 
@@ -34,6 +33,7 @@ class Student(Member):
     """``teachers`` are unfitted members, each with its weight. They are needed only to fit."""
 
     kind = "student"
+    powers = tuple(restarting(0.6, 8))
     name: str
     teachers: tuple[tuple[Member, float], ...] = ()
     rarity: np.ndarray = field(init=False, repr=False)  # of each feature column; 0 if not a word
@@ -42,11 +42,11 @@ class Student(Member):
 
     @property
     def reach(self) -> int:
-        return len(_POWERS) - 1
+        return len(self.powers) - 1
 
     def fit(self, problem: Problem, progress: Progress = silent) -> None:
         inputs, task = problem.inputs, problem.task
-        self.rarity = inputs.once("rarity", lambda: _word_rarity(inputs), links=False)
+        self.rarity = inputs.once("rarity", lambda: word_rarity(inputs), links=False)
         scores = torch.zeros(inputs.count, task.width)
         for teacher, weight in self.teachers:
             teacher = teacher.unfitted()
@@ -64,7 +64,7 @@ class Student(Member):
 
     def scores(self, inputs: Inputs, task: Task, rows: np.ndarray | None = None) -> np.ndarray:
         own: Tensor = times(self._words(inputs), torch.tensor(self.weights))
-        smoothed = Smoother.of(inputs)(own, _POWERS, True, inputs.states, self).numpy()
+        smoothed = Smoother.of(inputs)(own, self.powers, True, inputs.states, self).numpy()
         return _TO_LOGITS * (self.bias + (smoothed if rows is None else smoothed[rows]))
 
     def _words(self, inputs: Inputs) -> Adjacency:
@@ -97,7 +97,7 @@ class Student(Member):
         return member
 
 
-def _word_rarity(inputs: Inputs) -> np.ndarray:
+def word_rarity(inputs: Inputs) -> np.ndarray:
     weights = rarity(inputs.features.matrix, inputs.features.groups)
     for _, role, place in inputs.features.groups:
         weights[place] *= role in WORD_ROLES

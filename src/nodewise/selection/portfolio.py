@@ -11,6 +11,7 @@ from nodewise.members.member import Member
 from nodewise.members.network import NetworkMember
 from nodewise.members.patterns import Patterns
 from nodewise.members.propagation import Propagation
+from nodewise.members.smoothed_words import SmoothedWords
 from nodewise.members.student import Student
 from nodewise.members.trees import Trees
 from nodewise.models.recipe import Recipe
@@ -82,6 +83,8 @@ def _closed_form(problem: Problem, seen: Profile, hand_picked: bool) -> list[Can
             trust[Student("self-trained words", teachers)] = 1.0
     else:
         trust = {by_distance: 1.0, own: 0.4, smoothed: 0.2, spread: 0.2}
+    if problem.inputs.has_label_paths and problem.inputs.mostly_words and task.exclusive:
+        trust[SmoothedWords("smoothed words")] = 1.0
     return [Candidate(member, weight, always=True) for member, weight in trust.items()]
 
 

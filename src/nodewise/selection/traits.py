@@ -13,7 +13,7 @@ from nodewise.training.supervised import Problem
 
 MOST_NODES = 10_000  # on each side of a comparison
 _MOST_COLUMNS = 400  # of numbers
-_SPARSE_ROLES = (*WORD_ROLES, "category", "tags")
+_SPARSE_ROLES = (*WORD_ROLES, "category")
 
 
 def sample(nodes: np.ndarray) -> np.ndarray:

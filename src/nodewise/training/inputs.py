@@ -21,7 +21,7 @@ from nodewise.training.memory import Budget
 from nodewise.training.states import States
 
 T = TypeVar("T")
-WORD_ROLES = ("bag", "text", "patterns")
+WORD_ROLES = ("bag", "text", "tags", "patterns")
 
 
 @dataclass(frozen=True, eq=False)

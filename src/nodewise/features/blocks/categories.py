@@ -23,6 +23,7 @@ from nodewise.tables.numbers import plain_number
 
 MAX_CATEGORIES = 2_000
 MAX_TAGS = 30_000
+_MANY_TAGS = 1_000
 
 
 def _by_row(lists: list[list[str]], cells: Cells) -> tuple[csr_array, list[str]]:
@@ -78,15 +79,20 @@ class Tags(VocabularyBlock):
     kind = role = "tags"
     words: bool
     delimiters: str
+    phrases: bool = False  # most tags are rare and of several words, so each word counts too
 
     @classmethod
     def fit(cls, cells: Cells) -> "Tags":
         cells = cells.as_lists()
         delimiters = delimiters_of(cells)
-        return cls([cells.name], *_learn(*count_tags(cells, delimiters), MAX_TAGS), delimiters)
+        found, names = count_tags(cells, delimiters)
+        phrases = len(names) > _MANY_TAGS and 2 * sum(" " in name for name in names) > len(names)
+        if phrases:
+            found, names = count_tags(cells, delimiters, phrases)
+        return cls([cells.name], *_learn(found, names, MAX_TAGS), delimiters, phrases)
 
     def tokens(self, cells: Cells) -> tuple[csr_array, list[str]]:
-        return count_tags(cells.as_lists(), self.delimiters)
+        return count_tags(cells.as_lists(), self.delimiters, self.phrases)
 
     def encode(self, *columns: Cells) -> Encoded:
         cells = columns[0].as_lists()
@@ -103,9 +109,12 @@ def delimiters_of(cells: Cells) -> str:
     return next((mark for mark in DELIMITERS if any(mark in text for text in texts)), " ")
 
 
-def count_tags(cells: Cells, delimiters: str) -> tuple[csr_array, list[str]]:
+def count_tags(cells: Cells, delimiters: str, phrases: bool = False) -> tuple[csr_array, list[str]]:
     key, lists = cache(fold), []
     for cell in cells.values.distinct:
         blank = isinstance(cell, str) and is_missing(cell)
-        lists.append([] if blank else list(dict.fromkeys(map(key, items(cell, delimiters)))))
+        tags = [] if blank else list(map(key, items(cell, delimiters)))
+        if phrases:
+            tags += " ".join(tags).split()
+        lists.append(list(dict.fromkeys(tags)))
     return _by_row(lists, cells)
