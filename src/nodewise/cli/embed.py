@@ -63,6 +63,7 @@ def embed(
             model.fit(graph, target)
         elif options.verbose:
             remark_on(model, graph)
+        graph = model.read_graph(graph)  # of several tables, the one whose rows are embedded
         labels = {} if model.kind == "embedder" else {"use_labels": not no_labels}
         vectors = model.embed(graph, **labels)
     if group.rank:

@@ -83,7 +83,7 @@ def remark_on(model: Any, graph: Any) -> None:
     from nodewise.features.unlabelled import HASHED
 
     remark(*graph.source.remarks)
-    if not graph.num_edges:
+    if not graph.num_edges and graph.database is None:
         remark("The graph has no links, so each node stands alone. --edges gives them.")
     if model.kind == "embedder" and model.embedding_.hashed:
         remark(HASHED)

@@ -20,7 +20,7 @@ from nodewise.estimators.scoring import rows_to_score
 from nodewise.files.atomic import PathLike, whole_file
 from nodewise.graph.graph import Graph
 from nodewise.graph.lookup import rows_of
-from nodewise.graph.naming import aimed
+from nodewise.graph.naming import aimed, without_table
 from nodewise.options.columns import several
 from nodewise.options.supervised import FitOptions
 from nodewise.pipeline.predictions import joined, predicted
@@ -70,14 +70,13 @@ class NodePredictor(FitOptions, Estimator):
                 f"{type(self).__name__} cannot take task={self.task!r}; use the other estimator."
             )
         options = replace(options, task=self.task or wanted)
-        graph = self._training_graph(graph)
-        by_name = names_columns(graph, target)
-        graph, names = aimed(graph, target if by_name else None)
+        graph, names = aimed(self._training_graph(graph), target)
+        options = replace(options, split=without_table(graph, options.split))
         weights = read_weights(graph, sample_weight, options.label_weight)
         if options.label_weight:
             options = replace(options, ignore=[*several(options.ignore), options.label_weight])
         self._given = None
-        if not by_name:
+        if not names_columns(graph, names):
             graph, name, remarks = with_labels(graph, target, weights)
             self._given, names = graph, [name]
             for line in remarks:

@@ -30,15 +30,14 @@ class Row(NamedTuple):
         return cls(matrix.indices[entries], matrix.data[entries])
 
 
-BLANK = Row(np.zeros(0, np.int32), np.zeros(0, np.float32))
-
-
 class Change(NamedTuple):
     """One question about one node. The default changes nothing."""
 
     link: int | None = None  # a position in the node's NodeLinks, or EVERY_LINK
     row: Row | None = None  # other features for the node itself
     blank: range | None = None  # matrix columns that every node loses
+    related: tuple[str, int] | None = None  # a table's row, which the node's aggregates lose
+    labels: bool = True  # whether other nodes' known labels are shown
 
 
 Case = tuple[int, list[Change]]

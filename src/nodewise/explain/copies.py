@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nodewise.explain.changes import Case, Change, of_nodes, sever, with_rows, without_columns
+from nodewise.features.paths.encoder import PathEncoder
 from nodewise.graph.sampling import Sampler
 from nodewise.graph.topology import Topology
 from nodewise.members.network import NetworkMember
@@ -26,9 +27,9 @@ _PASS = 600_000  # links and stored features in one pass
 def is_local(predictor: Predictor) -> bool:
     """Its answers depend on a neighbourhood in the way that these copies preserve."""
     networks = all(isinstance(member, NetworkMember) for member in predictor.members)
-    return (
-        networks and not predictor.uses_labels and predictor.preprocessor.encoder.structure is None
-    )
+    encoder = predictor.preprocessor.encoder
+    own_columns = encoder.structure is None and not isinstance(encoder, PathEncoder)
+    return networks and own_columns and not predictor.uses_labels
 
 
 class _Piece(NamedTuple):

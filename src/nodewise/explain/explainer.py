@@ -7,17 +7,17 @@ import numpy as np
 
 from nodewise.errors import InputError
 from nodewise.explain.attention import DIRECTIONS, Attention
-from nodewise.explain.changes import BLANK, EVERY_LINK, Change, NodeLinks, Row
+from nodewise.explain.changes import EVERY_LINK, Change, NodeLinks, Row
 from nodewise.explain.measure import drops, log_odds, measure
 from nodewise.explain.parts import Parts
 from nodewise.explain.recording import attending
-from nodewise.explain.results import ColumnEffect, Explanation, Neighbor, WordEffect
+from nodewise.explain.related import RelatedRow, named, nearest_rows
+from nodewise.explain.results import ColumnEffect, Explanation, Neighbor, RowEffect, WordEffect
 from nodewise.explain.shortlist import Chooser, Limits, Shortlist
 from nodewise.explain.view import View
 
 _CHUNK = 256  # nodes
-# Two players, the node's features and its links: each alone, and neither.
-_SPLIT = [Change(link=EVERY_LINK), Change(row=BLANK), Change(EVERY_LINK, BLANK)]
+_LABELS = "known labels of other rows"
 
 
 class _Question(NamedTuple):
@@ -27,6 +27,7 @@ class _Question(NamedTuple):
     around: np.ndarray  # the neighbours' outputs
     attention: np.ndarray | None
     chosen: Shortlist
+    related: list[RelatedRow]
 
 
 class Explainer:
@@ -67,7 +68,9 @@ class Explainer:
                 alone = Attention.of(view, nodes[at : at + 1], view.inputs.seen_by(node))
                 attention = alone.of_links(links.take(span))
             about = node, int(outputs[at]), links.take(span), around[span]
-            questions.append(_Question(*about, attention, self.choose(*about, limits)))
+            related = view.inputs.related if limits.columns else None
+            rows = nearest_rows(related, node, limits.columns) if related else []
+            questions.append(_Question(*about, attention, self.choose(*about, limits), rows))
         return questions
 
     def _changes(self, asked: _Question, features: bool) -> list[Change]:
@@ -78,9 +81,18 @@ class Explainer:
         own = Row.of(self.view.inputs.features.matrix, asked.node)
         changes += [Change(blank=span) for _, span in columns]
         changes += [Change(row=row) for row in self.parts.without(asked.node, own, words)]
-        if self.parts.encoder.structure:  # its features come from its links
-            return changes + _SPLIT[:1]
-        return changes + _SPLIT
+        changes += [Change(related=row) for row in asked.related]
+        if self._labels_along_keys:
+            changes.append(Change(labels=False))
+        if not self.parts.encoder.blocks:  # its features come from its links
+            return [*changes, Change(EVERY_LINK)]
+        # Two players, the node's own columns and its links: each alone, and neither.
+        blank = self.parts.without_own_columns(own)
+        return [*changes, Change(EVERY_LINK), Change(row=blank), Change(EVERY_LINK, blank)]
+
+    @property
+    def _labels_along_keys(self) -> bool:
+        return self.view.inputs.has_label_paths and self.view.predictor.uses_labels
 
     def _explanation(self, asked: _Question, outputs: np.ndarray) -> Explanation:
         view, node, chosen = self.view, np.array([asked.node]), asked.chosen
@@ -98,6 +110,9 @@ class Explainer:
         ]
         groups = self.parts.encoder.groups
         words = [WordEffect(groups[w.group][0], w.text, *next(effects)) for w in chosen.words]
+        rows = [RowEffect(*self._named(row), *next(effects)) for row in asked.related]
+        if self._labels_along_keys and (labels := next(effects, None)):
+            columns.append(ColumnEffect(_LABELS, *labels))
         classes = view.predictor.target.classes
         return Explanation(
             view.graph.text_ids(np.array([asked.node]))[0],
@@ -113,7 +128,12 @@ class Explainer:
             sorted(words, key=lambda word: -abs(word.effect)),
             own_odds,
             *self._interval(outputs[:1]),
+            rows=sorted(rows, key=lambda row: -abs(row.effect)),
         )
+
+    def _named(self, row: RelatedRow) -> tuple[str, str, str | None]:
+        assert self.view.inputs.related is not None
+        return row.table, *named(self.view.inputs.related.database, *row)
 
     def _interval(self, outputs: np.ndarray) -> list[float | None]:
         predictor = self.view.predictor
@@ -140,7 +160,7 @@ class Explainer:
 
 
 def _shares(value: float, effects: list[float]) -> tuple[Any, Any, Any]:
-    """The baseline, and the Shapley values of the node and the graph, from ``_SPLIT``'s effects."""
+    """The baseline, and the Shapley values of the node and the graph, from the last effects."""
     if not effects:
         return None, None, None
     if len(effects) == 1:

@@ -5,8 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from nodewise.explain.changes import Case, Change, of_nodes, sever, with_rows, without_columns
+from nodewise.explain.changes import (
+    EVERY_LINK,
+    Case,
+    Change,
+    of_nodes,
+    sever,
+    with_rows,
+    without_columns,
+)
 from nodewise.explain.copies import is_local, measure_copies
+from nodewise.explain.related import after
+from nodewise.features.paths.encoder import PathEncoder
 from nodewise.graph.sampling import widened
 from nodewise.graph.topology import Topology
 from nodewise.members.member import Member
@@ -15,6 +25,7 @@ from nodewise.pipeline.predictor import Predictor
 from nodewise.pipeline.reach import LABEL_REACH
 from nodewise.tasks import Task
 from nodewise.training.inputs import Inputs
+from nodewise.training.known import KnownLabels
 
 
 def measure(predictor: Predictor, inputs: Inputs, cases: Sequence[Case]) -> list[np.ndarray]:
@@ -78,8 +89,9 @@ def _one_by_one(
         changed = _changed(predictor, inputs, node, change)
         features = changed.features is not inputs.features
         links = changed.topology is not inputs.topology
+        labels = changed.evidence is not inputs.evidence
         members = [
-            m.member if (features and m.uses_features) or (links and m.reach) else m
+            m.member if (features and m.uses_features) or (links and m.reach) or labels else m
             for m in remembered
         ]
         outputs.append(replace(predictor, members=members).outputs(changed, rows)[0])
@@ -115,4 +127,9 @@ def _changed(predictor: Predictor, inputs: Inputs, node: int, change: Change) ->
         topology = replace(topology, sides=sides)
         features = predictor.preprocessor.encoder.with_topology(features, topology)
     features = with_rows(features, {} if change.row is None else {node: change.row})
-    return inputs.with_graph(topology, without_columns(features, change.blank))
+    if isinstance(encoder := predictor.preprocessor.encoder, PathEncoder):
+        features = after(encoder, inputs, features, node, change)
+    changed = inputs.with_graph(topology, without_columns(features, change.blank))
+    if inputs.has_label_paths and (change.link == EVERY_LINK or not change.labels):
+        return changed.with_evidence(KnownLabels.none(predictor.task.width))
+    return changed

@@ -97,6 +97,11 @@ class Parts:
                 rows[number] = Row(*(np.concatenate([a[:start], b, a[stop:]]) for a, b in pairs))
         return [rows[number] for number in range(len(words))]
 
+    def without_own_columns(self, row: Row) -> Row:
+        """What is left is the aggregates, if there are any."""
+        kept = row.columns >= sum(block.width for block in self.encoder.blocks)
+        return Row(row.columns[kept], row.values[kept])
+
     def _cell(self, group: int, node: int) -> Cells:
         name = self.encoder.blocks[group].columns[0]
         return self._own_columns.cells(name, slice(node, node + 1))

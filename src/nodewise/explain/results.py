@@ -5,7 +5,7 @@ for what speaks for the answer. Its ``log_odds`` is the same difference in the c
 or None for regression.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from nodewise.explain.html import render
@@ -47,6 +47,17 @@ class WordEffect:
 
 
 @dataclass(frozen=True)
+class RowEffect:
+    """An edge's row or another table's, left out of the node's aggregates."""
+
+    table: str
+    id: str
+    name: str | None
+    effect: float
+    log_odds: float | None = None
+
+
+@dataclass(frozen=True)
 class Explanation:
     """Why one node got its answer, with its own label treated as unknown.
 
@@ -55,7 +66,7 @@ class Explanation:
         baseline: the value with neither features nor links.
         from_node, from_graph: their shares of ``value - baseline``, which they add up to.
         links: how many links the node has; around a hub, ``neighbors`` holds only some.
-        neighbors, columns, words: strongest first.
+        neighbors, columns, words, rows: strongest first.
         log_odds: of the explained class.
         lower, upper: for regression, the interval around ``value``, if it is bounded.
     """
@@ -76,6 +87,7 @@ class Explanation:
     log_odds: float | None = None
     lower: float | None = None
     upper: float | None = None
+    rows: list[RowEffect] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         """What ``nodewise explain --json`` prints."""

@@ -91,6 +91,7 @@ def _reasons(one: "Explanation", most: int) -> Iterator[str]:
     ]
     sections: dict[str, list[dict[str, Any]]] = {
         f"Neighbours ({len(links):,} of {one.links:,})": links,
+        "Rows of other tables": list(map(vars, one.rows[:most])),
         "Columns, on every node": [
             vars(column) | {"value": column.value and shortened(column.value)}
             for column in one.columns[:most]

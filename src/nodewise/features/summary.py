@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from nodewise.features.encoder import Encoder
+from nodewise.features.paths.summary import describe_tables, related_decisions
 from nodewise.features.target import Labels, Target
 from nodewise.graph.graph import Graph
 
@@ -16,7 +17,7 @@ def describe(
     source = graph.source
     key = source.id_column or "id"
     decisions = [] if key in graph.table else [(key, "id", "names the nodes; never a feature", 0)]
-    decisions += encoder.decisions
+    decisions += [*encoder.decisions, *related_decisions(encoder)]
     linked = sum(side.counts for side in graph.topology.sides)
     summary = {
         "nodes": graph.num_nodes,
@@ -36,6 +37,7 @@ def describe(
         "classes": {},
         "split": None,
         "remarks": [*source.remarks, *encoder.remarks],
+        **describe_tables(graph),
     }
     if target is not None:
         summary |= _of_labels(target, target.read(graph) if labels is None else labels)

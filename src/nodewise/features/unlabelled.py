@@ -5,10 +5,15 @@ from dataclasses import replace
 
 from nodewise.features.encoder import Encoder
 from nodewise.features.frame import Frame, lookup
+from nodewise.features.paths.fit import with_related
+from nodewise.features.paths.options import options_by_table
+from nodewise.features.paths.related import frame_of
 from nodewise.features.plan import asked_roles
 from nodewise.features.roles import guess_role
 from nodewise.features.words import quote
+from nodewise.graph.database import database_of
 from nodewise.graph.graph import Graph
+from nodewise.graph.naming import qualified
 from nodewise.options.columns import FeatureOptions, several
 from nodewise.tables.names import bare, folded
 
@@ -26,6 +31,23 @@ _SAMPLE = 5_000
 
 def unlabelled_encoder(graph: Graph, options: FeatureOptions, labels: Sequence[str]) -> Encoder:
     """``labels`` are the columns that the user named. The remarks say what is used and what not."""
+    elsewhere = [
+        name for name in labels if qualified(graph, name)[0] not in (None, graph.node_table)
+    ]
+    asked = options_by_table(graph, replace(options, ignore=[*several(options.ignore), *elsewhere]))
+    own = [qualified(graph, name)[1] for name in labels if name not in elsewhere]
+    encoder = _of_nodes(graph, asked[graph.node_table], own)
+    for table in asked.keys() - {graph.node_table}:
+        frame, column = frame_of(database_of(graph), table), several(asked[table].column)
+        decided = {lookup(frame.columns, entry.rpartition("=")[0]) for entry in column}
+        suspects = [
+            name for name in frame.columns if name not in decided and _like_labels(frame, name)
+        ]
+        asked[table] = replace(asked[table], ignore=[*several(asked[table].ignore), *suspects])
+    return with_related(graph, encoder, asked)
+
+
+def _of_nodes(graph: Graph, options: FeatureOptions, labels: Sequence[str]) -> Encoder:
     frame = Frame.of(graph)
     named = frame.find_all(labels)
     if graph.source.target and graph.source.target in frame.columns:

@@ -1,14 +1,13 @@
 """Tables and their columns as users name them: ``orders``, ``orders.amount``."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from nodewise.errors import InputError
 from nodewise.graph.database import EDGES, NODES, database_of
 from nodewise.graph.focus import focused, with_key_as_column
 from nodewise.graph.graph import Graph
-from nodewise.options.columns import several
 from nodewise.tables.names import find_column, folded, listing
 
 
@@ -57,11 +56,21 @@ def qualified(graph: Graph, entry: str) -> tuple[str | None, str]:
     return None, entry
 
 
-def aimed(graph: Graph, target: str | Sequence[str] | None) -> tuple[Graph, list[str] | None]:
-    """The graph of the table that holds the target, and the target's columns in that table."""
-    entries = several(target)
-    if not entries:
-        return focused(graph, graph.node_table), None
+def without_table(graph: Graph, entry: str | None) -> str | None:
+    """A column of the nodes, which the user may have written as ``TABLE.COL``."""
+    table, column = qualified(graph, entry or "")
+    return column if table == graph.node_table else entry
+
+
+def aimed(graph: Graph, target: Any) -> tuple[Graph, Any]:
+    """The graph of the table that holds the target, and the target's columns in that table.
+    A target that is the labels themselves is left as it is."""
+    entries = [target] if isinstance(target, str) else target
+    are_names = isinstance(entries, list | tuple) and all(isinstance(e, str) for e in entries)
+    if not (are_names and entries) or len(entries) == graph.num_nodes > 1:
+        return focused(graph, graph.node_table), target
+    if graph.database is None and not any(qualified(graph, entry)[0] for entry in entries):
+        return graph, target
     if len(entries) == 1 and qualified(graph, entries[0])[0]:
         entries = [entry.strip() for entry in entries[0].split(",")]
     named, columns = zip(*(qualified(graph, entry) for entry in entries), strict=True)

@@ -73,8 +73,10 @@ class Walk:
     steps: tuple[csr_array, ...]
     ends: np.ndarray
 
-    def then(self, adjacency: Adjacency, to_many: bool) -> "Walk":
+    def then(self, adjacency: Adjacency, to_many: bool, dropped: np.ndarray | None) -> "Walk":
         some = adjacency if len(self.ends) == adjacency.shape[0] else adjacency.take(self.ends)
+        if dropped is not None:
+            some = some.keep(~np.isin(some.indices, dropped))
         reached = np.zeros(some.shape[1], bool)
         reached[some.indices] = True
         ends, numbers = np.flatnonzero(reached), np.cumsum(reached, dtype=np.int32) - 1

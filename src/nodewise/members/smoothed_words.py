@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.sparse.linalg import LinearOperator, cg
 from torch import Tensor
 
 from nodewise.members.projection import times
@@ -30,6 +29,8 @@ class SmoothedWords(Student):
     powers = tuple(restarting(0.85, 10))
 
     def fit(self, problem: Problem, progress: Progress = silent) -> None:
+        from scipy.sparse.linalg import LinearOperator, cg
+
         inputs, task, train = problem.inputs, problem.task, problem.train
         self.rarity = inputs.once("rarity", lambda: word_rarity(inputs), links=False)
         words, smoother = self._words(inputs), Smoother.of(inputs)

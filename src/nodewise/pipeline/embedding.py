@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 
 from nodewise.features.hashed import hashed_vectors
 from nodewise.features.unlabelled import HASHED, unlabelled_encoder
 from nodewise.files import scratch
 from nodewise.graph.graph import Graph
+from nodewise.graph.naming import aimed
 from nodewise.members.embedder import EmbedderMember
 from nodewise.members.network import given, settings_of
 from nodewise.options.columns import FeatureOptions, several
@@ -44,6 +46,8 @@ class Embedding:
         progress: Progress,
     ) -> Self:
         """``labels`` names columns to leave out."""
+        if graph.database is not None:  # a target also says whose rows to embed, unless --per has
+            graph = aimed(graph, None if graph.source.options.per else labels[:1])[0]
         unwanted = [*labels, *several(options.split)]
         encoder = unlabelled_encoder(graph, pick(FeatureOptions, options), unwanted)
         member = EmbedderMember.chosen(options, encoder, graph.num_nodes)
@@ -80,7 +84,9 @@ class Embedding:
         features, own = inputs.features, inputs.features.matrix.shape[1]
         shape, spare = (inputs.count, own + self.hashed), plan.budget.piece
         matrix = scratch.zeros(shape, np.float32, spare if plan.sampled else plan.budget.memory)
-        matrix[:, :own] = features.matrix
+        matrix[:, :own] = (
+            features.matrix.toarray() if issparse(features.matrix) else features.matrix
+        )
         for rows in scratch.slices(inputs.count, _ROWS):
             matrix[rows, own:] = hashed_vectors(graph.text_ids(rows), self.seed, self.hashed)
         groups = (*features.groups, ("id", "hashed", slice(own, shape[1])))

@@ -18,6 +18,7 @@ from nodewise.explain.view import View
 from nodewise.report import answer, quality, review
 from nodewise.report.atlas import MOST_POINTS, atlas, some
 from nodewise.report.explorer import MOST_NODES, explorer
+from nodewise.report.keys import key_drawing
 from nodewise.report.legend import Legend
 from nodewise.report.node_texts import described
 from nodewise.report.verdict import METRIC_NAMES, figure, verdict
@@ -68,6 +69,7 @@ def render_report(fitted: Fitted) -> str:
         disputed=disputed,
         **quality.sections(scored),
         reliances=reliances(view) if can_run else [],
+        drawing=key_drawing(fitted.data),
         curves=quality.curves(fitted),
         attention=attention.summary() if attention else None,
         marks=legend.marks,

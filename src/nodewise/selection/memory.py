@@ -21,7 +21,10 @@ def candidate_needs(encoder: Encoder, labels: Labels, outputs: int, directed: bo
     kept = 7 * directions + 6 * classes  # for every fold: projections, and spread labels
     passing = 5 * directions + 8 * classes
     if train >= FOR_TREES:  # each column has four summaries a side, made in float64
-        summaries = 4 * sides * (4 * min(encoder.width, _TREE_COLUMNS) + 8)
+        aggregates = sum(
+            at.stop - at.start for _, role, at in encoder.groups if role == "aggregate"
+        )
+        summaries = 4 * sides * (4 * min(encoder.width, _TREE_COLUMNS + aggregates) + 8)
         kept += 2 * summaries
         passing = max(passing, 6 * summaries + 12 * sides * classes)
     held = np.count_nonzero(labels.val) or min(train, ENOUGH + train // FOLDS)

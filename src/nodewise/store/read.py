@@ -25,6 +25,7 @@ from nodewise.ops.adjacency import Adjacency, check_range
 from nodewise.options.field import flag
 from nodewise.options.reading import ReadOptions, is_none
 from nodewise.store.columns import Arrays, stored_column
+from nodewise.store.database import stored_database
 from nodewise.tables.views import LazyMapping
 
 FORMAT = 2
@@ -50,7 +51,9 @@ def open_store(path: Path, options: ReadOptions) -> Graph:
             f"{options.weight!r}. Prepare it again with --weight."
         )
     given = {
-        name: value for name, value in vars(options).items() if name not in ("weight", "directed")
+        name: value
+        for name, value in vars(options).items()
+        if name not in ("weight", "directed", "per", "schema")
     }
     late = [flag(name) for name, value in given.items() if value not in (None, vars(made)[name])]
     if not late:
@@ -125,7 +128,11 @@ def _graph(arrays: Arrays, about: Mapping[str, Any], path: Path) -> Graph:
     )
     edges = _edge_rows(arrays, about["edges"], count, path) if "edges" in about else None
     arcs = _links(arrays, "arcs", count)
-    return Graph(keys, table, topology, arcs, about["both_ways"], source, edges)
+    graph = Graph(keys, table, topology, arcs, about["both_ways"], source, edges)
+    if "database" not in about:
+        return graph
+    database = stored_database(arrays, about["database"])
+    return replace(graph, database=database, node_table=about["node_table"])
 
 
 def _table(arrays: Arrays, key: str, columns: list[Any], count: int, path: Path) -> LazyMapping:
@@ -146,7 +153,8 @@ def _edge_rows(arrays: Arrays, about: Mapping[str, Any], count: int, path: Path)
             return numbers
 
     table = _table(arrays, "edges.columns", about["columns"], about["rows"], path)
-    return EdgeRows(LazyMapping(("source", "target"), end), table)
+    origin = Source("the edge table", decimal=about.get("decimal", "."))
+    return EdgeRows(LazyMapping(("source", "target"), end), table, origin)
 
 
 def _links(arrays: Arrays, key: str, count: int) -> Adjacency:

@@ -15,6 +15,7 @@ from nodewise.files.provenance import MARK
 from nodewise.graph.graph import Graph
 from nodewise.ops.adjacency import Adjacency
 from nodewise.store.columns import put_column
+from nodewise.store.database import put_database
 from nodewise.store.read import FORMAT, SOURCE_FIELDS
 from nodewise.tables.cells import Column
 
@@ -43,6 +44,10 @@ def write_store(graph: Graph, path: PathLike, overwrite: bool = False) -> None:
         arrays |= {f"edges.{name}": numbers for name, numbers in graph.edges.ends.items()}
         columns = _put_table(arrays, "edges.columns", graph.edges.table)
         description["edges"] = {"rows": len(graph.edges.source), "columns": columns}
+        description["edges"]["decimal"] = graph.edges.origin.decimal
+    if graph.database is not None:
+        description["database"] = put_database(arrays, graph.database)
+        description["node_table"] = graph.node_table
     if source.labels is not None:
         arrays["label_lines"] = source.labels.lines
         description["labels"] = {"name": source.labels.name, "columns": source.labels.columns}

@@ -95,6 +95,16 @@ class Related:
             self._kept[relation] = every.keep(~mirrored[every.indices]) if mirrored.any() else every
         return self._kept[relation]
 
+    def listings(self, table: str, row: int) -> np.ndarray:
+        """The row, and any that list the same undirected edge alike, but the other way round."""
+        rows, ends = np.array([row]), self.database.tables[table].ends
+        if self.directed or not ends:
+            return rows
+        both = next(r for r in self.relations() if r.table == table and r.columns == ends)
+        source, target = self.database.parents(both)
+        back = np.flatnonzero((source == target[row]) & (target == source[row]))
+        return np.union1d(rows, back[self.contents(table, back) == self.contents(table, rows)])
+
     def _mirrored(self, relation: Relation) -> np.ndarray:
         """Of rows that are alike, those in the direction that has fewer."""
         source, target = self.database.parents(relation)
@@ -142,17 +152,29 @@ class Related:
 
 
 class Walker:
-    """Walks from some of the nodes, which are ascending and distinct. Paths share their starts."""
+    """Walks from some of the nodes, which are ascending and distinct. Paths share their starts.
 
-    def __init__(self, related: Related, rows: np.ndarray, every_row: bool = False) -> None:
-        self.related, self.rows = related, rows
+    Args:
+        every_row: both listings of an undirected edge are followed.
+        dropped: rows, by table, that no walk enters.
+    """
+
+    def __init__(
+        self,
+        related: Related,
+        rows: np.ndarray,
+        every_row: bool = False,
+        dropped: Mapping[str, np.ndarray] | None = None,
+    ) -> None:
+        self.related, self.rows, self._dropped = related, rows, dropped or {}
         self._adjacency = related.database.adjacency if every_row else related.adjacency
         self._walks: dict[Path, Walk] = {(): Walk((), rows)}
 
     def walk(self, path: Path) -> Walk:
         if path not in self._walks:
             step = path[-1]
-            self._walks[path] = self.walk(path[:-1]).then(self._adjacency(step), step.to_many)
+            links, dropped = self._adjacency(step), self._dropped.get(step.end)
+            self._walks[path] = self.walk(path[:-1]).then(links, step.to_many, dropped)
         return self._walks[path]
 
     def encoded(self, path: Path, column: str) -> Encoded:

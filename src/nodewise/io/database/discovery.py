@@ -29,20 +29,42 @@ def discover(tables: Mapping[str, Table], declared: Schema) -> tuple[Schema, lis
         if found := _primary(name, columns, given):
             primary[name] = found
     schema = {name: TableKeys(primary[name].name if name in primary else None) for name in tables}
-    questions, loose = [], []
+    doubts, loose = [], []
     for name, own in columns.items():
         ends = end_names([column.name for column in own]) or ()
         for column in own:
-            parent, question = _parent(column, primary, column.name in ends)
+            parent, doubtful = _parent(column, primary, column.name in ends)
             if parent:
                 schema[name].fkeys[column.name] = parent
-            elif question:
-                questions.append(question)
+            elif doubtful:
+                doubts.append((column, doubtful))
             elif column is not primary.get(name):
                 loose.append(column)
     for column, parent in _bare_parents(loose, schema):
         schema[column.table].fkeys[column.name] = parent
-    return schema, questions
+    questions = (_question(column, doubtful, schema) for column, doubtful in doubts)
+    return schema, list(filter(None, questions))
+
+
+def _question(column: KeyColumn, doubtful: list[KeyColumn], schema: Schema) -> str | None:
+    if column.names((ids := doubtful[0]).table) or _same_name(column, ids):
+        return (
+            f"Does {column} refer to {ids.table}? Its name says so, but "
+            f"{column.share_in(ids):.0%} of its values are in {ids}."
+        )
+    if ids.counts_up and not column.named_like_key:
+        # Many a count fits some table's ids. It is suspect only if nothing else leads there.
+        doubtful = [ids for ids in doubtful if ids.table not in _joined_to(column.table, schema)]
+    tables = " or ".join(ids.table for ids in doubtful)
+    return tables and f"Does {column} refer to {tables}? Its values fit, but its name does not say."
+
+
+def _joined_to(table: str, schema: Schema) -> set[str]:
+    pairs = [{name, parent} for name, keys in schema.items() for parent in keys.fkeys.values()]
+    joined = {table}
+    for _ in schema:
+        joined = joined.union(*(pair for pair in pairs if pair & joined))
+    return joined
 
 
 def _primary(
@@ -71,8 +93,8 @@ def _primary(
 
 def _parent(
     column: KeyColumn, primary: Mapping[str, KeyColumn], is_end: bool
-) -> tuple[str | None, str | None]:
-    """The table whose ids the column holds, or else perhaps a question."""
+) -> tuple[str | None, list[KeyColumn]]:
+    """The table whose ids the column holds, or else the ids that it may hold."""
     others = [ids for ids in primary.values() if ids is not column and len(ids.values)]
     is_own = column is primary.get(column.table)
     named = [ids for ids in others if column.names(ids.table) or _same_name(column, ids)]
@@ -80,17 +102,14 @@ def _parent(
         rank = _rank(column)
         named = sorted((ids for ids in named if _rank(ids) > rank), key=_rank)[-1:]
     if not len(column.values):
-        return (named[0].table if len(named) == 1 else None), None
+        return (named[0].table if len(named) == 1 else None), []
     matching = [ids for ids in named if column.share_in(ids) >= _SOME]
     if matching:
-        return max(matching, key=lambda ids: (_same_name(column, ids), _rank(ids))).table, None
+        return max(matching, key=lambda ids: (_same_name(column, ids), _rank(ids))).table, []
     if named and column.named_like_key and not is_own:
-        return None, (
-            f"Does {column} refer to {named[0].table}? Its name says so, but "
-            f"{column.share_in(named[0]):.0%} of its values are in {named[0]}."
-        )
+        return None, named
     if is_own or column.generic:
-        return None, None
+        return None, []
     return _by_values(column, others, is_end)
 
 
@@ -104,7 +123,7 @@ def _rank(ids: KeyColumn) -> tuple[bool, int, str]:
 
 def _by_values(
     column: KeyColumn, others: list[KeyColumn], is_end: bool
-) -> tuple[str | None, str | None]:
+) -> tuple[str | None, list[KeyColumn]]:
     if is_end:
         others = [ids for ids in others if ids.table != column.table]
     fitting = [ids for ids in others if column.share_in(ids) >= (_MOST if is_end else _ALL)]
@@ -112,13 +131,10 @@ def _by_values(
         fitting = [ids for ids in fitting if folded(ids.table) == NODES] or fitting
     sure = [ids for ids in fitting if is_end or (not ids.counts_up and len(column.values) > 2)]
     if len(sure) == 1:
-        return sure[0].table, None
+        return sure[0].table, []
     many = len(column.values) >= _ENOUGH
     doubtful = sure or [i for i in fitting if column.spans(i) and (many or column.named_like_key)]
-    if not doubtful:
-        return None, None
-    tables = " or ".join(ids.table for ids in doubtful)
-    return None, f"Does {column} refer to {tables}? Its values fit, but its name does not say."
+    return None, doubtful
 
 
 def _bare_parents(loose: list[KeyColumn], schema: Schema) -> list[tuple[KeyColumn, str]]:

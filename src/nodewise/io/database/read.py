@@ -3,20 +3,28 @@
 import os
 from collections import Counter
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from nodewise.errors import InputError
+from nodewise.files.atomic import whole_file
 from nodewise.graph.database import Database
 from nodewise.graph.focus import graph_of_table
 from nodewise.graph.graph import Graph, Source
 from nodewise.io.database.discovery import discover
 from nodewise.io.database.linking import ends_of, linked
-from nodewise.io.database.manifest import Schema, as_manifest, load_manifest, schema_of
+from nodewise.io.database.manifest import (
+    Schema,
+    as_manifest,
+    load_manifest,
+    manifest_text,
+    schema_of,
+)
 from nodewise.io.database.sources import Tables, open_tables
 from nodewise.io.joining import DECIMAL_MARKS, graph_of_tables
 from nodewise.options.reading import ReadOptions
 from nodewise.tables.names import folded, listing
-from nodewise.tables.spill import Spill
+from nodewise.tables.spill import IN_MEMORY, Spill
 from nodewise.tables.table import Table
 
 
@@ -35,7 +43,7 @@ def find_keys(given: Any, options: ReadOptions, spill: Spill) -> Found:
     schema, complete = opened.schema, opened.complete
     if isinstance(options.schema, str | os.PathLike):
         schema, complete = schema_of(load_manifest(options.schema), str(options.schema)), True
-        opened.paths.append(os.path.abspath(options.schema))  # noqa: PTH100
+        opened.paths.append(str(Path(options.schema).absolute()))
     elif options.schema is not None:
         schema, complete = schema_of(options.schema, "schema"), True
     if not complete:
@@ -54,6 +62,18 @@ def find_keys(given: Any, options: ReadOptions, spill: Spill) -> Found:
         }
     tables = {name: readers[name if name in readers else folded(name)]() for name in schema}
     return Found(opened, tables, schema, [])
+
+
+def write_manifest(given: str, options: ReadOptions, out: Path) -> list[str]:
+    """Returns the questions, which are written as comments. A manifest is never replaced."""
+    if out.suffix.lower() not in (".yaml", ".yml") or out.exists():
+        raise InputError(f"--manifest is {out}; name a new file that ends in .yaml.")
+    found = find_keys(given, options, IN_MEMORY)
+    assert found.opened.place is not None
+    with whole_file(out, found.opened.paths, overwrite=False) as draft:
+        text = manifest_text(found.schema, found.opened.place, out, found.questions)
+        draft.write_text(text, "utf-8")
+    return found.questions
 
 
 def read_tables(given: Any, options: ReadOptions, spill: Spill) -> Graph:
