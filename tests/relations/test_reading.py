@@ -54,7 +54,7 @@ def test_every_source_gives_the_same_keys(kind, tmp_path):
 def test_a_database_s_own_keys_are_believed(tmp_path):
     with closing(sqlite3.connect(tmp_path / "a b?.db")) as connection:
         connection.executescript(
-            'CREATE TABLE "the ""staff""" (nr INTEGER PRIMARY KEY, boss REFERENCES "THE ""staff""");'
+            'CREATE TABLE "the ""staff""" (nr INT PRIMARY KEY, boss REFERENCES "THE ""staff""");'
             'INSERT INTO "the ""staff""" VALUES (5, NULL), (6, 5), (7, 5);'
         )
     graph = nw.read_graph(tables=tmp_path / "a b?.db", directed=True)

@@ -89,7 +89,7 @@ def with_key_as_column(graph: Graph, key: Key) -> Graph:
 def _links(database: Database, name: str, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Sources and targets: by a key to the same table, by an edge table, or by a shared parent."""
     nobody = np.zeros(0, np.int32)
-    pairs = [(nobody, nobody)]
+    pairs: list[tuple[np.ndarray, np.ndarray]] = [(nobody, nobody)]
     if database.tables[name].ids is None or database.tables[name].ends:
         return pairs[0]  # events and edges meet at their parents, which paths follow
     relations = database.relations(directed=True)

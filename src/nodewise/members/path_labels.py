@@ -45,6 +45,7 @@ def _hidden_folds(inputs: Inputs) -> np.ndarray:
     assert related is not None
     if related.directed or not related.database.tables[related.node_table].ends:
         return evidence.hidden_from(np.arange(inputs.count))
+    assert related.row_names is not None
     _, edge = np.unique(related.row_names, return_inverse=True)
     folds = np.full(inputs.count, -1)
     folds[edge[evidence.nodes]] = evidence.folds

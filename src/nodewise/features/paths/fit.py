@@ -12,6 +12,7 @@ from nodewise.features.paths.options import options_by_table
 from nodewise.features.paths.related import Related, frame_of
 from nodewise.features.plan import ColumnUse, asked_roles
 from nodewise.features.target import Labels, Target
+from nodewise.features.words import quote
 from nodewise.graph.database import EDGES, Database, database_of
 from nodewise.graph.graph import Graph
 from nodewise.graph.paths import Path, paths_from
@@ -78,6 +79,11 @@ def with_related(
     label_paths = [path for path in paths if path[-1].end == root][:_LABEL_PATHS]
     encoder = PathEncoder.of(root, encoders, aggregates, label_paths)
     encoder.remarks += remarks
+    if graph.database is None and (used := [block.name for block in encoders[EDGES].blocks]):
+        encoder.remarks.append(
+            f"Edge columns that are inputs: {quote(used, 8)}. --ignore edges.COL leaves one out, "
+            "and --weight COL makes one the links' weights."
+        )
     if cut:
         encoder.remarks.append(
             f"The other tables are summarised in about {MOST_COLUMNS} features, nearest first; the "

@@ -15,7 +15,7 @@ from nodewise.tables.ids import as_text
 from nodewise.tables.names import bare, folded
 from nodewise.tables.table import Table
 
-_ENDING = re.compile(r"(?i:(^|[^a-z])(id|key|code|no|nr|num|number|ref|fk|pk))$|[a-z](Id|ID|Key)$")
+_ENDING = re.compile(r"(?i:(^|[^a-z])(key|fk|pk)|[^a-z](code|no|nr|num|number|ref))$|[a-z]Key$")
 _GENERIC = ("id", "key", "pk", "uid", "uuid")
 
 
