@@ -35,11 +35,11 @@ def fit_links(
         usable = spec.name == "task" or hasattr(options, spec.name)
         if not usable and getattr(given, spec.name) != spec.default:
             raise InputError(f"{flag(spec.name)} is not used with --task links. Drop it.")
-    if target:
-        raise InputError("--task links predicts the edges themselves. Drop --target.")
+    if target and len(target) > 1:
+        raise InputError("With --task links, --target names one table of links.")
     graph = read_graph(**vars(source))
     check_folder(out, graph.source.paths, overwrite)
-    model = LinkPredictor(**vars(options)).fit(graph)
+    model = LinkPredictor(**vars(options)).fit(graph, target[0] if target else None)
     remark(*write_run(model, out, overwrite))
     say(size_line(model.fitted_.data))
     for line in verdict(model.metrics_):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from nodewise.io.write import write_table
 from nodewise.links.fit import FittedLinks, fit_links
 from nodewise.links.model import LinkModel
 from nodewise.links.recommender import Recommender, Suggestion
+from nodewise.links.relation import graph_of_links
 from nodewise.options.links import LinkOptions
 from nodewise.pipeline.file import NAME
 from nodewise.pipeline.preprocessor import Preprocessor
@@ -39,13 +40,14 @@ class LinkPredictor(LinkOptions, Estimator):
 
     kind = "links"
 
-    def fit(self, graph: Any) -> Self:
+    def fit(self, graph: Any, target: str | None = None) -> Self:
+        """If the graph was read from several tables, ``target`` names the one of links."""
         options = self._options(LinkOptions)
         if options.device != "cpu":
             raise InputError(f"Links are predicted on the CPU. Drop --device {options.device}.")
         graph = read_graph(graph, directed=self.directed, bipartite=self.bipartite)
         with progress_bar(self.verbose) as progress:
-            self.fitted_ = fit_links(graph, options, self._remark, progress)
+            self.fitted_ = fit_links(graph, target, options, self._remark, progress)
         self.model_, self.metrics_ = self.fitted_.model, self.fitted_.metrics
         return self
 
@@ -124,6 +126,14 @@ class LinkPredictor(LinkOptions, Estimator):
         if key != kept:
             self._last = key, (bound := Recommender(model, self.read_graph(graph)))
         return bound
+
+    def _read_as_at_fit(self, graph: Any, given: Mapping[str, Any]) -> Graph:
+        if table := self._model().table:
+            if given or not isinstance(graph, Graph):
+                chosen = {name: value for name, value in given.items() if value is not None}
+                graph = read_graph(graph, **(asdict(self._preprocessor().options) | chosen))
+            graph, given = graph_of_links(graph, table) if graph.database else graph, {}
+        return super()._read_as_at_fit(graph, given)
 
     def _model(self) -> LinkModel:
         return self._fitted("model_")

@@ -18,6 +18,8 @@ from nodewise.io.files import open_file
 from nodewise.io.opening import open_table, settled
 from nodewise.links.graph import LinkGraph, Pairs
 from nodewise.links.reading import Times, read_times
+from nodewise.links.relation import LinkTable
+from nodewise.options.reading import ReadOptions
 from nodewise.tables import names
 from nodewise.tables.cells import Column, is_flat, is_numeric, single_chunk, text, text_column
 from nodewise.tables.ids import IdIndex, as_text
@@ -30,7 +32,9 @@ SOURCE, TARGET = 0, 1
 class EndIds:
     """Where user 1 is not item 1, the graph puts a prefix on one kind. Here it is taken off."""
 
-    def __init__(self, graph: Graph, links: LinkGraph) -> None:
+    def __init__(self, graph: Graph, links: LinkGraph, table: LinkTable | None) -> None:
+        options = graph.source.options
+        self._titles = (table.source, table.target) if table else (options.src, options.dst)
         self._graph, self._prefixes = graph, graph.source.prefixes
         # Nothing may tell the kind of a node without links, and then it can be asked for as either.
         self._barred = links.is_target & ~links.is_source, links.is_source & ~links.is_target
@@ -79,13 +83,11 @@ class EndIds:
     def pairs(self, given: Any, time: str | None, times: Times | None) -> tuple[Table, Pairs]:
         """``given`` is a file, a frame, or rows of a source, a target and perhaps a time."""
         table = self._table(given, time)
-        options = self._graph.source.options
-        named = {end: find_title(table.titles, getattr(options, end)) for end in ("src", "dst")}
-        for end, prefix in zip(named, self._prefixes, strict=True):
-            named[end] = named[end] or find_title(table.titles, prefix.removesuffix(":"))
-        columns = edge_columns(
-            table, replace(options, weight="none", src=named["src"], dst=named["dst"]), None
+        src, dst = (
+            find_title(table.titles, title) or find_title(table.titles, prefix.removesuffix(":"))
+            for title, prefix in zip(self._titles, self._prefixes, strict=True)
         )
+        columns = edge_columns(table, ReadOptions(src=src, dst=dst, weight="none"), None)
         check_ends(table, columns)
         source, target = (
             self.find(table.columns[at], end, f"{table.name}, column {table.label(at)}: ")

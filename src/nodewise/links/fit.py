@@ -18,6 +18,7 @@ from nodewise.links.judging import Ranks, rank_links
 from nodewise.links.model import LinkModel, node_inputs
 from nodewise.links.ranking import Ranker
 from nodewise.links.reading import edge_times, is_bipartite, link_graph
+from nodewise.links.relation import graph_of_links, link_table
 from nodewise.links.teaching import Teacher, is_even, some_links
 from nodewise.members.blend import Blend
 from nodewise.members.network import given
@@ -25,6 +26,7 @@ from nodewise.options.columns import FeatureOptions
 from nodewise.options.field import flag, pick
 from nodewise.options.links import LinkOptions
 from nodewise.options.model import NetworkOptions, RecipeOptions
+from nodewise.options.reading import is_none
 from nodewise.pipeline.preprocessor import Preprocessor
 from nodewise.training.progress import Progress
 
@@ -41,8 +43,19 @@ class FittedLinks(NamedTuple):
 
 
 def fit_links(
-    graph: Graph, options: LinkOptions, remark: Callable[[str], None], progress: Progress
+    graph: Graph,
+    target: str | None,
+    options: LinkOptions,
+    remark: Callable[[str], None],
+    progress: Progress,
 ) -> FittedLinks:
+    time, table = options.time, link_table(graph, target)
+    if table and graph.database and time is None:
+        time = graph.database.tables[table.name].time
+    options = replace(options, time=None if is_none(time) else time)
+    if table:
+        table = table._replace(dated=options.time is not None)
+        graph = graph_of_links(graph, table)
     times = None if options.time is None else edge_times(graph, options.time)
     links = link_graph(graph, bool(options.bipartite) or is_bipartite(graph), times)
     _check(links, options)
@@ -60,7 +73,7 @@ def fit_links(
         space = ColumnSpace.fit(inputs)
         columns = NodeColumns(space, inputs)
     blind = not links.dated and is_even(links.popularity)
-    shape = links.bipartite, options.time, space, effort.walk, effort.search, blind
+    shape = links.bipartite, options.time, table, space, effort.walk, effort.search, blind
     untrained = LinkModel(preprocessor, *shape, [], Blend((), (0.0,)))
     teacher = Teacher(untrained, options, effort, _most_sent(links), rng, progress)
 

@@ -14,6 +14,7 @@ from nodewise.links.features import BLOCK, PairFeatures
 from nodewise.links.graph import LinkGraph, Pairs
 from nodewise.links.network import PairNetwork
 from nodewise.links.perceptron import Perceptron
+from nodewise.links.relation import LinkTable
 from nodewise.links.scorer import Scorer
 from nodewise.links.shortlist import WIDEST
 from nodewise.links.trees import PairTrees
@@ -36,6 +37,7 @@ class LinkModel:
     """
     Attributes:
         time: the edges' column of times.
+        table: which table held the links, if there were several.
         space: how node columns are compared, if there are any.
         walk, search: the walks that describe a node, and that find a source's candidates.
         blind: see :class:`PairFeatures`.
@@ -44,6 +46,7 @@ class LinkModel:
     preprocessor: Preprocessor
     bipartite: bool
     time: str | None
+    table: LinkTable | None
     space: ColumnSpace | None
     walk: Walk
     search: Walk
@@ -92,6 +95,7 @@ class LinkModel:
             Preprocessor.from_state(state["preprocessor"]),
             state["bipartite"],
             state["time"],
+            LinkTable(*state["table"]) if state["table"] else None,
             ColumnSpace.from_state(state["space"]) if state["space"] else None,
             walk,
             search,
