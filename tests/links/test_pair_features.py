@@ -70,8 +70,8 @@ def test_recency_counts_and_ages():
     links = Pairs(np.array([0, 0, 1, 0]), np.array([1, 2, 0, 1]), np.array([1.0, 2.0, 4.0, 6.0]))
     graph = LinkGraph(links, np.ones(3, bool), np.ones(3, bool), directed=True)
     of_pair, of_ends = Recency(graph)(Pairs(np.array([0]), np.array([1]), np.array([6.0])))
-    np.testing.assert_allclose(of_pair[:, 0], [1, 1 / 5, 0, 0, 0, 1, 1 / 2, 0, 0, 0])
-    np.testing.assert_allclose(of_ends[0, :, 0], [2, 1 / 4, 1 / 5, 0, 0, 1, 1 / 2, 0, 0, 0])
+    np.testing.assert_allclose(of_pair[:, 0], [1, 0.2, 0, 0, 0, 0.2, 1, 0.5, 0, 0, 0, 0.5])
+    np.testing.assert_allclose(of_ends[0, :, 0], [2, 0.25, 0.2, 0, 0, 0.2, 1, 0.5, 0, 0, 0, 0.5])
 
 
 def test_numbering_ends_and_other_components_change_nothing():

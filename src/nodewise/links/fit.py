@@ -57,7 +57,8 @@ def fit_links(
         table = table._replace(dated=options.time is not None)
         graph = graph_of_links(graph, table)
     times = None if options.time is None else edge_times(graph, options.time)
-    links = link_graph(graph, bool(options.bipartite) or is_bipartite(graph), times)
+    bipartite = is_bipartite(graph) if options.bipartite is None else options.bipartite
+    links = link_graph(graph, bipartite, times)
     _check(links, options)
     rng, effort = np.random.default_rng(options.seed), effort_for(options.effort, links)
     held = _held_out(links, rng)

@@ -17,15 +17,15 @@ class _Log:
 
     def before(self, owners: np.ndarray, ticks: np.ndarray, now: np.ndarray) -> np.ndarray:
         """Rows of the number of earlier links, and of one over the age of the last, the last but
-        one, and so on. Where there is no such link, that is 0."""
+        one, and so on, and of the first. Where there is no such link, that is 0."""
         ranks = np.searchsorted(self._owners, owners)
         start = np.searchsorted(self._keys, ranks * self._span)
         stop = np.searchsorted(self._keys, ranks * self._span + ticks)
-        out = np.zeros((1 + len(_LOOKBACK), len(owners)), np.float32)
+        out = np.zeros((2 + len(_LOOKBACK), len(owners)), np.float32)
         out[0] = counts = np.where(self._owners[ranks] == owners, stop - start, 0)
-        for row, back in enumerate(_LOOKBACK, 1):
+        for row, back in enumerate((*_LOOKBACK, np.maximum(counts, 1)), 1):
             some = counts >= back
-            then = self._times[self._keys[stop[some] - back] % self._span]
+            then = self._times[self._keys[(stop - back)[some]] % self._span]
             out[row, some] = 1 / np.maximum(now[some] - then, 1e-30)
         return out
 
