@@ -52,7 +52,7 @@ def test_the_column_that_y_came_from_is_neither_feature_nor_evidence(by_name):
 def test_another_graph_does_not_get_the_labels():
     model, other = (
         nw.NodeClassifier().fit(BARE, NODES.label),
-        read(NODES.drop(columns="label"), EDGES[1:]),
+        read(NODES.drop(columns="label"), EDGES[20:]),
     )
     with pytest.warns(UserWarning, match="put them in its column 'label'"):
         found = model.predict_proba(other)
