@@ -124,6 +124,28 @@ def test_sixteen_clients_get_the_serial_answers(client):
     assert {status for status, _ in together} == {200, 413, 422}
 
 
+def test_a_model_of_links_recommends_and_scores_pairs():
+    live = nw.LinkPredictor(effort="fast").fit(GRAPH).bind(GRAPH)
+    wanted = live.recommend(3, only=["n5"])
+    with serving(live) as client:
+        rows = post(client, {"ids": ["n5"], "top": 3}, "/recommend").json()["recommendations"]
+        assert [row["target"] for row in rows] == wanted["target"].tolist()
+        pairs = [{"source": "n5", "target": row["target"]} for row in rows]
+        scored = post(client, {"pairs": pairs}).json()["predictions"]
+        assert [row["score"] for row in scored] == pytest.approx(wanted["score"].tolist(), abs=1e-5)
+        assert post(client, {"ids": ["n5"]}, "/explain").json()["recommendations"][0]["reasons"]
+        for path, body, status in [
+            ("/recommend", {"ids": ["nobody"]}, 422),
+            ("/recommend", {"ids": ["", "\ud800"]}, 422),
+            ("/recommend", {"ids": ["n5"], "top": 101}, 413),
+            ("/predict", {"pairs": [{}]}, 422),
+            ("/predict", {"pairs": [{"source": "n5"}]}, 422),
+            ("/predict", {"pairs": [{"source": "n5", "target": [1, 2]}]}, 422),
+            ("/predict", {"pairs": [{"source": "n5", "target": "n6", "x": [1, 2]}]}, 422),
+        ]:
+            assert post(client, body, path).status_code == status, body
+
+
 def test_without_a_token_only_this_machines_names_are_answered(client):
     def status(host):
         return client.get("/health", headers={"host": host}).status_code

@@ -39,10 +39,14 @@ def serve(
     from nodewise.serve.server import address, listener, server
 
     with listener(options) as listening:  # a port that is taken shows before any reading
-        model = load_predictor(run).set_params(**vars(checks), device=device, verbose=True)
+        model = load_predictor(run, links=True).set_params(
+            **vars(checks), device=device, verbose=True
+        )
         graph = model.read_graph(**vars(source))
         remark_on(model, graph)
-        app = application(model.bind(graph, use_labels=not no_labels), options, token)
+        links = model.kind == "links"
+        live = model.bind(graph) if links else model.bind(graph, use_labels=not no_labels)
+        app = application(live, options, token)
         gc.freeze()
         gc.set_threshold(700, 10, 10)  # Python's own; the short-lived commands collect less often
         remark(f"Serving on {address(listening)}, described at /docs. Ctrl-C stops it.")

@@ -39,6 +39,25 @@ class ExplainRequest(PredictRequest):
     limit: int | None = Field(None, ge=1, le=100, description="Links, columns and words measured.")
 
 
+class RecommendRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    ids: Ids = Field(min_length=1, description="The sources to find targets for.")
+    top: int = Field(10, ge=1, description="Targets for each source.")
+    repeats: bool = Field(False, description="Known links are candidates too.")
+
+
+class PairsRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    pairs: Records = Field(min_length=1, description="Rows with a source and a target.")
+
+
+class Recommendations(BaseModel):
+    recommendations: Records = Field(description="Rows of source, target, score and rank.")
+    remarks: list[str]
+
+
 class Predictions(BaseModel):
     predictions: Records = Field(description="Rows of predictions.csv.")
     remarks: list[str]
