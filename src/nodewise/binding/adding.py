@@ -17,6 +17,7 @@ from nodewise.features.paths.encoder import PathEncoder
 from nodewise.features.words import quote
 from nodewise.graph.database import EDGES, NODES
 from nodewise.graph.graph import Source
+from nodewise.graph.timeline import EXAMPLES
 from nodewise.tables.cells import Column
 from nodewise.tables.table import take
 
@@ -48,6 +49,11 @@ def with_labels(state: Snapshot, given: Any) -> Snapshot:
     target, rows = state.whole.predictor.target, read_rows(given, "labels", state.whole.graph)
     if not rows.ids:
         return state
+    if state.whole.predictor.preprocessor.encoder.reads_labels:
+        raise InputError(
+            "labels: this model reads earlier labels from their own table. Write them there, and "
+            "bind it again."
+        )
     columns = rows.columns
     if len(columns) == len(target.columns) == 1:
         columns = dict(zip(target.columns, columns.values(), strict=True))
@@ -136,6 +142,11 @@ def _with_tables(state: Snapshot, given: Mapping[str, Any]) -> Grown:
     if not given:
         return Grown(state, np.zeros(0, np.int64), [])
     whole, encoder = state.whole, state.whole.predictor.preprocessor.encoder
+    if whole.graph.node_table == EXAMPLES:
+        raise InputError(
+            "tables: a forecast is as of one time, which new rows would move. Read the tables "
+            "again, and bind those."
+        )
     encoders = (
         encoder.encoders if isinstance(encoder, PathEncoder) else {whole.graph.node_table: encoder}
     )

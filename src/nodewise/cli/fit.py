@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from nodewise.cli.console import remark, say
 from nodewise.cli.flags import GraphOptions, Out, Overwrite, Targets, with_options
 from nodewise.cli.inspect import size_line
-from nodewise.errors import InputError
 from nodewise.options.links import LinkOptions
 from nodewise.options.running import fanout_list, memory_bytes
 from nodewise.options.supervised import FitOptions
@@ -37,8 +36,6 @@ def fit(
         from nodewise.cli.links import fit_links
 
         return fit_links(source, target, options, links, out, overwrite)
-    if links.time and not hasattr(options, "time"):
-        raise InputError("--time is used only with --task links. Add that, or drop it.")
     fit_and_write(read_graph(**vars(source)), target, options, out, overwrite)
 
 

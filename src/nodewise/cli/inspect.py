@@ -31,12 +31,14 @@ def inspect(
     from nodewise.features.paths.fit import fit_encoder
     from nodewise.features.summary import describe
     from nodewise.features.target import infer_target
+    from nodewise.graph.dating import dated_if_timed
     from nodewise.graph.naming import aimed, without_table
     from nodewise.io.read import read_graph
 
     if manifest is not None and not _write_manifest(source, manifest):
         return None
     graph, target = aimed(read_graph(**vars(source)), target)
+    graph = dated_if_timed(graph, [*columns.ignore, *(target or ())])
     meaning.split = without_table(graph, meaning.split)
     chosen, labels, remarks = None, None, list[str]()
     if target or graph.source.target:

@@ -37,10 +37,14 @@ class NodeEmbedder(EmbedOptions, Estimator):
         names = [] if target is None else [target] if isinstance(target, str) else target
         if not (isinstance(names, list | tuple) and all(isinstance(n, str) for n in names)):
             raise InputError("NodeEmbedder takes no labels: target names columns to leave out.")
-        with progress_bar(self.verbose) as progress:
-            self.embedding_ = Embedding.fit(
-                self._training_graph(graph), names, options, self._remark, progress
+        graph = self._training_graph(graph)
+        if graph.source.options.time not in (None, "none"):
+            raise InputError(
+                "Embeddings without labels are of the whole graph, at all times. Drop --time and "
+                "--forecast, or embed with a model that was fitted on dated labels."
             )
+        with progress_bar(self.verbose) as progress:
+            self.embedding_ = Embedding.fit(graph, names, options, self._remark, progress)
         return self
 
     def fit_transform(self, graph: Any, target: Columns = None) -> np.ndarray:

@@ -21,7 +21,9 @@ def checkpoint_folder(run: PathLike) -> Path:
 def write_run(model: NodePredictor, folder: PathLike, overwrite: bool = False) -> list[str]:
     """Returns remarks for the user."""
     fitted = model.fitted_
-    parts = fitted.predictor, fitted.graph, fitted.inputs, fitted.labels, fitted.outputs
+    rows = fitted.answered
+    outputs = fitted.outputs if rows is None else fitted.outputs[rows]
+    parts = fitted.predictor, fitted.graph, fitted.inputs, fitted.labels, outputs, rows
     with whole_folder(folder, fitted.graph.source.paths, overwrite) as draft:
         remarks = write_table(draft / "predictions.csv", prediction_table(*parts))
         remarks += write_table(draft / "held_out.csv", held_out_table(fitted))

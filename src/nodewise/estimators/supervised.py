@@ -62,6 +62,8 @@ class NodePredictor(FitOptions, Estimator):
                 object brings its own.
             sample_weight: how much each node's label counts, in the same forms as the labels.
         """
+        from nodewise.graph.dating import dated_if_timed
+        from nodewise.selection.dated import fit_dated
         from nodewise.selection.fit import fit
 
         options, wanted = self._options(FitOptions), self._default_task
@@ -81,8 +83,10 @@ class NodePredictor(FitOptions, Estimator):
             self._given, names = graph, [name]
             for line in remarks:
                 self._remark(line)
+        graph = dated_if_timed(graph, [*several(options.ignore), *several(names)])
+        fitter = fit_dated if graph.dated else fit
         with progress_bar(self.verbose) as progress:
-            self.fitted_: Fitted = fit(graph, names, options, self._remark, progress, weights)
+            self.fitted_: Fitted = fitter(graph, names, options, self._remark, progress, weights)
         self.predictor_, self.metrics_ = self.fitted_.predictor, self.fitted_.metrics
         return self
 

@@ -8,6 +8,7 @@ import numpy as np
 from nodewise.errors import InputError
 from nodewise.explain.attention import DIRECTIONS, Attention
 from nodewise.explain.changes import EVERY_LINK, Change, NodeLinks, Row
+from nodewise.explain.events import event_effects
 from nodewise.explain.measure import drops, log_odds, measure
 from nodewise.explain.parts import Parts
 from nodewise.explain.recording import attending
@@ -50,7 +51,11 @@ class Explainer:
             questions = self._questions(nodes[start : start + _CHUNK], output, limits)
             cases = [(asked.node, self._changes(asked, features)) for asked in questions]
             results = measure(view.predictor, view.inputs, cases)
-            found += map(self._explanation, questions, results)
+            for asked, outputs in zip(questions, results, strict=True):
+                found.append(self._explanation(asked, outputs))
+                if features and view.graph.dated:
+                    events = event_effects(view, asked.node, asked.output, limit)
+                    found[-1].rows.extend(events)
         return found
 
     def _questions(self, nodes: np.ndarray, output: int | None, limits: Limits) -> list[_Question]:
@@ -84,6 +89,8 @@ class Explainer:
         changes += [Change(related=row) for row in asked.related]
         if self._labels_along_keys:
             changes.append(Change(labels=False))
+        if self.view.graph.dated:  # there are no links to share the answer with
+            return changes
         if not self.parts.encoder.blocks:  # its features come from its links
             return [*changes, Change(EVERY_LINK)]
         # Two players, the node's own columns and its links: each alone, and neither.

@@ -7,9 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from nodewise.explain.changes import Row
+from nodewise.explain.events import summary_value
 from nodewise.features.blocks.categories import Tags
 from nodewise.features.blocks.text import Text
 from nodewise.features.cells import Cells
+from nodewise.features.dated.encoder import DatedEncoder
 from nodewise.features.encoder import Encoder
 from nodewise.features.frame import Frame
 from nodewise.features.terms import split_words
@@ -57,6 +59,8 @@ class Parts:
                 entry = span.start - place.start
                 if role == "vector" and entry < cell.data.shape[1] and cell.filled[0]:
                     return f"{cell.data[0, entry]:g}"
+        if isinstance(self.encoder, DatedEncoder):
+            return summary_value(self.encoder, self.graph, node, span)
         return None
 
     @cached_property

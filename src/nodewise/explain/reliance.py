@@ -53,7 +53,7 @@ def reliances(view: View) -> list[Reliance]:
         apart = replace(inputs.topology, sides=sides)
         features = predictor.preprocessor.encoder.with_topology(inputs.features, apart)
         measure("All links", "relation", inputs.with_graph(apart, features), predictor.members)
-    if predictor.uses_labels:
+    if any(member.uses_labels for member in predictor.members):
         nobody = inputs.evidence.keep(np.zeros(len(inputs.evidence.nodes), bool))
         measure(
             "Other nodes' known labels", "labels", inputs.with_evidence(nobody), predictor.members

@@ -86,6 +86,11 @@ class Encoder:
         return int(self.groups[-1][2].stop) if self.groups else 0
 
     @property
+    def reads_labels(self) -> bool:
+        """Some features are made of other rows' labels."""
+        return False
+
+    @property
     def structure_hops(self) -> int:
         """How far from a node a link can change its features."""
         return structure.HOPS if self.structure else 0

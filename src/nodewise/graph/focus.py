@@ -22,7 +22,7 @@ LARGEST_GROUP = 32
 def focused(graph: Graph, name: str) -> Graph:
     """The same tables, with the rows of table ``name`` as the nodes."""
     if name == graph.node_table:
-        if graph.database is None or graph.source.options.per == name:
+        if graph.database is None or graph.dated or graph.source.options.per == name:
             return graph
         options = replace(graph.source.options, per=name)
         return replace(graph, source=replace(graph.source, options=options))
@@ -42,7 +42,9 @@ def as_at_fit(graph: Graph, options: ReadOptions) -> Graph:
     return graph
 
 
-def graph_of_table(database: Database, name: str, whole: Source, directed: bool) -> Graph:
+def graph_of_table(
+    database: Database, name: str, whole: Source, directed: bool, linked: bool = True
+) -> Graph:
     """``whole`` says what was read, and how."""
     if name not in database.tables:
         raise InputError(
@@ -57,7 +59,8 @@ def graph_of_table(database: Database, name: str, whole: Source, directed: bool)
     columns = table.columns
     if table.padding:
         columns = {title: column[:count] for title, column in columns.items()}
-    graph = build_graph(ids, columns, *_links(database, name, count), directed=directed)
+    links = _links(database, name, count) if linked else np.zeros((2, 0), np.int32)
+    graph = build_graph(ids, columns, links[0], links[1], directed=directed)
     source = replace(
         table.source,
         paths=whole.paths,

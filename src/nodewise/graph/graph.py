@@ -96,6 +96,7 @@ class Graph:
         database: every table and key, if there are others than a node table and an edge table, or
             the nodes are the edge table's rows. ``database_of`` serves both cases.
         node_table: the table whose rows the nodes are.
+        dated: each node is an example with a time, and may see only what came before it.
     """
 
     keys: pa.Array
@@ -107,6 +108,7 @@ class Graph:
     edges: EdgeRows | None = None
     database: "Database | None" = None
     node_table: str = "nodes"
+    dated: bool = False
 
     @cached_property
     def ids(self) -> np.ndarray:

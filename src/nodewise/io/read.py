@@ -48,7 +48,8 @@ def read_graph(
             manifest, or a dict of data frames by name.
         **options: the fields of :class:`~nodewise.options.reading.ReadOptions`: ``id``, ``src``,
             ``dst``, ``weight``, ``directed``, ``bipartite``, ``header``, ``decimal``,
-            ``encoding``, ``node_sheet``, ``edge_sheet``, ``schema``, ``per``.
+            ``encoding``, ``node_sheet``, ``edge_sheet``, ``schema``, ``per``, ``time``,
+            ``forecast``, ``horizon``, ``as_of``, ``label_delay``.
 
     Raises:
         InputError: the input is malformed or ambiguous; the message says where, and what to do.
@@ -75,12 +76,27 @@ def read_with(
         if not (graph is nodes is edges is None):
             raise InputError("Give --tables alone, without --graph, --nodes or --edges.")
         graph = tables if _is_store(tables) else read_tables(tables, settings, spill)
-    if settings.per is None:
-        return _read(spill, graph, nodes, edges, labels, settings)
+    timed = settings.time or settings.forecast or settings.as_of is not None
+    if settings.per is None and not timed:
+        return _with_time_options(_read(spill, graph, nodes, edges, labels, settings), settings)
     whole = _read(spill, graph, nodes, edges, None, replace(settings, per=None))
-    return _read(
-        spill, focused(whole, find_table(whole, settings.per)), None, None, labels, settings
-    )
+    if timed or labels is not None:
+        from nodewise.io.database.examples import dated_examples
+
+        if examples := dated_examples(whole, labels, settings, spill):
+            return examples
+    if settings.per is not None:
+        whole = focused(whole, find_table(whole, settings.per))
+    return _with_time_options(_read(spill, whole, None, None, labels, settings), settings)
+
+
+def _with_time_options(graph: Graph, settings: ReadOptions) -> Graph:
+    """They take effect once a target says which table's rows are predicted."""
+    given = {name: getattr(settings, name) for name in ("time", "horizon", "label_delay")}
+    options = replace(graph.source.options, **{n: v for n, v in given.items() if v is not None})
+    if options == graph.source.options:
+        return graph
+    return replace(graph, source=replace(graph.source, options=options))
 
 
 def _read(
@@ -138,7 +154,7 @@ def _settings(options: dict[str, Any]) -> ReadOptions:
         options["header"] = "both" if options["header"] else "none"
     if options.get("decimal") in (".", ","):
         options["decimal"] = "point" if options["decimal"] == "." else "comma"
-    for name in ("id", "src", "dst", "weight"):
+    for name in ("id", "src", "dst", "weight", "horizon", "as_of", "label_delay"):
         if options.get(name) is not None:
             options[name] = str(options[name])
     settings = ReadOptions(**options)

@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from nodewise.options.field import option
+from nodewise.options.field import like, option
+from nodewise.options.time import TimeOptions
+
+TIME_OPTIONS = ("time", "forecast", "horizon", "as_of", "label_delay")
 
 
 @dataclass(kw_only=True)
@@ -38,6 +41,20 @@ class ReadOptions:
     )
     per: str | None = option(
         None, "The table whose rows are answered; by default the target's.", metavar="TABLE"
+    )
+    # Once the times are settled, this holds each dated table's column.
+    time: str | dict[str, str] | None = like(TimeOptions, "time")  # noqa: RUF009 - it is a field
+    forecast: str | None = option(
+        None, "Predict any(TABLE), count(TABLE), or sum, mean, min, max(TABLE.COL).", metavar="WHAT"
+    )
+    horizon: str | float | None = option(
+        None, "How far ahead a forecast or a dated label looks, such as 30d.", metavar="LENGTH"
+    )
+    as_of: str | float | None = option(
+        None, "When to forecast from; by default the data's end.", metavar="TIME"
+    )
+    label_delay: str | float | None = option(
+        None, "Use earlier labels as inputs, once they are this old.", metavar="LENGTH"
     )
 
 

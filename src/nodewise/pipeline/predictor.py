@@ -1,12 +1,13 @@
 """A fitted supervised model: everything between a graph and its calibrated outputs."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from nodewise.features.frame import lookup
 from nodewise.features.target import Labels, Target
 from nodewise.files import scratch
 from nodewise.graph.graph import Graph
@@ -46,7 +47,8 @@ class Predictor:
 
     @property
     def uses_labels(self) -> bool:
-        return any(member.uses_labels for member in self.members)
+        by_members = any(member.uses_labels for member in self.members)
+        return by_members or self.preprocessor.encoder.reads_labels
 
     @property
     def reach(self) -> int:
@@ -78,6 +80,11 @@ class Predictor:
     ) -> Inputs:
         """With ``rows``, only what their outputs depend on is encoded: ask for no others."""
         graph = self.preprocessor.orient(graph)
+        if labels is None and self.preprocessor.encoder.reads_labels:
+            hidden = {lookup(graph.table, name) for name in self.target.columns}
+            graph = replace(
+                graph, table={n: graph.table[n] for n in graph.table if n not in hidden}
+            )
         evidence = KnownLabels.none(self.task.width)
         if labels is not None and self.uses_labels:
             evidence = known_labels_of(

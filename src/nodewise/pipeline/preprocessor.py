@@ -38,6 +38,10 @@ class Preprocessor:
         return cls(graph.source.options, *choices, encoder)
 
     def orient(self, graph: Graph) -> Graph:
+        if isinstance(self.options.time, dict):
+            from nodewise.graph.forecast import dated_as_at_fit
+
+            return oriented(dated_as_at_fit(graph, self.options), self.directed)
         graph = as_at_fit(graph, self.options)
         if graph.topology.weighted and self.options.weight == "none":
             raise InputError(

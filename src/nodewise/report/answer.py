@@ -79,7 +79,10 @@ def comparison(fitted: Fitted, can_run: bool) -> dict[str, Any] | None:
     structural = fitted.data["structural"]
     # Only a named network was never fitted on the held-out labels, so only it can be tried again.
     cut = without is None and metrics["model"] != "auto" and can_run and not structural
-    if cut:
+    if "time" in metrics:
+        title, cut = "Same as last time", False
+        without = metrics["time"]["same_as_last_time"]["validation"]
+    elif cut:
         title, without = "With its links cut", _with_links_cut(fitted)
     constant = _score(fitted, np.tile(fitted.predictor.task.prior, (len(fitted.held_nodes), 1)))
     if structural:

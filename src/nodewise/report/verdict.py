@@ -55,6 +55,9 @@ def verdict(metrics: Mapping[str, Any]) -> list[str]:
     parts = [f"{how}: {figure(metric, x)}." for how, x in alone.items() if x is not None]
     if parts and expected["value"] is not None:
         lines.append(" ".join(parts))
+    last_time = metrics.get("time", {}).get("same_as_last_time", {})
+    if (repeated := last_time.get("validation")) is not None:
+        lines.append(f"Guessing the same as last time: {figure(metric, repeated)}.")
     if (test := metrics["test"]) and test[metric] is not None:
         lines.append(f"Test {name}: {figure(metric, test[metric])} on {test['nodes']:,} nodes.")
     if metrics["task"] == "binary" and metrics["threshold"] is not None:

@@ -26,6 +26,7 @@ from nodewise.selection.holdout import Holdout, dealt
 from nodewise.selection.memory import LARGEST_NETWORK, candidate_needs
 from nodewise.selection.mixing import Mixer
 from nodewise.selection.named import named_network
+from nodewise.selection.periods import by_period
 from nodewise.selection.race import race
 from nodewise.selection.shift import Shift
 from nodewise.selection.weights import label_weights
@@ -44,6 +45,7 @@ class Fitted:
         held_nodes, held_outputs: known nodes, and their outputs when their labels were held out.
         curves: each network's losses by epoch.
         weights: how much each node's label counted, if not all alike.
+        answered: the nodes that ``predictions.csv`` holds, if not all: a forecast's entities.
     """
 
     predictor: Predictor
@@ -57,6 +59,7 @@ class Fitted:
     data: dict[str, Any]
     curves: dict[str, list[dict[str, float]]]
     weights: np.ndarray | None = None
+    answered: np.ndarray | None = None
 
 
 def fit(
@@ -90,7 +93,10 @@ def fit(
     inputs = preprocessor.inputs(graph, known, options.device, plan)
     others = np.flatnonzero(~(labels.train | labels.val))
     holdout = Holdout.of(inputs, task, labels, options.seed, counts)
-    if not target.presumed:  # known positives are unlike the other rows by their nature
+    if graph.dated:
+        holdout, line = by_period(holdout, graph)
+        note(line)
+    elif not target.presumed:  # known positives are unlike the other rows by their nature
         holdout = holdout.compared_with(others)
 
     seen = labels.train, labels.val, labels.values[labels.train | labels.val]
@@ -116,7 +122,9 @@ def fit(
 
     tried = summary.candidates(choice, weights, holdout.unseen)
     metrics = {"nodewise": __version__, "model": options.model, "sampled": inputs.sampled}
-    metrics |= _judged(predictor, inputs, labels, choice, held, outputs, holdout.unseen)
+    metrics |= _judged(
+        predictor, inputs, labels, choice, held, outputs, holdout.unseen, graph.dated
+    )
     metrics |= summary.baselines(tried, task.metric) | {"candidates": tried}
     return Fitted(
         predictor, graph, inputs, labels, outputs, nodes, answers, metrics, data, curves, counts
@@ -182,12 +190,14 @@ def _judged(
     held: np.ndarray,
     outputs: np.ndarray,
     unseen: float,
+    dated: bool,
 ) -> dict[str, Any]:
     """The scores: expected, held out and on the test rows."""
     task, decision, values = predictor.task, predictor.decision, labels.values[choice.nodes]
     others = np.flatnonzero(~(labels.train | labels.val))
     picked, shift = traits.sample(choice.nodes), None
-    if len(others) and len(picked) and not predictor.target.presumed:
+    # The latest period is held out because it is unlike the past, as the future will be.
+    if len(others) and len(picked) and not (predictor.target.presumed or dated):
         rest = others[traits.sample(others)]
         families = traits.of_nodes(inputs, choice.nodes[picked], rest)
         families.append(traits.of_places(choice.folds, picked, rest))

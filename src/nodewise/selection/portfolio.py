@@ -55,6 +55,8 @@ def portfolio(problem: Problem, hand_picked: bool) -> list[Candidate]:
 
 def _own(problem: Problem) -> str:
     """Structural features come from the links, so a model of them does not ignore the graph."""
+    if any(role == "history" for _, role, _ in problem.inputs.features.groups):
+        return "history"
     return "own structure" if problem.inputs.structural else "no graph"
 
 

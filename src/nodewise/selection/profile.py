@@ -90,7 +90,7 @@ def _tabular(problem: Problem) -> np.ndarray:
     groups = sorted(problem.inputs.features.groups, key=lambda g: g[2].stop - g[2].start)
     for _, role, place in groups:
         width = place.stop - place.start
-        if role == "aggregate":  # they have a budget of their own
+        if role in ("aggregate", "history"):  # they have a budget of their own
             aggregates += range(place.start, place.stop)
         elif role == "patterns":  # the commonest come first
             aggregates += range(place.start, place.stop)[:_TREE_PATTERNS]

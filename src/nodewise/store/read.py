@@ -23,7 +23,7 @@ from nodewise.graph.graph import EdgeRows, Graph, LabelRows, Source
 from nodewise.graph.topology import Topology
 from nodewise.ops.adjacency import Adjacency, check_range
 from nodewise.options.field import flag
-from nodewise.options.reading import ReadOptions, is_none
+from nodewise.options.reading import TIME_OPTIONS, ReadOptions, is_none
 from nodewise.store.columns import Arrays, stored_column
 from nodewise.store.database import stored_database
 from nodewise.tables.views import LazyMapping
@@ -50,11 +50,8 @@ def open_store(path: Path, options: ReadOptions) -> Graph:
             f"{path} was prepared without weights, but --weight or the model asks for "
             f"{options.weight!r}. Prepare it again with --weight."
         )
-    given = {
-        name: value
-        for name, value in vars(options).items()
-        if name not in ("weight", "directed", "per", "schema")
-    }
+    heeded = "weight", "directed", "per", "schema", *TIME_OPTIONS
+    given = {name: value for name, value in vars(options).items() if name not in heeded}
     late = [flag(name) for name, value in given.items() if value not in (None, vars(made)[name])]
     if not late:
         return graph

@@ -137,6 +137,10 @@ class PathEncoder(Encoder):
 
 
 def restore_encoder(state: Mapping[str, Any]) -> Encoder:
+    if "summaries" in state:
+        from nodewise.features.dated.encoder import DatedEncoder
+
+        return DatedEncoder.from_state(state)
     if "aggregates" not in state:
         return Encoder.from_state(state)
     return PathEncoder.of(

@@ -30,6 +30,10 @@ def fit_encoder(
 ) -> Encoder:
     """A plain :class:`Encoder` if there is nothing but the nodes' columns and the links."""
     asked = options_by_table(graph, options)
+    if graph.dated:
+        from nodewise.features.dated.fit import fit_dated_encoder
+
+        return fit_dated_encoder(graph, asked, target, labels)
     return with_related(
         graph, Encoder.fit(graph, asked[graph.node_table], target, labels), asked, target, labels
     )

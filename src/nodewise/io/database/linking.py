@@ -49,7 +49,7 @@ def linked(
                 strangers = ids[name].take(np.unique(dangling))
                 remarks.append(_dangling(key, len(dangling), strangers, ids[name][:listed], tables))
     keyed = {
-        name: _keyed(tables[name], own, ids.get(name), decimal) for name, own in schema.items()
+        name: keyed_table(tables[name], own, ids.get(name), decimal) for name, own in schema.items()
     }
     for name in sorted(ids.keys() - schema.keys()):
         source = Source(f"table {name!r}", id_column=next(k for k in keys if k[2] == name).column)
@@ -90,7 +90,9 @@ def _dangling(
     )
 
 
-def _keyed(table: Table, keys: TableKeys, ids: pa.Array | None, decimal: str | None) -> KeyedTable:
+def keyed_table(
+    table: Table, keys: TableKeys, ids: pa.Array | None, decimal: str | None
+) -> KeyedTable:
     limits.check_count(table.num_rows, limits.NODES, "rows", table.name)
     taken = {position_of(table, name) for name in [keys.pkey, *keys.fkeys] if name}
     kept = [k for k in range(len(table.names)) if k not in taken and not table.is_padding(k)]

@@ -1,0 +1,1 @@
+"""Features of dated examples, made only of what each could have known at its time."""

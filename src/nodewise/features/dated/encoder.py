@@ -1,0 +1,178 @@
+"""The encoder of dated examples: their own columns, those of the rows that they refer to, and
+summaries of their past."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from nodewise.errors import InputError
+from nodewise.features.cells import ALL, Rows
+from nodewise.features.changes import Change
+from nodewise.features.dated.reader import Reader
+from nodewise.features.dated.summaries import Sources, Summary
+from nodewise.features.encoder import Encoder, Features, side_by_side
+from nodewise.features.frame import Frame
+from nodewise.features.paths.related import frame_of
+from nodewise.features.scaling import Scale, scaled
+from nodewise.features.target import Target
+from nodewise.graph.database import Database, database_of
+from nodewise.graph.graph import Graph
+from nodewise.graph.paths import Path, path_name, restored_path
+from nodewise.graph.timeline import times_of
+
+_MOST_CLASSES = 8  # whose shares among earlier labels are features
+
+
+@dataclass(eq=False, kw_only=True)
+class DatedEncoder(Encoder):
+    """What it inherits describes the examples' own columns, but ``sparse`` is of the whole matrix.
+
+    Attributes:
+        encoders: the converters of each table whose columns are read, the examples' among them.
+        lookups: paths to single rows, whose columns are features as they stand.
+        scale: of all the summaries, side by side.
+        dates: the times are dates, and not plain numbers.
+        target, label_delay: where earlier labels are inputs, how to read them and from when.
+    """
+
+    root: str
+    encoders: dict[str, Encoder]
+    lookups: list[Path]
+    summaries: list[Summary]
+    scale: Scale
+    dates: bool
+    target: Target | None
+    label_delay: float | None
+
+    @classmethod
+    def of(cls, **parts: Any) -> "DatedEncoder":
+        own = parts["encoders"][parts["root"]]
+        read = [own, *(parts["encoders"][path[-1].end] for path in parts["lookups"])]
+        sparse = sum(encoder.width for encoder in read if encoder.sparse) > 1_000
+        return cls(own.blocks, own.decisions, [], sparse, None, own.baselines, **parts)
+
+    @property
+    def reads_labels(self) -> bool:
+        return any(summary.reads_labels for summary in self.summaries)
+
+    @cached_property
+    def groups(self) -> tuple[tuple[str, str, slice], ...]:
+        parts = [(block.name, block.role, block.width) for block in self.blocks]
+        for path in self.lookups:
+            for block in self.encoders[path[-1].end].blocks:
+                role = "number" if block.role == "vector" else block.role
+                parts.append((f"{path_name(path)}.{block.name}", role, block.width))
+        parts += [(one.name(self.dates), "history", one.width) for one in self.summaries]
+        ends = np.cumsum([0, *(width for _, _, width in parts)]).tolist()
+        return tuple((*part[:2], slice(*ends[at : at + 2])) for at, part in enumerate(parts))
+
+    def transform(self, table: Graph | Frame, rows: Rows = ALL) -> Features:
+        assert isinstance(table, Graph)
+        return self.features(self.sources(table, np.arange(table.num_nodes)[rows]))
+
+    def sources(self, graph: Graph, rows: np.ndarray) -> Sources:
+        database = self._database(graph)
+        labels = database.derived((self, "labels"), lambda: label_values(graph, self.target))
+        return Sources(Reader(database, self.root, rows, self.label_delay), self.encoders, labels)
+
+    def features(self, sources: Sources) -> Features:
+        reader, pieces = sources.reader, []
+        present = np.zeros(len(reader.rows), bool)
+        for path in [(), *self.lookups]:
+            name, rows = path[-1].end if path else self.root, reader.readable(path)
+            if self.encoders[name].width:
+                matrix, filled = _looked_up(self.encoders[name], reader.database, name, rows)
+                pieces.append(matrix)
+                present |= filled
+        start = 0
+        for summary in self.summaries:
+            values, place = summary.values(sources), slice(start, start + summary.width)
+            pieces.append(scaled(values, {k: v[place] for k, v in self.scale.items()}))
+            present |= np.nan_to_num(values[:, 0]) != 0
+            start = place.stop
+        if self.sparse:
+            return Features(side_by_side([csr_array(p) for p in pieces]), present, self.groups)
+        dense = [piece.toarray() if issparse(piece) else piece for piece in pieces]
+        return Features(np.hstack(dense, dtype=np.float32), present, self.groups)
+
+    def changes(self, table: Graph | Frame) -> list[Change]:
+        """Other tables hold all of history, which drifts, so a change in them is only remarked."""
+        assert isinstance(table, Graph)
+        database, found = self._database(table), []
+        for name, encoder in self.encoders.items():
+            for change in encoder.changes(frame_of(database, name)):
+                if name != self.root:
+                    found += [Change(f"{name}.{change.column}", change.what, False)]
+                elif change.column != database.tables[name].time:
+                    found.append(change)
+        return found
+
+    def _database(self, graph: Graph) -> Database:
+        database = database_of(graph)
+        if absent := sorted(self.encoders.keys() - database.tables.keys()):
+            raise InputError(
+                f"The model reads the table {absent[0]!r}, which the input lacks. Give the tables "
+                "that it was fitted on, as --tables."
+            )
+        if times_of(database, self.root).dates != self.dates:
+            form = "dates" if self.dates else "plain numbers"
+            raise InputError(f"The model's times were {form}, and these are not. Write them so.")
+        return database
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "root": self.root,
+            "encoders": [[name, encoder.state()] for name, encoder in self.encoders.items()],
+            "lookups": self.lookups,
+            "summaries": [summary.state() for summary in self.summaries],
+            "scale": dict(self.scale),
+            "dates": self.dates,
+            "target": self.target and self.target.state(),
+            "label_delay": self.label_delay,
+        }
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> "DatedEncoder":
+        restored = {
+            "encoders": {name: Encoder.from_state(own) for name, own in state["encoders"]},
+            "lookups": [restored_path(path) for path in state["lookups"]],
+            "summaries": [Summary.from_state(summary) for summary in state["summaries"]],
+            "target": state["target"] and Target.from_state(state["target"]),
+        }
+        return cls.of(**{**state, **restored})
+
+
+def label_values(graph: Graph, target: Target | None) -> np.ndarray:
+    """Examples × outputs, with NaN for the labels that are not evidence."""
+    if target is None:
+        return np.zeros((0, 1))
+    labels = target.read(graph)
+    values = labels.values.reshape(graph.num_nodes, -1)[:, :_MOST_CLASSES]
+    if target.task == "multiclass":
+        values = values == np.arange(min(len(target.classes), _MOST_CLASSES))
+    return np.where((labels.evidence & labels.known)[:, None], values, np.nan)
+
+
+def _looked_up(
+    encoder: Encoder, database: Database, table: str, rows: np.ndarray
+) -> tuple[Any, np.ndarray]:
+    """The encoded rows, with zeros for each -1; and which of them have any value."""
+    distinct, places = np.unique(rows[rows >= 0], return_inverse=True)
+    present = np.zeros(len(rows), bool)
+    if not len(distinct):
+        return csr_array((len(rows), encoder.width), dtype=np.float32), present
+    found = encoder.transform(frame_of(database, table), distinct)
+    present[rows >= 0] = found.present[places]
+    picks = np.ones(len(places), np.float32), (np.flatnonzero(rows >= 0), places)
+    return csr_array(picks, (len(rows), len(distinct))) @ found.matrix, present
+
+
+def keeping(encoder: Encoder, names: set[str]) -> Encoder:
+    """The encoder with only these of its blocks."""
+    kept = [at for at, block in enumerate(encoder.blocks) if block.name in names]
+    blocks, baselines = [encoder.blocks[at] for at in kept], [encoder.baselines[at] for at in kept]
+    return replace(encoder, blocks=blocks, baselines=baselines)

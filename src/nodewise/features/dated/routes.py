@@ -1,0 +1,95 @@
+"""The ways from an example to rows of other tables."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+from nodewise.graph.database import Database, Relation
+from nodewise.graph.forecast import steps_down
+from nodewise.graph.paths import Path, path_name, restored_path
+from nodewise.graph.timeline import EXAMPLES, is_dated
+
+_MOST_ANCHORS = 12
+
+
+class Route(NamedTuple):
+    """
+    Attributes:
+        anchor: leads to one row. A step down takes the latest earlier row, or the only one.
+        down: from there to its earlier rows.
+        onward: from each of those, up to a row that it refers to.
+    """
+
+    anchor: Path
+    down: Path = ()
+    onward: Path = ()
+
+    def end(self, root: str) -> str:
+        steps = (*self.anchor, *self.down, *self.onward)
+        return steps[-1].end if steps else root
+
+    @property
+    def name(self) -> str:
+        """Such as ``orders``, or ``results of the same constructors``."""
+        rows = path_name((*self.down, *self.onward))
+        if not self.anchor or (len(self.anchor) == 1 and self.anchor[0].table == EXAMPLES):
+            return (
+                rows.replace(f"{EXAMPLES} ({self.anchor[0].parent})", "labels")
+                if self.anchor
+                else rows
+            )
+        last = self.anchor[-1]
+        whose = "latest" if any(step.down for step in self.anchor) else "same"
+        return f"{rows} of the {whose} {last.end if last.down else last.columns[0]}"
+
+    @classmethod
+    def restored(cls, state: Sequence[Any]) -> Self:
+        return cls(*map(restored_path, state))
+
+
+class Routes:
+    """All that are safe to follow from the rows of ``root``, the shortest first."""
+
+    def __init__(self, database: Database, root: str, barred: Collection[str]) -> None:
+        self.database, self.root, self.barred = database, root, barred
+        relations = database.relations(directed=True)
+        self._steps = [r for r in relations if r.table not in barred and r.parent not in barred]
+
+    def ups(self, table: str) -> list[Relation]:
+        return [step for step in self._steps if not step.down and step.table == table]
+
+    def anchors(self) -> list[Path]:
+        """The example itself, the rows that it refers to, and those that they refer to."""
+        near = [(step,) for step in self.ups(self.root)]
+        far = [(*path, step) for path in near for step in self.ups(path[-1].end)]
+        return [(), *near, *far][:_MOST_ANCHORS]
+
+    def extensions(self, anchor: Path) -> Iterator[Path]:
+        """To undated tables that only add columns to the anchor's, having the same ids."""
+        for step in self._steps if anchor else ():
+            table = self.database.tables[step.table]
+            same_ids = (table.source.id_column,) == step.columns
+            if step.down and step.parent == anchor[-1].end and same_ids and not table.time:
+                yield (*anchor, step)
+
+    def histories(self, anchor: Path) -> Iterator[Route]:
+        for down in steps_down(self.database, Route(anchor).end(self.root)):
+            # Rows that have a key of their own to the anchor are reached by that.
+            shortcut = len(down) > 1 and any(
+                step.parent == down[0].parent for step in self.ups(down[-1].table)
+            )
+            allowed = all(step in self._steps for step in down)
+            if allowed and not shortcut and is_dated(self.database, down):
+                yield Route(anchor, down)
+
+    def onward(self, route: Route) -> Iterator[Route]:
+        for step in self.ups(route.down[-1].table):
+            if step != route.down[-1].reverse:
+                yield route._replace(onward=(step,))
+
+    def labels(self, anchor: Path) -> Iterator[Route]:
+        """Those that come back to the examples' table."""
+        if self.root == EXAMPLES and len(anchor) == 1:
+            yield Route(anchor, (anchor[0].reverse,))
+        for route in self.histories(anchor):
+            ways = route, *self.onward(route)
+            yield from (way for way in ways if way.end(self.root) == self.root)

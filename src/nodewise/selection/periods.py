@@ -1,0 +1,120 @@
+"""Holding out the latest period, and scores period by period."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from nodewise.errors import InputError
+from nodewise.features.dated.fit import label_delay
+from nodewise.features.target import Labels
+from nodewise.graph.database import database_of
+from nodewise.graph.graph import Graph
+from nodewise.graph.history import History, Past
+from nodewise.graph.timeline import times_of
+from nodewise.pipeline.predictor import Predictor
+from nodewise.selection.holdout import Holdout
+from nodewise.tables.times import duration_text, time_text
+from nodewise.tasks.metrics import gain
+
+_HELD_OUT = 0.2  # of the labels
+_PERIODS, _FEWEST = 6, 30  # of each part; and the labels that a period needs
+
+
+def by_period(holdout: Holdout, graph: Graph) -> tuple[Holdout, str]:
+    """The latest labels are held out, and those not yet known at their start do not train. Also a
+    remark. The user's own validation rows stay as they are."""
+    times, dates = times_of(database_of(graph), graph.node_table)
+    if (whole := holdout.everything) is None:
+        return holdout, "The split's validation rows judge the model."
+    own, gap = times[whole.train], label_delay(graph) or 0.0
+    if not np.ptp(own):
+        return holdout, "All the labels have one time, so no later period can test the model."
+    starts = np.unique(own)
+    start = starts[max(np.searchsorted(starts, np.quantile(own, 1 - _HELD_OUT), "right") - 1, 1)]
+    train = whole.train[(own < start) & (own + gap <= start)]
+    if not len(train) or (whole.values[train] == whole.values[train[0]]).all():
+        raise InputError(
+            f"The labels that were known by {time_text(start, dates)} are too few or all alike, so "
+            "no model can be tested on the period after it. Give a longer history, or shorten "
+            "--horizon or --label-delay."
+        )
+    known = whole.inputs.evidence
+    inputs = whole.inputs.with_evidence(known.keep(np.isin(known.nodes, train)))
+    fold = replace(whole, inputs=inputs, train=train, val=whole.train[own >= start])
+    after = f", after a gap of {duration_text(gap, dates)}" if gap else ""
+    remark = (
+        f"The {len(fold.val):,} labels from {time_text(start, dates)} on are held out{after}. "
+        "The model is then fitted again on all."
+    )
+    return Holdout([fold], whole), remark
+
+
+def scores_in_time(
+    predictor: Predictor,
+    graph: Graph,
+    labels: Labels,
+    parts: dict[str, tuple[np.ndarray, np.ndarray]],
+) -> dict[str, Any]:
+    """``parts`` has the rows and the outputs of ``validation`` and ``test``."""
+    times, dates = times_of(database_of(graph), graph.node_table)
+    task, decision = predictor.task, predictor.decision
+
+    def score(outputs: np.ndarray, rows: np.ndarray) -> float | None:
+        return task.score(decision, outputs, labels.values[rows])
+
+    def merit(outputs: np.ndarray) -> float:
+        rows = parts["validation"][0]
+        return -np.inf if (x := score(outputs[rows], rows)) is None else gain(task.metric, x)
+
+    last = max(_last_labels(predictor, graph, labels), key=merit, default=None)
+    periods, overall = [], {}
+    for part, (rows, outputs) in parts.items():
+        overall[part] = None if last is None else score(last[rows], rows)
+        for at in _periods(times[rows]):
+            periods.append(
+                {
+                    "part": part,
+                    "from": time_text(times[rows[at]].min(), dates),
+                    "to": time_text(times[rows[at]].max(), dates),
+                    "labels": len(at),
+                    "score": score(outputs[at], rows[at]),
+                    "same_as_last_time": None if last is None else score(last[rows[at]], rows[at]),
+                }
+            )
+    return {"same_as_last_time": overall, "periods": periods}
+
+
+def _periods(times: np.ndarray) -> list[np.ndarray]:
+    """Stretches with about as many labels each. One time is never cut in two."""
+    if not len(times):
+        return []
+    count = int(np.clip(len(times) // _FEWEST, 1, _PERIODS))
+    starts = np.unique(np.quantile(times, np.arange(count) / count, method="lower"))
+    numbers = np.searchsorted(starts, times, "right") - 1
+    return [np.flatnonzero(numbers == number) for number in range(len(starts))]
+
+
+def _last_labels(predictor: Predictor, graph: Graph, labels: Labels) -> list[np.ndarray]:
+    """For each of the examples' keys, as outputs: the latest known label of the rows that share
+    it, or else the prior."""
+    database, task, found = database_of(graph), predictor.task, []
+    times, delay = times_of(database, graph.node_table).values, label_delay(graph)
+    usable = labels.known & (labels.train | labels.val | labels.test)
+    if task.exclusive:
+        usable &= labels.values >= 0
+    known = np.where(usable, np.nextafter(times + (delay or 0), times), np.nan)
+    values = np.zeros((len(times), task.width))
+    given = labels.values[usable]
+    values[usable] = given[:, None] if task.numeric else task.matrix(given)
+    for key, owners in sorted(database.keys.items()):
+        if key.table == graph.node_table:
+            past = Past(
+                History.of(owners, known, database.tables[key.parent].length), owners, times
+            )
+            running = past.running(np.column_stack([np.ones(len(past.rows)), values[past.rows]]))
+            totals = running[past.last] - running[past.before_latest(1)]
+            means = totals[:, 1:] / np.maximum(totals[:, :1], 1)
+            if totals[:, 0].any():
+                found.append(np.where(totals[:, :1] > 0, means, task.prior).astype(task.dtype))
+    return found

@@ -1,0 +1,150 @@
+"""Nothing dated at or after an example's time reaches its answer."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import nodewise as nw
+from nodewise.errors import InputError
+from tests.time.shop import dated_labels, days, shop, with_another_future
+
+pytestmark = pytest.mark.filterwarnings("ignore::nodewise.errors.ChangedInputWarning")
+TABLES = shop()
+QUICK = {"effort": "fast", "epochs": 3}
+
+
+def encoded(model, graph, ids):
+    """Every member reads only these rows, since dated examples have no links."""
+    graph = model.read_graph(graph)
+    assert not graph.num_edges
+    inputs = model.predictor_.inputs(graph, model.predictor_.target.read(graph))
+    assert inputs.related is None
+    rows = pd.Index(graph.ids).get_indexer(ids)
+    assert len(rows) and (rows >= 0).all()
+    return inputs.features.matrix[rows], model.predict_proba(graph)[rows]
+
+
+def assert_same(first, second):
+    np.testing.assert_array_equal(first[0], second[0])
+    np.testing.assert_allclose(first[1], second[1], atol=1e-6)
+
+
+def test_a_forecast_ignores_what_comes_later():
+    graph = nw.read_graph(tables=TABLES, forecast="any(orders)", per="customers", horizon="30d")
+    model, ids = nw.NodeClassifier(**QUICK).fit(graph), TABLES["customers"].customer_id
+
+    def answers(tables, when):
+        return encoded(model, model.read_graph(tables=tables, as_of=when), ids)
+
+    for seed, cut in enumerate(days([45, 200])):
+        other = with_another_future(TABLES, cut, seed)
+        assert_same(answers(TABLES, cut), answers(other, cut))
+    next_day = cut + pd.Timedelta(days=1)
+    assert (answers(TABLES, next_day)[0] != answers(other, next_day)[0]).any()
+
+
+@pytest.mark.parametrize("delay", [None, "0", "14d"])
+def test_a_dated_table_ignores_later_rows_and_labels_not_yet_known(delay):
+    graph = nw.read_graph(tables=TABLES, label_delay=delay)
+    model, orders = nw.NodeClassifier(**QUICK).fit(graph, "orders.disputed"), TABLES["orders"]
+    cut = days(150)
+    own = orders[orders.placed == cut].head(1)
+    other = with_another_future(TABLES, cut, 1)
+    changed = pd.concat([other["orders"].query("order_id not in @own.order_id"), own])
+    unknown = changed.placed > cut - pd.Timedelta(days={None: 999, "0": 1, "14d": 14}[delay])
+    changed["disputed"] = changed.disputed.where(~unknown, 1 - changed.disputed)
+    before = encoded(model, graph, own.order_id)
+    assert_same(
+        before, encoded(model, nw.read_graph(tables=other | {"orders": changed}), own.order_id)
+    )
+    if delay:
+        flipped = nw.read_graph(
+            tables=TABLES | {"orders": orders.assign(disputed=1 - orders.disputed)}
+        )
+        assert (before[0] != encoded(model, flipped, own.order_id)[0]).any()
+        assert model.metrics_["expected"]["value"] > 0.75
+        hidden = [model.predict_proba(g, use_labels=False) for g in (graph, flipped)]
+        np.testing.assert_array_equal(*hidden)
+
+
+def test_the_fit_itself_does_not_depend_on_the_test_period():
+    labels, cut = dated_labels(TABLES), days(210)
+    labels["split"] = np.where(labels.when > cut, "test", "train")
+    found = []
+    for tables in (TABLES, with_another_future(TABLES, cut, 2)):
+        tables = tables | {"orders": tables["orders"].sort_values(["placed", "order_id"])}
+        graph = nw.read_graph(tables=tables, labels=labels, per="customers", horizon="30d")
+        model = nw.NodeClassifier(**QUICK).fit(graph, "buys")
+        found.append(encoded(model, graph, graph.ids[labels.when <= cut]))
+        labels = labels.assign(buys=labels.buys.where(labels.when <= cut, 1 - labels.buys))
+    assert_same(*found)
+
+
+def test_labels_that_only_the_future_tells_score_at_chance():
+    rng, count = np.random.default_rng(0), 1500
+    edges = pd.DataFrame(
+        {"source": rng.integers(40, size=count), "target": rng.integers(40, size=count)}
+    )
+    edges = edges.assign(time=np.arange(count), amount=rng.random(count))
+    edges["fraud"] = (edges.groupby("source").amount.shift(-1) > 0.5).astype(int)
+    known = edges.assign(fraud=edges.fraud.where(edges.time < 1000))
+    graph = nw.read_graph(edges=known, directed=True, label_delay=0)
+    model = nw.NodeClassifier(**QUICK).fit(graph, "edges.fraud")
+    assert abs(roc_auc_score(edges.fraud[1000:], model.predict_proba(graph)[1000:, 1]) - 0.5) < 0.08
+    assert model.metrics_["expected"]["withheld"] is None
+
+
+def test_a_later_snapshot_is_left_out_unless_kept():
+    last = TABLES["orders"].groupby("customer_id").placed.agg(last_seen="max", visits="size")
+    born = days(-np.arange(60) * 100 - 7000)
+    customers = TABLES["customers"].join(last, on="customer_id").assign(born=born)
+    graph = nw.read_graph(
+        tables=TABLES | {"customers": customers},
+        forecast="any(orders)",
+        per="customers",
+        horizon="30d",
+    )
+
+    def columns(**options):
+        model = nw.NodeClassifier(effort="fast", epochs=1, **options).fit(graph)
+        names = [name for name, _, _ in model.predictor_.preprocessor.encoder.groups]
+        return {name for name in names if "customers." in name}, " ".join(
+            model.fitted_.data["remarks"]
+        )
+
+    used, said = columns()
+    assert used == {"time since customers.born"}
+    assert "later snapshot" in said and "'visits'" in said
+    assert columns(column="customers.age=keep")[0] == {"time since customers.born", "customers.age"}
+
+
+def test_an_undated_table_below_the_entities_is_not_read():
+    complaints = TABLES["orders"][["customer_id", "amount"]]
+    graph = nw.read_graph(
+        tables=TABLES | {"complaints": complaints},
+        forecast="any(orders)",
+        per="customers",
+        horizon="30d",
+    )
+    model = nw.NodeClassifier(effort="fast", epochs=1).fit(graph)
+    assert not any("complaints" in g[0] for g in model.predictor_.preprocessor.encoder.groups)
+    assert any(
+        "Not read" in line and "complaints" in line for line in model.fitted_.data["remarks"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        *(({"model": name}, f"--model {name} passes") for name in ("gcn", "sage", "gat", "agnn")),
+        ({"hold_out_all": True}, "--hold-out-all"),
+        ({"split": "part"}, "not in order of time"),
+    ],
+)
+def test_what_cannot_be_made_safe_is_refused(options, message):
+    orders = TABLES["orders"].assign(part=lambda t: np.where(t.index % 3, "train", "test"))
+    with pytest.raises(InputError, match=message):
+        nw.NodeClassifier(**options).fit(
+            nw.read_graph(tables=TABLES | {"orders": orders}), "orders.disputed"
+        )
