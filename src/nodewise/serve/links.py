@@ -28,4 +28,6 @@ def add_link_routes(app: FastAPI, live: Recommender, max_rows: int) -> None:
     def predict(asked: PairsRequest) -> Response:
         """The `pairs`, in order, each with the probability of a link as its `score`."""
         check_size(len(asked.pairs), max_rows, "pairs")
-        return reply({"predictions": records(live.predict_table(asked.pairs)), "remarks": []})
+        names = dict.fromkeys(name for pair in asked.pairs for name in pair)
+        columns = {name: [pair.get(name) for pair in asked.pairs] for name in names}
+        return reply({"predictions": records(live.predict_table(columns)), "remarks": []})
