@@ -6,6 +6,7 @@ import pytest
 
 import nodewise as nw
 from tests.binding.test_bind import assert_same
+from tests.time.shop import days, shop
 
 RNG = np.random.default_rng(0)
 CUSTOMERS = pd.DataFrame({"customer_id": [f"c{n}" for n in range(80)], "age": RNG.normal(size=80)})
@@ -63,3 +64,26 @@ def test_new_rows_of_any_table_are_answered_as_in_the_larger_tables(model):
 def test_bad_rows_are_refused(tables, message, model):
     with pytest.raises(nw.InputError, match=message):
         model.bind(read(CUSTOMERS, ORDERS)).predict_table(tables=tables)
+
+
+def test_a_forecast_takes_new_customers_and_orders():
+    tables = shop()
+    del tables["lines"]
+    graph = nw.read_graph(tables=tables, forecast="any(orders)", per="customers", horizon="30d")
+    model = nw.NodeClassifier(effort="fast").fit(graph)
+    new = {
+        "customers": pd.DataFrame({"customer_id": ["new"], "age": [30]}),
+        "orders": tables["orders"][:2].assign(
+            order_id=["x", "y"], customer_id=["new", "c3"], placed=days([302, 303])
+        ),
+    }
+    larger = nw.read_graph(
+        tables=tables | {name: pd.concat([tables[name], new[name]]) for name in new}
+    )
+    live = model.bind(graph)
+    assert_same(live.predict_table(only=["c3"]), model.predict_table(graph, only=["c3"]))
+    assert_same(live.predict_table(tables=new), model.predict_table(larger, only=["new"]))
+    with pytest.raises(nw.InputError, match="orders has no column 'amount'"):
+        live.add(tables=new | {"orders": new["orders"].drop(columns="amount")})
+    live.add(tables=new)
+    assert_same(live.predict_table(), model.predict_table(larger))

@@ -9,7 +9,7 @@ import numpy as np
 from nodewise.binding.additions import Additions
 from nodewise.binding.reading import Links, Rows, alike, read_links, read_rows
 from nodewise.binding.snapshot import Snapshot
-from nodewise.binding.tables import with_tables
+from nodewise.binding.tables import with_history, with_tables
 from nodewise.binding.whole import Whole
 from nodewise.errors import InputError
 from nodewise.features.frame import Frame, lookup
@@ -33,7 +33,8 @@ class Grown(NamedTuple):
 def with_rows(state: Snapshot, nodes: Any, edges: Any, tables: Mapping[str, Any] | None) -> Grown:
     graph, given = state.whole.graph, dict(tables or {})
     names = graph.database.tables if graph.database else (NODES, EDGES)
-    for name, rows in ((NODES if NODES in names else graph.node_table, nodes), (EDGES, edges)):
+    answered = graph.source.options.per or graph.node_table
+    for name, rows in ((NODES if NODES in names else answered, nodes), (EDGES, edges)):
         if rows is not None and name in given:
             raise InputError(f"tables: {name!r} is given twice. Give its rows in one place.")
         if rows is not None and (name in names or len(rows)):
@@ -142,18 +143,12 @@ def _with_tables(state: Snapshot, given: Mapping[str, Any]) -> Grown:
     if not given:
         return Grown(state, np.zeros(0, np.int64), [])
     whole, encoder = state.whole, state.whole.predictor.preprocessor.encoder
-    if whole.graph.node_table == EXAMPLES:
-        raise InputError(
-            "tables: a forecast is as of one time, which new rows would move. Read the tables "
-            "again, and bind those."
-        )
-    encoders = (
-        encoder.encoders if isinstance(encoder, PathEncoder) else {whole.graph.node_table: encoder}
-    )
+    encoders = getattr(encoder, "encoders", {whole.graph.node_table: encoder})
     read = {
         name: [c for block in one.blocks for c in block.columns] for name, one in encoders.items()
     }
-    graph, remarks = with_tables(state.grown or whole.graph, given, read)
+    grow = with_history if whole.graph.node_table == EXAMPLES else with_tables
+    graph, remarks = grow(state.grown or whole.graph, given, read)
     nodes = np.arange(state.count, graph.num_nodes)
     ids = graph.text_ids(nodes).tolist()
     columns = {name: take(column, nodes) for name, column in graph.table.items()}

@@ -10,8 +10,11 @@ from nodewise.errors import InputError
 from nodewise.features.frame import lookup
 from nodewise.features.words import quote
 from nodewise.graph.database import Database
+from nodewise.graph.dating import dated_graph
 from nodewise.graph.focus import graph_of_table
+from nodewise.graph.forecast import entities_now
 from nodewise.graph.graph import Graph
+from nodewise.graph.timeline import EXAMPLES
 from nodewise.io.database.linking import linked
 from nodewise.io.database.manifest import TableKeys
 from nodewise.tables.cells import Column
@@ -53,7 +56,34 @@ def with_tables(
     }
     larger = Database(settled, larger.keys)
     remarks = [line for name in schema if (line := _dangling(database, larger, name))]
-    return graph_of_table(larger, graph.node_table, graph.source, graph.directed), remarks
+    make = dated_graph if graph.dated else graph_of_table
+    return make(larger, graph.node_table, graph.source, graph.directed), remarks
+
+
+def with_history(
+    graph: Graph, given: Mapping[str, Any], read: Mapping[str, Collection[str]]
+) -> tuple[Graph, list[str]]:
+    """:func:`with_tables` for a forecast, whose examples are made again from the larger tables."""
+    database, options = graph.database, graph.source.options
+    assert database is not None and options.per is not None
+    if EXAMPLES in given or database.tables[EXAMPLES].ids is not database.tables[options.per].ids:
+        raise InputError(
+            "tables: the graph was bound with its dated labels, and answers only for those. Bind "
+            "it without labels to answer as of now."
+        )
+    tables = {name: table for name, table in database.tables.items() if name != EXAMPLES}
+    keys = {key: parents for key, parents in database.keys.items() if key.table != EXAMPLES}
+    history = graph_of_table(
+        Database(tables, keys), options.per, graph.source, graph.directed, linked=False
+    )
+    history, remarks = with_tables(history, given, read)
+    larger = entities_now(history, options)
+    if not as_text(larger.keys[: graph.num_nodes]).equals(as_text(graph.keys)):
+        raise InputError(
+            f"tables: some keys name ids that {options.per} lacks, so it cannot grow. Give those "
+            "ids rows, and bind it again."
+        )
+    return larger, remarks
 
 
 def _keys(database: Database, name: str) -> TableKeys:
