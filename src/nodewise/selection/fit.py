@@ -10,7 +10,7 @@ from nodewise import __version__
 from nodewise.features.encoder import Encoder
 from nodewise.features.paths.fit import fit_encoder
 from nodewise.features.summary import describe
-from nodewise.features.target import Labels, Target, infer_target
+from nodewise.features.target import Labels, infer_target
 from nodewise.graph.graph import Graph
 from nodewise.members.network import NetworkMember, given, settings_of
 from nodewise.options.field import flag
@@ -19,21 +19,19 @@ from nodewise.options.supervised import FitOptions
 from nodewise.pipeline.planning import Plan, resumable, training_plan
 from nodewise.pipeline.predictor import Predictor, known_labels_of
 from nodewise.pipeline.preprocessor import Preprocessor
-from nodewise.selection import summary, traits
+from nodewise.selection import summary
 from nodewise.selection.choice import Choice
-from nodewise.selection.estimate import expectation, from_positives_only
-from nodewise.selection.holdout import Holdout, dealt
+from nodewise.selection.finalists import blended, refitted, rest_held_out
+from nodewise.selection.holdout import Holdout
+from nodewise.selection.judging import judged
 from nodewise.selection.memory import LARGEST_NETWORK, candidate_needs
-from nodewise.selection.mixing import Mixer
 from nodewise.selection.named import named_network
 from nodewise.selection.periods import by_period
 from nodewise.selection.race import race
-from nodewise.selection.shift import Shift
 from nodewise.selection.weights import label_weights
 from nodewise.tasks import Binary, fit_task
 from nodewise.training.inputs import Inputs
 from nodewise.training.progress import Progress
-from nodewise.training.supervised import Problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,24 +105,20 @@ def fit(
             choice = named_network(holdout.folds[0], options, progress)
         for line in _unused(options, choice):
             note(line)
-        predictor, held, weights = _blended(preprocessor, target, choice, options)
+        predictor, held, weights = blended(preprocessor, target, choice, options)
         finalists = [trial.member for trial in choice.finalists]
         curves = {m.name: m.history for m in finalists if isinstance(m, NetworkMember)}
         nodes, answers = choice.nodes, held
         if options.hold_out_all:
-            more = _rest_held_out(
-                predictor, holdout.everything or holdout.folds[0], nodes, progress
-            )
+            more = rest_held_out(predictor, holdout.everything or holdout.folds[0], nodes, progress)
             nodes, answers = np.append(nodes, more[0]), np.vstack([held, more[1]])
         if options.model == "auto" and holdout.everything is not None and len(choice.nodes):
-            predictor = _refitted(predictor, holdout.everything, progress)
+            predictor = refitted(predictor, holdout.everything, progress)
         outputs = predictor.outputs(inputs)
 
     tried = summary.candidates(choice, weights, holdout.unseen)
     metrics = {"nodewise": __version__, "model": options.model, "sampled": inputs.sampled}
-    metrics |= _judged(
-        predictor, inputs, labels, choice, held, outputs, holdout.unseen, graph.dated
-    )
+    metrics |= judged(predictor, inputs, labels, choice, held, outputs, holdout.unseen, graph.dated)
     metrics |= summary.baselines(tried, task.metric) | {"candidates": tried}
     return Fitted(
         predictor, graph, inputs, labels, outputs, nodes, answers, metrics, data, curves, counts
@@ -139,93 +133,6 @@ def _plan(
         return training_plan(graph, encoder, settings_of(options.model) | chosen, options, labels)
     others = candidate_needs(encoder, labels, outputs, graph.directed)
     return training_plan(graph, encoder, {**LARGEST_NETWORK, **chosen}, options, labels, others)
-
-
-def _blended(
-    preprocessor: Preprocessor, target: Target, choice: Choice, options: FitOptions
-) -> tuple[Predictor, np.ndarray, dict[str, float]]:
-    """The finalists as one predictor, its held-out outputs, and each finalist's weight."""
-    mixer, task = Mixer.of(choice), choice.folds[0].task
-    blend, label_free = mixer.fit(np.arange(len(choice.nodes)))
-    held = mixer.cross_fitted(options.seed)
-    weights = dict(zip((trial.name for trial in choice.finalists), blend.weights, strict=True))
-    kept = np.flatnonzero(np.add(blend.weights, label_free.weights))
-    members = [choice.finalists[at].member for at in kept]
-    decision = task.decide_weighted(held, mixer.values, options.coverage, mixer.counts)
-    predictor = Predictor(
-        preprocessor, target, task, members, blend.of(kept), label_free.of(kept), decision
-    )
-    # A node with nothing to go on gets the prior, held out or not.
-    informed = [predictor.informed(fold.inputs, fold.val) for fold in choice.folds]
-    held[~np.concatenate(informed)] = task.prior
-    return predictor, held, weights
-
-
-def _refitted(predictor: Predictor, problem: Problem, progress: Progress) -> Predictor:
-    """The same members and blend, trained on all of the problem's training labels and no others."""
-    members = [member.for_refit() for member in predictor.members]
-    for member in members:
-        member.fit(replace(problem, val=problem.val[:0]), progress)
-    return replace(predictor, members=members)
-
-
-def _rest_held_out(
-    predictor: Predictor, whole: Problem, done: np.ndarray, progress: Progress
-) -> tuple[np.ndarray, np.ndarray]:
-    """The training nodes that are not ``done``, and their outputs from models without them."""
-    folds = dealt(whole, np.setdiff1d(whole.train, done))
-    nodes = [done[:0]]
-    outputs: list[np.ndarray] = [np.zeros((0, whole.task.width), whole.task.dtype)]
-    for fold in folds:
-        nodes.append(fold.val)
-        outputs.append(_refitted(predictor, fold, progress).outputs(fold.inputs, fold.val))
-    return np.concatenate(nodes), np.vstack(outputs)
-
-
-def _judged(
-    predictor: Predictor,
-    inputs: Inputs,
-    labels: Labels,
-    choice: Choice,
-    held: np.ndarray,
-    outputs: np.ndarray,
-    unseen: float,
-    dated: bool,
-) -> dict[str, Any]:
-    """The scores: expected, held out and on the test rows."""
-    task, decision, values = predictor.task, predictor.decision, labels.values[choice.nodes]
-    others = np.flatnonzero(~(labels.train | labels.val))
-    picked, shift = traits.sample(choice.nodes), None
-    # The latest period is held out because it is unlike the past, as the future will be.
-    if len(others) and len(picked) and not (predictor.target.presumed or dated):
-        rest = others[traits.sample(others)]
-        families = traits.of_nodes(inputs, choice.nodes[picked], rest)
-        families.append(traits.of_places(choice.folds, picked, rest))
-        families.append(traits.of_answers(predictor, held[picked], np.asarray(outputs[rest])))
-        shift = Shift.find(families)
-    judges = slice(None) if shift is None else picked
-    first = choice.folds[0]
-    counts = first.weights_of(choice.nodes[judges])
-    expected = expectation(
-        task, decision, held[judges], values[judges], len(others), unseen, shift, counts
-    )
-    if predictor.target.presumed:
-        expected = from_positives_only(expected)
-    test = task.measure(decision, outputs[labels.test], labels.values[labels.test])
-    return {
-        "task": task.name,
-        "target": list(predictor.target.columns),
-        "classes": list(predictor.target.classes),
-        "expected": expected,
-        "warnings": summary.warnings(
-            predictor, held, values, outputs, first.weights_of(choice.nodes)
-        ),
-        "unseen_classes": unseen,
-        "coverage": decision.coverage if shift is None else None,
-        "threshold": decision.threshold,
-        "validation": task.measure(decision, held, values),
-        "test": test if test["nodes"] else None,
-    }
 
 
 def _unused(options: FitOptions, choice: Choice) -> list[str]:
