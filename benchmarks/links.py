@@ -1,8 +1,8 @@
 """Link prediction with default settings: accuracy on public splits, speed, and growth.
 
 The cases that ``--only`` can name are usair, ns, power, yeast, citeseer, lastfm, gowalla,
-collegemsg, speed and growth. Each model is fitted on the training links alone. ``speed`` needs the
-package ``implicit``.
+collegemsg, speed, lightgcn and growth. Each model is fitted on the training links alone. ``speed``
+needs the package ``implicit``.
 """
 
 import resource
@@ -106,7 +106,7 @@ def als(path):
     with threadpool_limits(1, "blas"):  # as its documentation asks
         model = AlternatingLeastSquares(256, 0.1, 10.0, iterations=15, num_threads=threads)
         model.fit(matrix, show_progress=False)
-    return np.repeat(users, 20), model.recommend(users, matrix, N=20)[0].ravel()
+        return np.repeat(users, 20), model.recommend(users, matrix, N=20)[0].ravel()
 
 
 def lightgcn_epoch(train, steps=4):
@@ -154,16 +154,13 @@ def speed():
         for name, *job in (("nodewise, fast", top_twenty, path, "fast"), ("ALS", als, path)):
             found, seconds = timed(*job)
             rows.append([name, duration(seconds), f"{recall(*found, test):.4f}", peak()])
-    epoch = lightgcn_epoch(train)
-    rows.append(
-        [
-            f"LightGCN, at {duration(epoch)} an epoch",
-            f"{LIGHTGCN_EPOCHS * epoch / 3600:.0f} h",
-            "",
-            "",
-        ]
-    )
     print(table(["Gowalla, file to top 20", "Time", "Recall@20", "Process's peak so far"], rows))
+
+
+def lightgcn():
+    epoch = lightgcn_epoch(next(split("gowalla")))
+    hours = LIGHTGCN_EPOCHS * epoch / 3600
+    print(f"PyG's LightGCN on Gowalla: {duration(epoch)} an epoch, so {hours:.0f} h in all")
 
 
 def ring(count, hub=0):
@@ -197,7 +194,7 @@ def main(bench):
             result, seconds = timed(case, name, bench.args)
             spent = duration(time.process_time() - start)
             print(f"| {name} | {result} | {duration(seconds)} | {spent} | {peak()} |", flush=True)
-    for case in (speed, growth):
+    for case in (speed, lightgcn, growth):
         if bench.wants(case.__name__):
             print()
             case()
