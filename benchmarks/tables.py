@@ -59,11 +59,11 @@ def amlsim(draw):
 def bitcoin(draw):
     edges = pd.read_parquet(SHARED / "links/bitcoin_otc.parquet")
     y, rng = (edges.pop("rating") > 0).to_numpy(int), np.random.default_rng(draw)
-    known, fold = rng.random(len(y)) >= 0.2, rng.integers(10, size=len(y))
+    known, fold = rng.random(len(y)) >= 0.2, rng.integers(5, size=len(y))
     graph = nw.read_graph(edges=edges.assign(sign=np.where(known, y, np.nan)), directed=True)
     model = nw.NodeClassifier().fit(graph, "edges.sign")
     x, ends = np.zeros((len(y), 12)), (edges.source.to_numpy(), edges.target.to_numpy())
-    for hidden in [known & (fold == k) for k in range(10)] + [~known]:
+    for hidden in [known & (fold == k) for k in range(5)] + [~known]:
         shown, columns = known & ~hidden, []
         for end, role in ((end, role) for end in ends for role in ends):
             good, bad = (np.bincount(role[shown & (y == s)], minlength=10**4)[end] for s in (1, 0))
@@ -142,10 +142,10 @@ def whole_graphs(name, label):
 
 
 TASKS = {
-    "amlsim": (amlsim, "average precision", 3),
+    "amlsim": (amlsim, "average precision", 2),
     "ACM": (acm, "macro-F1", 1),
     "IMDB": (imdb, "macro-F1", 1),
-    "Bitcoin OTC": (bitcoin, "AUC", 3),
+    "Bitcoin OTC": (bitcoin, "AUC", 2),
     "PROTEINS": (whole_graphs("proteins", "label"), "accuracy", 10),
     "NCI1": (whole_graphs("nci1", "label"), "accuracy", 10),
     "ESOL": (whole_graphs("esol", "log_solubility"), "RMSE", 5),

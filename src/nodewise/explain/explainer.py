@@ -117,7 +117,7 @@ class Explainer:
         ]
         groups = self.parts.encoder.groups
         words = [WordEffect(groups[w.group][0], w.text, *next(effects)) for w in chosen.words]
-        rows = [RowEffect(*self._named(row), *next(effects)) for row in asked.related]
+        rows = [RowEffect(*self._named(asked.node, row), *next(effects)) for row in asked.related]
         if self._labels_along_keys and (labels := next(effects, None)):
             columns.append(ColumnEffect(_LABELS, *labels))
         classes = view.predictor.target.classes
@@ -138,9 +138,9 @@ class Explainer:
             rows=sorted(rows, key=lambda row: -abs(row.effect)),
         )
 
-    def _named(self, row: RelatedRow) -> tuple[str, str, str | None]:
+    def _named(self, node: int, row: RelatedRow) -> tuple[str, str, str | None]:
         assert self.view.inputs.related is not None
-        return row.table, *named(self.view.inputs.related.database, *row)
+        return row.table, *named(self.view.inputs.related, node, *row)
 
     def _interval(self, outputs: np.ndarray) -> list[float | None]:
         predictor = self.view.predictor

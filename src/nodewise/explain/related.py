@@ -9,9 +9,11 @@ from nodewise.explain.changes import EVERY_LINK, Change, NodeLinks, Row, with_ro
 from nodewise.features.encoder import Features
 from nodewise.features.paths.encoder import PathEncoder
 from nodewise.features.paths.related import Related, Walker
-from nodewise.graph.database import Database, Relation
+from nodewise.graph.database import Relation
 from nodewise.tables.cells import text
 from nodewise.training.inputs import Inputs
+
+_CELLS = 4  # that describe a row
 
 
 class RelatedRow(NamedTuple):
@@ -39,22 +41,27 @@ def _leaving(related: Related) -> list[Relation]:
     return [relation for relation in related.relations() if relation.start == related.node_table]
 
 
-def named(database: Database, table: str, row: int) -> tuple[str, str | None]:
-    """The row's id, or its number in its file; and its name, or else the ids that it holds."""
-    own = database.tables[table]
+def named(related: Related, node: int, table: str, row: int) -> tuple[str, str | None]:
+    """The row's id, or its number in its file; and its name, or else some of its cells."""
+    database = related.database
+    own, lines = database.tables[table], database.tables[table].source.lines
     if own.ids is None:
-        lines = own.source.lines
         title = f"row {row + 1 if lines is None else lines[row]}"
     else:
         title = str(own.ids[row].as_py())
     if own.source.display:
         return title, text(own.columns[own.source.display][row].as_py())
-    held = []
+    cells = {}
     for key, parents in database.keys.items():
-        ids = database.tables[key.parent].ids
-        if key.table == table and parents[row] >= 0 and ids is not None:
-            held.append(f"{key.column} {ids[int(parents[row])].as_py()}")
-    return title, ", ".join(held) or None
+        if key.table == table and parents[row] >= 0:
+            ids, parent = database.tables[key.parent].ids, int(parents[row])
+            if ids is not None and (key.parent, parent) != (related.node_table, node):
+                cells[key.column] = text(ids[parent].as_py())
+    for block in related.encoders[table].blocks:
+        column = related.cells(table, block, np.array([row]))[0]
+        if len(cells) < _CELLS and block.role in ("number", "boolean", "category", "date"):
+            cells[block.name] = column.strings[0].as_py()
+    return title, ", ".join(f"{name} {cell}" for name, cell in cells.items() if cell) or None
 
 
 def after(

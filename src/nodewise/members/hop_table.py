@@ -12,7 +12,8 @@ from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import neighbor_max
 from nodewise.training.inputs import Inputs
 
-_COUNTED = ("bag", "text", "patterns")
+_COUNTED = ("bag", "text")
+SHARED_AGGREGATES = 48  # the first so many are summarised over the links, as own columns are
 _FEW = 0.01  # of the nodes; for more, the whole graph's table is made, and kept for the next call
 
 
@@ -27,7 +28,10 @@ def hop_table(
     whole = len(made) == inputs.count  # kept apart, so that a few rows do not displace it
     if neighbors:
         case: Any = key, columns.tobytes()
-        around = latest(inputs, ("around", whole), case, lambda: _around(inputs, own, made))
+        later = np.flatnonzero(np.isin(columns, inputs.aggregates))[SHARED_AGGREGATES:]
+        around = latest(
+            inputs, ("around", whole), case, lambda: _around(inputs, np.delete(own, later, 1), made)
+        )
         parts.append(around[picked])
     if labels:
         case = key, inputs.evidence

@@ -35,7 +35,7 @@ class Patterns(Member):
     kind = "patterns"
     name: str
     unit: bool
-    penalties: tuple[float, ...] = (0.3, 1.0, 0.1, 0.03)
+    penalties: tuple[float, ...] = (0.3, 1.0, 0.1, 0.03, 0.005)
     penalty: float = field(init=False)
     weights: np.ndarray = field(init=False, repr=False)
     used: np.ndarray = field(init=False, repr=False)  # the steps that training graphs reached

@@ -79,6 +79,7 @@ def comparison(fitted: Fitted, can_run: bool) -> dict[str, Any] | None:
     structural = fitted.data["structural"]
     # Only a named network was never fitted on the held-out labels, so only it can be tried again.
     cut = without is None and metrics["model"] != "auto" and can_run and not structural
+    cut = cut and not len(fitted.inputs.aggregates)  # those would stay
     if "time" in metrics:
         title, cut = "Same as last time", False
         without = metrics["time"]["same_as_last_time"]["validation"]

@@ -131,7 +131,8 @@ def _plan(
     chosen = given(options, NetworkOptions) | {"outputs": outputs}
     if options.model != "auto":
         return training_plan(graph, encoder, settings_of(options.model) | chosen, options, labels)
-    others = candidate_needs(encoder, labels, outputs, graph.directed)
+    sides = len(graph.topology.sides) if graph.num_edges else 0
+    others = candidate_needs(encoder, labels, outputs, sides)
     return training_plan(graph, encoder, {**LARGEST_NETWORK, **chosen}, options, labels, others)
 
 

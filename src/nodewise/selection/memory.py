@@ -4,6 +4,7 @@ import numpy as np
 
 from nodewise.features.encoder import Encoder
 from nodewise.features.target import Labels
+from nodewise.members.hop_table import SHARED_AGGREGATES
 from nodewise.pipeline.needs import OtherMembers
 from nodewise.selection.holdout import FOLDS
 from nodewise.selection.portfolio import FOR_NETWORKS, FOR_TREES
@@ -14,9 +15,9 @@ LARGEST_NETWORK: Settings = {"hidden": 64, "layers": 4, "standardize": True}
 _DIRECTIONS, _TREE_COLUMNS = 256, 100  # the most that linear members and trees read
 
 
-def candidate_needs(encoder: Encoder, labels: Labels, outputs: int, directed: bool) -> OtherMembers:
+def candidate_needs(encoder: Encoder, labels: Labels, outputs: int, sides: int) -> OtherMembers:
     """Each factor counts copies of a float32 matrix, as ``benchmarks/memory.py`` bears out."""
-    train, sides = np.count_nonzero(labels.train), 1 + directed
+    train = np.count_nonzero(labels.train)
     directions, classes = 4 * min(encoder.width, _DIRECTIONS), 4 * outputs
     kept = 7 * directions + 6 * classes  # for every fold: projections, and spread labels
     passing = 5 * directions + 8 * classes
@@ -24,8 +25,9 @@ def candidate_needs(encoder: Encoder, labels: Labels, outputs: int, directed: bo
         aggregates = sum(
             at.stop - at.start for _, role, at in encoder.groups if role == "aggregate"
         )
-        summaries = 4 * sides * (4 * min(encoder.width, _TREE_COLUMNS + aggregates) + 8)
-        kept += 2 * summaries
+        shared = min(encoder.width, _TREE_COLUMNS + min(aggregates, SHARED_AGGREGATES))
+        summaries = 4 * sides * (4 * shared + 8)
+        kept += 2 * summaries + 3 * 4 * aggregates
         passing = max(passing, 6 * summaries + 12 * sides * classes)
     held = np.count_nonzero(labels.val) or min(train, ENOUGH + train // FOLDS)
     return OtherMembers(

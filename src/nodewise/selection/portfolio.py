@@ -57,6 +57,8 @@ def _own(problem: Problem) -> str:
     """Structural features come from the links, so a model of them does not ignore the graph."""
     if any(role == "history" for _, role, _ in problem.inputs.features.groups):
         return "history"
+    if len(problem.inputs.aggregates):
+        return "with aggregates"
     return "own structure" if problem.inputs.structural else "no graph"
 
 
@@ -100,7 +102,14 @@ def _trees(problem: Problem, seen: Profile) -> list[Candidate]:
         found.append(Trees("trees with labels", columns, seen.linked, uses_labels=True))
     if seen.linked and (many or len(columns) or not seen.homophily):
         found.append(Trees("trees", columns))
-    return [Candidate(member, trust) for member in found]
+    offered = [Candidate(member, trust) for member in found]
+    own = np.setdiff1d(columns, problem.inputs.aggregates)
+    if 0 < len(own) < len(columns) and not (
+        problem.inputs.structural or problem.inputs.mostly_words
+    ):
+        # It shows what the other tables add.
+        offered.append(Candidate(Trees("trees, no graph", own, neighbors=False), 0.1, always=True))
+    return offered
 
 
 def _networks(problem: Problem, seen: Profile) -> list[Candidate]:
@@ -110,7 +119,7 @@ def _networks(problem: Problem, seen: Profile) -> list[Candidate]:
     scarce = seen.homophily and seen.few_known and task.exclusive and seen.labels < _SCARCE
     found = []
     if not whole or seen.labels >= _SCARCE or not (words or seen.linked):
-        found.append(network.plain(_own(problem), "mlp"))
+        found.append(network.plain(_own(problem).replace("with", "network with"), "mlp"))
     if not seen.linked:
         return [Candidate(member) for member in found]
 

@@ -9,6 +9,7 @@ from nodewise.features.words import quote
 from nodewise.members.blend import Blend
 from nodewise.members.network import NetworkMember
 from nodewise.members.propagation import Propagation
+from nodewise.members.trees import Trees
 from nodewise.pipeline.predictor import Predictor
 from nodewise.selection.choice import Choice, Trial
 from nodewise.tasks.metrics import gain
@@ -99,12 +100,14 @@ def _described(trial: Trial, choice: Choice, unseen: float) -> dict[str, Any]:
     outputs = task.outputs(Blend.fit(task, scores[None], values, counts=counts)([scores]))
     score = task.score(task.decide_weighted(outputs, values, None, counts), outputs, values, counts)
     structural = first.inputs.structural and member.uses_features
+    read = member.columns if isinstance(member, Trees) else first.inputs.aggregates
+    aggregated = member.uses_features and np.isin(read, first.inputs.aggregates).any()
     described = {
         "name": trial.name,
         "outcome": trial.outcome,
         "score": score and score * (1 - unseen),
         "nodes": len(values),
-        "hops": member.reach + structure.HOPS * structural,
+        "hops": member.reach + max(structure.HOPS * structural, int(aggregated)),
         "uses_features": member.uses_features and not structural,
         "uses_labels": member.uses_labels,
     }

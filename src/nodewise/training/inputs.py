@@ -67,6 +67,12 @@ class Inputs:
         return self.features.groups[0][1] == "structure"
 
     @property
+    def aggregates(self) -> np.ndarray:
+        """The feature columns that summarise edges' columns or other tables."""
+        places = [at for _, role, at in self.features.groups if role in ("aggregate", "patterns")]
+        return np.arange(places[0].start, places[-1].stop) if places else np.zeros(0, np.int64)
+
+    @property
     def has_label_paths(self) -> bool:
         """Paths of keys lead from nodes to other nodes, and so to known labels."""
         return self.related is not None and bool(self.related.label_paths)
