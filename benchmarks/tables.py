@@ -57,10 +57,13 @@ def amlsim(draw):
 
 
 def bitcoin(draw):
+    """The hidden fifth is random, so this is no forecast, and the times are only a column."""
     edges = pd.read_parquet(SHARED / "links/bitcoin_otc.parquet")
     y, rng = (edges.pop("rating") > 0).to_numpy(int), np.random.default_rng(draw)
     known, fold = rng.random(len(y)) >= 0.2, rng.integers(5, size=len(y))
-    graph = nw.read_graph(edges=edges.assign(sign=np.where(known, y, np.nan)), directed=True)
+    graph = nw.read_graph(
+        edges=edges.assign(sign=np.where(known, y, np.nan)), directed=True, time="none"
+    )
     model = nw.NodeClassifier().fit(graph, "edges.sign")
     x, ends = np.zeros((len(y), 12)), (edges.source.to_numpy(), edges.target.to_numpy())
     for hidden in [known & (fold == k) for k in range(5)] + [~known]:
