@@ -26,7 +26,7 @@ from benchmarks.harness import duration, table
 from nodewise.graph.build import build_graph
 from nodewise.pipeline.predictions import joined
 
-CLASSES, NEWCOMERS, CLIENTS, REQUESTS = 5, 1000, 16, 4000
+CLASSES, NEWCOMERS, CLIENTS, REQUESTS = 5, 1000, 16, 500
 
 
 def arguments(parser):
@@ -162,7 +162,7 @@ def ask(port, bodies):
 
 
 def under_load(port, process, size):
-    requests = list(newcomers(REQUESTS // 4, size))
+    requests = list(newcomers(REQUESTS, size))
     for at in range(0, len(requests), 10):
         bad = [
             {"ids": ["nobody"]},
@@ -172,8 +172,10 @@ def under_load(port, process, size):
         requests[at] = bad[at % 3]
     bodies, lines = [json.dumps(request) for request in requests], []
     ask(port, bodies[:20])
+    server = psutil.Process(process.pid)
     for clients in (1, CLIENTS, CLIENTS, CLIENTS):
         shares = [bodies[at::clients] for at in range(clients)]
+        before = sum(server.cpu_times()[:2])
         with ThreadPoolExecutor(clients) as pool:
             seconds, parts = timed(list, pool.map(ask, [port] * clients, shares))
         found = [parts[at % clients][at // clients] for at in range(len(bodies))]
@@ -184,9 +186,22 @@ def under_load(port, process, size):
             200 if at % 10 else 422 for at in range(len(found))
         ]
         waits = map(duration, np.quantile([answer[2] for answer in found], [0.5, 0.99]))
-        memory = psutil.Process(process.pid).memory_info().rss / 1e6
-        lines.append([clients, f"{len(found) / seconds:.0f}", *waits, f"{memory:.0f}"])
-    print(table(("Clients", "Requests a second", "Median", "99th percentile", "Memory, MB"), lines))
+        memory = server.memory_info().rss / 1e6
+        work = duration((sum(server.cpu_times()[:2]) - before) / len(found))
+        lines.append([clients, f"{len(found) / seconds:.0f}", *waits, work, f"{memory:.0f}"])
+    print(
+        table(
+            (
+                "Clients",
+                "Requests a second",
+                "Median",
+                "99th percentile",
+                "Processor time",
+                "Memory, MB",
+            ),
+            lines,
+        )
+    )
 
 
 def load(model, size):
