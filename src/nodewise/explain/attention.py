@@ -52,6 +52,11 @@ class Attention:
     ) -> "Attention":
         """That of the distinct ``targets``, by default of every node."""
         if (member := attending(view.predictor)) is None:
+            if view.predictor.typed:
+                raise InputError(
+                    "Attention is not listed for a network that reads edge columns or several "
+                    "tables. Ask for explanations, which every model has."
+                )
             raise InputError(
                 "This model has no attention. Fit with --model agnn or gat, or ask for "
                 "explanations, which every model has."

@@ -16,6 +16,7 @@ from nodewise.explain.changes import (
 )
 from nodewise.explain.copies import is_local, measure_copies
 from nodewise.explain.related import after
+from nodewise.explain.typed import with_rows_removed, with_sources_blank
 from nodewise.features.paths.encoder import PathEncoder
 from nodewise.graph.sampling import widened
 from nodewise.graph.topology import Topology
@@ -56,6 +57,8 @@ def log_odds(task: Task, outputs: np.ndarray, output: int) -> np.ndarray:
 def pass_work(predictor: Predictor, inputs: Inputs) -> int:
     """About how many links and nodes one prediction on the whole graph visits."""
     size = inputs.count + sum(side.num_edges for side in inputs.topology.sides)
+    if predictor.typed and inputs.related is not None:
+        size += sum(table.length for table in inputs.related.database.tables.values())
     # A hop that carries features is several times as wide as one that carries labels.
     hops = sum(2 + m.reach * (4 if m.uses_features else 1) for m in predictor.members)
     return size * (hops + 10 * predictor.preprocessor.encoder.structure_hops)
@@ -130,6 +133,9 @@ def _changed(predictor: Predictor, inputs: Inputs, node: int, change: Change) ->
     if isinstance(encoder := predictor.preprocessor.encoder, PathEncoder):
         features = after(encoder, inputs, features, node, change)
     changed = inputs.with_graph(topology, without_columns(features, change.blank))
+    if predictor.typed:
+        changed = with_rows_removed(changed, inputs, node, change)
+        changed = with_sources_blank(predictor, changed, [change.blank] if change.blank else [])
     if inputs.has_label_paths and (change.link == EVERY_LINK or not change.labels):
         return changed.with_evidence(KnownLabels.none(predictor.task.width))
     return changed

@@ -21,7 +21,8 @@ def attending(predictor: Predictor) -> NetworkMember | None:
     found = (
         member
         for member in predictor.networks()
-        if any(isinstance(module, kinds) for module in member.network.modules())
+        if not member.typed
+        and any(isinstance(module, kinds) for module in member.network.modules())
     )
     return next(found, None)
 

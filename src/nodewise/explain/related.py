@@ -70,11 +70,7 @@ def after(
     """``features``, with the aggregates that a removed link or row alters made again."""
     related = inputs.related
     assert related is not None
-    nodes, dropped = np.array([node]), dict[str, np.ndarray]()
-    if change.related is not None:
-        dropped = {change.related[0]: related.listings(*change.related)}
-    elif change.link is not None:
-        nodes, dropped = _severed(related, inputs, node, change.link)
+    nodes, dropped = removed_rows(inputs, node, change)
     if not dropped:
         return features
     matrix, present = encoder.aggregated(Walker(related, nodes, dropped=dropped))
@@ -90,6 +86,19 @@ def after(
     everyone = features.present.copy()
     everyone[nodes] = present
     return replace(with_rows(features, rows), present=everyone)
+
+
+def removed_rows(
+    inputs: Inputs, node: int, change: Change
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """The nodes whose aggregates the change alters, and the rows that it removes, by table."""
+    related = inputs.related
+    assert related is not None
+    if change.related is not None:
+        return np.array([node]), {change.related[0]: related.listings(*change.related)}
+    if change.link is not None:
+        return _severed(related, inputs, node, change.link)
+    return np.array([node]), {}
 
 
 def _severed(

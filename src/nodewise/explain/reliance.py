@@ -8,6 +8,7 @@ import numpy as np
 
 from nodewise.explain.changes import without_columns
 from nodewise.explain.measure import Remembered, pass_work
+from nodewise.explain.typed import with_sources_blank
 from nodewise.explain.view import View, largest
 from nodewise.features.cells import evenly
 from nodewise.features.paths.encoder import PathEncoder
@@ -52,7 +53,10 @@ def reliances(view: View) -> list[Reliance]:
         sides = tuple(side.keep(np.zeros(side.num_edges, bool)) for side in inputs.topology.sides)
         apart = replace(inputs.topology, sides=sides)
         features = predictor.preprocessor.encoder.with_topology(inputs.features, apart)
-        measure("All links", "relation", inputs.with_graph(apart, features), predictor.members)
+        changed = inputs.with_graph(apart, features)
+        if inputs.related is not None:
+            changed = replace(changed, silent={inputs.related.node_table: np.arange(inputs.count)})
+        measure("All links", "relation", changed, predictor.members)
     if any(member.uses_labels for member in predictor.members):
         nobody = inputs.evidence.keep(np.zeros(len(inputs.evidence.nodes), bool))
         measure(
@@ -63,7 +67,10 @@ def reliances(view: View) -> list[Reliance]:
         features = inputs.features
         for span in spans:
             features = without_columns(features, span)
-        measure(name, kind, inputs.with_graph(inputs.topology, features), members)
+        changed = inputs.with_graph(inputs.topology, features)
+        if predictor.typed:
+            changed = with_sources_blank(predictor, changed, spans)
+        measure(name, kind, changed, members)
     return sorted(found, key=lambda one: -one.change)
 
 

@@ -42,7 +42,8 @@ class Chooser:
     def __init__(self, view: View, parts: Parts) -> None:
         self.view, self.parts = view, parts
         predictor = view.predictor
-        networks = sorted(predictor.networks(), key=lambda member: not member.reach)
+        networks = [member for member in predictor.networks() if not member.typed]
+        networks.sort(key=lambda member: not member.reach)
         self.network = networks[0] if networks else None
         # Links are ranked by the network's gradient as far as networks decide, and else by a vote.
         linking = np.array(predictor.blend.weights) * [m.reach > 0 for m in predictor.members]

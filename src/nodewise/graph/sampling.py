@@ -41,13 +41,30 @@ class Neighborhood:
         return Adjacency(np.arange(shape[0] + 1), self.nodes, shape)
 
 
+class Numbering:
+    """Gives a block's numbers to some of ``count`` nodes, in scratch space that it keeps."""
+
+    def __init__(self, count: int) -> None:
+        self._local, self._base = np.zeros(count, np.int32), 1
+        self._nodes = np.empty(count + 1, np.int32)
+
+    def __call__(self, *lists: np.ndarray) -> np.ndarray:
+        """Renumbers the lists in place, and returns the nodes in order of first appearance."""
+        if self._base + len(self._local) > MAX_NODES:
+            self._local[:], self._base = 0, 1
+        count = 0
+        for numbers in lists:
+            count = number(numbers, self._local, self._base, self._nodes, count)
+        self._base += count
+        return self._nodes[:count].copy()
+
+
 class Sampler:
     """Cuts blocks out of one graph. It keeps scratch space, so use one per thread."""
 
     def __init__(self, topology: Topology) -> None:
         self.topology = topology
-        self._local, self._base = np.zeros(topology.shape[0], np.int32), 1
-        self._nodes = np.empty(topology.shape[0] + 1, np.int32)
+        self._number = Numbering(topology.shape[0])
 
     def neighborhood(self, rows: np.ndarray, hops: int, widest: float = 1.0) -> Neighborhood:
         """Everything within ``hops`` of ``rows``, which must be distinct.
@@ -99,16 +116,6 @@ class Sampler:
     def _checked(self, rows: np.ndarray) -> np.ndarray:
         check_range(rows, self.topology.shape[0], "nodes")
         return frozen(rows, np.int32)
-
-    def _number(self, *lists: np.ndarray) -> np.ndarray:
-        """Renumbers the lists in place, and returns the nodes in order of first appearance."""
-        if self._base + len(self._local) > MAX_NODES:
-            self._local[:], self._base = 0, 1
-        count = 0
-        for numbers in lists:
-            count = number(numbers, self._local, self._base, self._nodes, count)
-        self._base += count
-        return self._nodes[:count].copy()
 
 
 def nodes_of(block: Topology) -> np.ndarray:

@@ -11,10 +11,20 @@ from nodewise.members.propagation import Propagation
 from nodewise.members.smoothed_words import SmoothedWords
 from nodewise.members.student import Student
 from nodewise.members.trees import Trees
+from nodewise.members.typed import TypedMember
 
 _KINDS: dict[str, type[Member]] = {
     kind.kind: kind
-    for kind in (Linear, NetworkMember, Patterns, Propagation, SmoothedWords, Student, Trees)
+    for kind in (
+        Linear,
+        NetworkMember,
+        Patterns,
+        Propagation,
+        SmoothedWords,
+        Student,
+        Trees,
+        TypedMember,
+    )
 }
 
 

@@ -1,7 +1,7 @@
 """A network as a member: built from plain settings, trained by the one loop."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from nodewise.members.member import Member
-from nodewise.models import NETWORKS
+from nodewise.models import ALL_NETWORKS
 from nodewise.models.common import Common
 from nodewise.models.inputs import Context, dense
 from nodewise.models.network import Network
@@ -17,7 +17,7 @@ from nodewise.models.recipe import Recipe, for_labels, in_steps
 from nodewise.ops.noise import derive
 from nodewise.options.model import NetworkOptions, RecipeOptions
 from nodewise.tasks import Task
-from nodewise.training.batches import exact_batch
+from nodewise.training.batches import Batches, exact_batch
 from nodewise.training.checkpoints import current_checkpoints
 from nodewise.training.inputs import Inputs
 from nodewise.training.layerwise import layer_by_layer
@@ -30,7 +30,7 @@ from nodewise.training.team import current_group
 
 def settings_of(model: str) -> dict[str, Any]:
     """Every setting that a network takes, with its default."""
-    own = inspect.signature(NETWORKS[model]).parameters.values()
+    own = inspect.signature(ALL_NETWORKS[model]).parameters.values()
     return {p.name: p.default for p in own if p.default is not p.empty} | asdict(Common())
 
 
@@ -44,7 +44,7 @@ def given(options: Any, group: type) -> dict[str, Any]:
 
 @dataclass(eq=False)
 class NetworkMember(Member):
-    """One of :data:`nodewise.models.NETWORKS`, with its recipe.
+    """One of :data:`nodewise.models.ALL_NETWORKS`, with its recipe.
 
     Attributes:
         settings: the network's constructor arguments. Once built, all of them, so that a saved
@@ -55,6 +55,7 @@ class NetworkMember(Member):
     """
 
     kind = "network"
+    typed = False  # it reads the other tables, and not only the nodes' features and links
     name: str
     model: str
     settings: dict[str, Any]
@@ -69,7 +70,7 @@ class NetworkMember(Member):
 
     @classmethod
     def named(cls, model: str) -> Self:
-        return cls(model, model, {}, NETWORKS[model].recipe)
+        return cls(model, model, {}, ALL_NETWORKS[model].recipe)
 
     def with_options(self, options: Any) -> Self:
         """Under the user's options, as far as this network has them."""
@@ -104,7 +105,7 @@ class NetworkMember(Member):
             "evidence": outputs + 1 if self.uses_labels else 0,
             "seed": seed,
         }
-        self.network = NETWORKS[self.model](**self.settings).to(inputs.device).eval()
+        self.network = ALL_NETWORKS[self.model](**self.settings).to(inputs.device).eval()
 
     def fit(self, problem: Problem, progress: Progress = silent) -> None:
         trainer = self._new_trainer(problem)
@@ -118,11 +119,16 @@ class NetworkMember(Member):
         self.build(inputs, task.width, seed)
         if task.imbalanced:
             self.network.start_from(torch.tensor(task.unlink(np.array(task.prior))))
-        objective = Supervised(self.network, problem, self.recipe, self.unit, current_group())
+        objective = Supervised(
+            self.network, problem, self.recipe, self.unit, current_group(), self.batches()
+        )
         recipe = for_labels(self.recipe, len(problem.train))
         if not self.fixed_epochs:
             recipe = in_steps(recipe, objective.batches.steps)
         return Trainer(self.network, objective, recipe, seed, current_checkpoints())
+
+    def batches(self) -> Callable[..., Batches]:
+        return Batches
 
     def for_refit(self) -> Self:
         recipe = replace(self.recipe, epochs=self.best_epoch, patience=None)
@@ -171,8 +177,8 @@ class NetworkMember(Member):
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         model, settings = state["model"], dict(state["settings"])
-        recipe, uses_labels = NETWORKS[model].recipe, bool(settings["evidence"])
+        recipe, uses_labels = ALL_NETWORKS[model].recipe, bool(settings["evidence"])
         member = cls(state["name"], model, settings, recipe, state["unit"], uses_labels)
-        member.network = NETWORKS[model](**settings).eval()
+        member.network = ALL_NETWORKS[model](**settings).eval()
         member.network.load_state_dict({k: torch.tensor(v) for k, v in state["weights"].items()})
         return member

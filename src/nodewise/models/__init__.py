@@ -8,6 +8,7 @@ from nodewise.models.gln import GLN
 from nodewise.models.mlp import MLP
 from nodewise.models.network import Network
 from nodewise.models.sage import GraphSAGE
+from nodewise.models.typed_networks import TypedAGNN, TypedGAT, TypedGCN, TypedSAGE
 
 # Model files name their networks by these keys.
 NETWORKS: dict[str, type[Network]] = {
@@ -18,6 +19,14 @@ NETWORKS: dict[str, type[Network]] = {
     "gln": GLN,
     "mlp": MLP,
     "sage": GraphSAGE,
+}
+# With those that follow a schema, and so cannot be called on a plain graph.
+ALL_NETWORKS: dict[str, type[Network]] = {
+    **NETWORKS,
+    "typed agnn": TypedAGNN,
+    "typed gat": TypedGAT,
+    "typed gcn": TypedGCN,
+    "typed sage": TypedSAGE,
 }
 
 __all__ = ["AGNN", "GAT", "GCN", "GLN", "MLP", "NETWORKS", "Diffusion", "GraphSAGE", "Network"]

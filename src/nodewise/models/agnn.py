@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from nodewise.graph.topology import Topology
+from nodewise.graph.topology import Loops, Topology
 from nodewise.models.heads import NodeHead
 from nodewise.models.inputs import Context, LayerInput, dense
 from nodewise.models.network import Network
@@ -34,20 +34,30 @@ class CosineAttention(Conv):
         nn.init.constant_(self.beta, 1.0 if self.fixed_beta is None else self.fixed_beta)
 
     def forward(self, x: LayerInput, block: Topology, context: Context) -> Tensor:
-        h = self._average(dense(x), block, 0, context)
+        h = self.average(dense(x), block, 0, context)
         if self.outgoing is None:
             return h
-        return self.outgoing(self._average(dense(x), block, 1, context), add=h)
+        return self.outgoing(self.average(dense(x), block, 1, context), add=h)
 
-    def _average(self, x: Tensor, block: Topology, side: int, context: Context) -> Tensor:
+    def average(
+        self, x: Tensor, block: Topology, side: int, context: Context, targets: Tensor | None = None
+    ) -> Tensor:
+        """Given their own ``targets``, the rows are not among ``x``, and so are not averaged in."""
+        loops: Loops = "added" if targets is None else "none"
         if self.fixed_beta == 0 and context.attention is None:  # every score is equal
-            return neighbor_sum(block.rule("mean", "added")[side], x)
-        adj, wanted = block.rule("sum", "added")[side], context.attention is not None
+            return neighbor_sum(block.rule("mean", loops)[side], x)
+        adj, wanted = block.rule("sum", loops)[side], context.attention is not None
+        query = None if targets is None else targets.unsqueeze(1)
         h, weights = neighbor_attention(
-            adj, "cosine", x.unsqueeze(1), scale=self.beta, return_weights=wanted
+            adj, "cosine", x.unsqueeze(1), query, scale=self.beta, return_weights=wanted
         )
         context.record(side, adj, weights)
         return h.squeeze(1)
+
+
+def fixed_betas(first_beta: float | str, layers: int) -> list[float | None]:
+    """For each hop; None where it is learned."""
+    return [None if first_beta == "learned" else float(first_beta)] + [None] * (layers - 1)
 
 
 class AGNN(Network):
@@ -66,7 +76,7 @@ class AGNN(Network):
         **common: Any,
     ) -> None:
         super().__init__(dropout, common)
-        betas = [None if first_beta == "learned" else float(first_beta)] + [None] * (layers - 1)
+        betas = fixed_betas(first_beta, layers)
         convs = [CosineAttention(hidden, beta, self.common.directed) for beta in betas]
         activation: Any = "relu" if self.common.depth > 1 else "none"
         hops = [self.hop(conv, hidden, activation, 0.0, bias=False) for conv in convs]

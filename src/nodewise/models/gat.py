@@ -33,15 +33,18 @@ class Heads(nn.Module):
             nn.init.xavier_uniform_(vector, generator=generator)
 
     def forward(
-        self, x: LayerInput, adj: Adjacency, context: Context
+        self, x: LayerInput, adj: Adjacency, context: Context, targets: Tensor | None = None
     ) -> tuple[Tensor, Tensor | None]:
+        """``targets`` holds the states of the rows, if they are not the first of ``x``."""
         rows, (heads, width) = adj.shape[0], self.shape
         value, key, scale = self.value(x).view(-1, heads, width), None, None
         if self.query is None:
             query, key = head_dots(value, *self.vectors)
+            if targets is not None:
+                (query,) = head_dots(self.value(targets).view(-1, heads, width), self.vectors[0])
             query = first_rows(query, rows)
         else:
-            query = self.query(x, rows).view(-1, heads, width)
+            query = self.query(x if targets is None else targets, rows).view(-1, heads, width)
             scale = self.vectors[0] if self.key is None else value.new_full((heads,), width**-0.5)
             key = None if self.key is None else self.key(x).view(-1, heads, width)
         if context.rate(self.dropout):  # as in the authors' code, the messages are dropped too

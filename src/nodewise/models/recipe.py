@@ -23,11 +23,13 @@ class Recipe:
     temperature: float = 0.5
     reveal: float = 0.5  # the share of training labels shown as evidence in a step
     inner_pace: float = 1.0  # the share of ``lr`` at which the inner layers learn
+    least_pace: float = 0.0  # the share of that which is left, however few the labels
 
 
 def for_labels(recipe: Recipe, labels: int) -> Recipe:
     """A few labels can only overfit the inner layers, which then do best close to the identity."""
-    return replace(recipe, inner_pace=recipe.inner_pace * min(1.0, (labels / _MANY_LABELS) ** 2))
+    share = min(1.0, max((labels / _MANY_LABELS) ** 2, recipe.least_pace))
+    return replace(recipe, inner_pace=recipe.inner_pace * share)
 
 
 def in_steps(recipe: Recipe, steps: int) -> Recipe:

@@ -51,6 +51,11 @@ class Predictor:
         return by_members or self.preprocessor.encoder.reads_labels
 
     @property
+    def typed(self) -> bool:
+        """A network passes messages through the tables, and so reads more than linked nodes."""
+        return any(member.typed for member in self.networks())
+
+    @property
     def reach(self) -> int:
         return max(member.reach for member in self.members)
 
@@ -92,7 +97,9 @@ class Predictor:
             )
         settings, where = [member.settings for member in self.networks()], checked_device(device)
         plan = prediction_plan(graph.topology, self.preprocessor.encoder, settings, where, memory)
-        nodes = None if rows is None else widened(graph.topology, rows, max(self.reach, 1))
+        nodes = None
+        if rows is not None and not self.typed:
+            nodes = widened(graph.topology, rows, max(self.reach, 1))
         return self.preprocessor.inputs(graph, evidence, device, plan, nodes)
 
     def informed(self, inputs: Inputs, rows: Rows = ALL) -> np.ndarray:

@@ -28,6 +28,7 @@ from nodewise.selection.memory import LARGEST_NETWORK, candidate_needs
 from nodewise.selection.named import named_network
 from nodewise.selection.periods import by_period
 from nodewise.selection.race import race
+from nodewise.selection.typed import named_needs
 from nodewise.selection.weights import label_weights
 from nodewise.tasks import Binary, fit_task
 from nodewise.training.inputs import Inputs
@@ -130,7 +131,8 @@ def _plan(
 ) -> Plan:
     chosen = given(options, NetworkOptions) | {"outputs": outputs}
     if options.model != "auto":
-        return training_plan(graph, encoder, settings_of(options.model) | chosen, options, labels)
+        network, others = named_needs(graph, encoder, options.model, chosen)
+        return training_plan(graph, encoder, network, options, labels, others)
     sides = len(graph.topology.sides) if graph.num_edges else 0
     others = candidate_needs(encoder, labels, outputs, sides)
     return training_plan(graph, encoder, {**LARGEST_NETWORK, **chosen}, options, labels, others)

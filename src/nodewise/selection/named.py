@@ -10,9 +10,11 @@ import numpy as np
 
 from nodewise.features.cells import evenly
 from nodewise.members.network import NetworkMember, given, settings_of
+from nodewise.members.typed import TypedMember
 from nodewise.options.model import NetworkOptions
 from nodewise.options.supervised import FitOptions
 from nodewise.selection.choice import Choice, Trial
+from nodewise.selection.typed import named_schema
 from nodewise.training.progress import Progress
 from nodewise.training.supervised import Problem
 
@@ -23,16 +25,24 @@ _DROP_AT_EVERY_LAYER = ("gcn", "gat", "sage")
 
 
 def named_network(problem: Problem, options: FitOptions, progress: Progress) -> Choice:
+    if schema := named_schema(problem.inputs.related, options.model):
+        member: NetworkMember = TypedMember.suited(options.model, schema, problem)
+    else:
+        member = _of_one_type(problem, options)
+    member = member.with_options(options)
+    member.fit(problem, progress=progress)
+    scores = member.scores(problem.inputs, problem.task, problem.val)
+    return Choice([problem], [Trial(member, [scores])])
+
+
+def _of_one_type(problem: Problem, options: FitOptions) -> NetworkMember:
     member = NetworkMember.named(options.model)
     decay = member.recipe.weight_decay * min(1, _FEW / len(problem.train))
     member.recipe = replace(member.recipe, weight_decay=decay)
     member.unit = has_short_bags(problem)
     if options.dropout is None:
         member.settings = _dropouts(problem, options)
-    member = member.with_options(options)
-    member.fit(problem, progress=progress)
-    scores = member.scores(problem.inputs, problem.task, problem.val)
-    return Choice([problem], [Trial(member, [scores])])
+    return member
 
 
 def has_short_bags(problem: Problem) -> bool:

@@ -18,6 +18,7 @@ from nodewise.models.recipe import Recipe
 from nodewise.selection.holdout import FEW_PER_CLASS
 from nodewise.selection.named import has_short_bags
 from nodewise.selection.profile import Profile
+from nodewise.selection.typed import typed_candidates
 from nodewise.training.supervised import Problem
 
 FOR_TREES = 30  # training labels, below which trees only follow noise
@@ -50,7 +51,8 @@ def portfolio(problem: Problem, hand_picked: bool) -> list[Candidate]:
     judged = seen.labels + len(problem.val) >= FOR_NETWORKS
     trees = _trees(problem, seen) if seen.labels >= FOR_TREES else []
     networks = _networks(problem, seen) if judged else []
-    return found + (networks + trees if problem.inputs.mostly_words else trees + networks)
+    found += networks + trees if problem.inputs.mostly_words else trees + networks
+    return found + [Candidate(member) for member in typed_candidates(problem) if judged]
 
 
 def _own(problem: Problem) -> str:

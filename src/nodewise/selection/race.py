@@ -75,7 +75,7 @@ class Race:
 
     def _allowed(self, member: Member) -> bool:
         refuses_weights = self.options.aggregator in ("max-pool", "lstm")
-        sage = isinstance(member, NetworkMember) and member.model == "sage"
+        sage = isinstance(member, NetworkMember) and member.model in ("sage", "typed sage")
         return not (sage and refuses_weights and self.first.inputs.topology.weighted)
 
     def _prepared(self, candidate: Candidate) -> Candidate:

@@ -5,10 +5,13 @@ A unit is about a second on one core of a recent processor.
 
 import numpy as np
 
+from nodewise.graph.typed import Schema
 from nodewise.members.member import Member
 from nodewise.members.network import NetworkMember, settings_of
 from nodewise.members.trees import Trees
+from nodewise.members.typed import TypedMember
 from nodewise.training.supervised import Problem
+from nodewise.training.typed_inputs import TypedInputs
 
 _CALL = 3e-4  # Python's share of one layer, forward and backward
 _PER_VALUE, _PER_PRODUCT = 3e-9, 4e-11  # a hidden value's passes; one multiply-add's
@@ -17,6 +20,8 @@ _PER_VALUE, _PER_PRODUCT = 3e-9, 4e-11  # a hidden value's passes; one multiply-
 def work(member: Member, problem: Problem) -> float:
     inputs, task = problem.inputs, problem.task
     edges = sum(side.num_edges for side in inputs.topology.sides)
+    if isinstance(member, TypedMember):
+        return member.recipe.epochs * _typed_epoch(member, problem)
     if isinstance(member, NetworkMember):
         return member.recipe.epochs * member.recipe.passes * _epoch(member, problem, edges)
     if isinstance(member, Trees):
@@ -43,6 +48,22 @@ def _epoch(member: NetworkMember, problem: Problem, edges: int) -> float:
     hop += _gather(edges, width)
     outputs = nodes * problem.task.width * (width * _PER_PRODUCT + 2 * _PER_VALUE)
     return 3 * _CALL + reading * max(matrices, 1) + hops * hop + outputs
+
+
+def _typed_epoch(member: TypedMember, problem: Problem) -> float:
+    settings = settings_of(member.model) | member.settings
+    schema, width = Schema.from_state(settings["schema"]), settings["hidden"]
+    typed, total = TypedInputs.of(problem.inputs, schema), 0.0
+    for table in schema.within(settings["layers"]):
+        values = typed.table(table).features.matrix.size
+        total += _CALL + _gather(values, width) + schema.widths[table] * width * _PER_VALUE
+    per_row = width * (2 * _PER_VALUE + width * _PER_PRODUCT)
+    for hop in range(settings["layers"]):
+        for link in (link for table in schema.within(hop) for link in schema.into(table)):
+            adj = typed.links[link].adjacency
+            total += _CALL + adj.shape[0] * per_row + _gather(adj.num_edges, width)
+            total += adj.num_edges * per_row if schema.edge_width(link) else 0
+    return total
 
 
 def _gather(entries: int, width: int) -> float:

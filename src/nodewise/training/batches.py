@@ -70,14 +70,13 @@ class Batches:
         unit: bool,
         group: ProcessGroup = ALONE,
     ) -> None:
-        self.inputs, self._unit, self.group = inputs, unit, group
+        self.inputs, self.hops, self.unit, self.group = inputs, hops, unit, group
         self._whole = None
         if not inputs.sampled:
-            batch = exact_batch(inputs, rows, hops, unit)
+            batch = self.exact(rows)
             self._whole = batch._replace(graph=replace(batch.graph, lasting=True))
         self._rows = np.arange(inputs.count) if rows is None else rows
-        self._fanouts = inputs.budget.fanouts(hops)
-        self.steps, self.load, self.passed = step_count(inputs, len(self._rows), hops), 1, 0
+        self.steps, self.load, self.passed = self.step_count(len(self._rows)), 1, 0
 
     def epoch(self, seed: int | None) -> Iterator[Batch]:
         """Without a seed, the same batches every time, for validation."""
@@ -106,6 +105,12 @@ class Batches:
     def _own(self, rows: np.ndarray) -> np.ndarray:
         return rows[self.group.rank :: self.group.size]
 
+    def step_count(self, rows: int) -> int:
+        return step_count(self.inputs, rows, self.hops)
+
+    def exact(self, rows: np.ndarray | None) -> Batch:
+        return exact_batch(self.inputs, rows, self.hops, self.unit)
+
     def sample(self, rows: np.ndarray, seed: int) -> Batch:
-        graph = self.inputs.sampler.sample(rows, self._fanouts, seed)
-        return Batch(rows, self.inputs.layer_input(graph.nodes, self._unit), graph)
+        graph = self.inputs.sampler.sample(rows, self.inputs.budget.fanouts(self.hops), seed)
+        return Batch(rows, self.inputs.layer_input(graph.nodes, self.unit), graph)

@@ -1,6 +1,6 @@
 """An encoded graph, as members read it."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -33,6 +33,8 @@ class Inputs:
             predict layer by layer, within ``budget``, and the features may be mapped from disk.
         states: records a pass over the whole graph, or recalls it for a part.
         related: the edges' columns or the other tables, with their keys, if the model reads any.
+        silent, table_features: by table, the rows that send a typed network nothing, and features
+            that replace the table's own. Explanations set these, after :meth:`with_graph`.
     """
 
     topology: Topology
@@ -45,6 +47,8 @@ class Inputs:
     budget: Budget = field(default_factory=Budget)
     states: States = field(default_factory=States)
     related: Related | None = None
+    silent: Mapping[str, np.ndarray] = field(default_factory=dict)
+    table_features: Mapping[str, Features] = field(default_factory=dict)
 
     @property
     def count(self) -> int:

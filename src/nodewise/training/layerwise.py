@@ -39,11 +39,11 @@ class _Layer:
             count, rows = len(self.matrix), self._piece // (4 * len(weight))
             parts = (torch.from_numpy(self.matrix[part]) for part in scratch.slices(count, rows))
             products = (product(part, weight).numpy() for part in parts)
-            self._products[weight] = _stacked(products, count, self._piece)
+            self._products[weight] = stacked(products, count, self._piece)
         return self._products[weight]
 
 
-def _stacked(parts: Iterator[np.ndarray], count: int, piece: int) -> np.ndarray:
+def stacked(parts: Iterator[np.ndarray], count: int, piece: int) -> np.ndarray:
     """``count`` rows, on disk if they are larger than a piece."""
     width = (first := next(parts)).shape[1]
     if 4 * count * width <= piece:
@@ -88,7 +88,7 @@ class _Pass:
                 return h.cpu().numpy()
 
             blocks = [rows[start:stop] for start, stop in pairwise(self._bounds(rows, stage > 0))]
-            matrix = _stacked(self.group.spread(blocks, work), len(rows), self.piece)
+            matrix = stacked(self.group.spread(blocks, work), len(rows), self.piece)
             self.latest = _Layer(matrix, None if stage == last else self._places(rows), self.piece)
             if 0 < stage <= last - RIM:
                 inputs.states.keep((self.network, stage), matrix)

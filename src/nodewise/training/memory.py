@@ -5,6 +5,7 @@ Only totals are read, never what is free now, so one machine always makes the sa
 
 import math
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,11 +48,15 @@ class Budget:
         return (*given, *given[-1:] * hops)[:hops]
 
     def batch(self, topology: Topology, hops: int) -> int:
-        """Nodes per step: as asked, or the default, halved until a step fits in half the memory."""
+        """Nodes per step."""
+        return self.fitting(lambda size: self.step(topology, hops, size))
+
+    def fitting(self, step: Callable[[int], float]) -> int:
+        """The size asked for, or the default, halved until its ``step`` fits in half the memory."""
         size = self.batch_size or _BATCH
         room = max(min(self.memory / 2, self.spare), SMALLEST_STEP)
         while not self.batch_size and size > _SMALLEST_BATCH:
-            if self.step(topology, hops, size) <= room:
+            if step(size) <= room:
                 break
             size //= 2
         return size

@@ -1,6 +1,6 @@
 """Learning from known labels, optionally with consistency on every node and labels as inputs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -57,14 +57,15 @@ class Supervised:
         recipe: Recipe,
         unit: bool,
         group: ProcessGroup = ALONE,
+        batches: Callable[..., Batches] = Batches,
     ) -> None:
         self.network, self.problem, self.recipe = network, problem, recipe
         inputs, hops = problem.inputs, network.reach
         rows = None if recipe.consistency else problem.train
-        self.batches = Batches(inputs, rows, hops, unit, group)
+        self.batches = batches(inputs, rows, hops, unit, group)
         self.held_out = None
         if len(problem.val):
-            self.held_out = Batches(inputs, problem.val, hops, unit, group)
+            self.held_out = batches(inputs, problem.val, hops, unit, group)
         self._trained = np.zeros(inputs.count, bool)
         self._trained[problem.train] = True
         self._kept: dict[bool, _Question] = {}
