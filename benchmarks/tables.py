@@ -56,6 +56,25 @@ def amlsim(draw):
     return model, [metrics.average_precision_score(y[~known], p[~known]) for p in found]
 
 
+def known_signs(edges, y, known, fold):
+    """Each end's degrees and known signs, and the sign of the edge back; a fold at a time."""
+    ends = edges.source.to_numpy(), edges.target.to_numpy()
+    back = pd.MultiIndex.from_arrays(ends).get_indexer(pd.MultiIndex.from_arrays(ends[::-1]))
+    x = np.zeros((len(y), 14))
+    for hidden in [known & (fold == k) for k in range(5)] + [~known]:
+        shown = known & ~hidden
+        columns = [back >= 0, np.where((back >= 0) & shown[back], y[back], 0.5)]
+        for end, role in ((end, role) for end in ends for role in ends):
+            good, bad = (np.bincount(role[shown & (y == s)], minlength=10**4)[end] for s in (1, 0))
+            columns += [
+                np.bincount(role, minlength=10**4)[end],
+                bad,
+                (good + 0.9) / (good + bad + 1),
+            ]
+        x[hidden] = np.column_stack(columns)[hidden]
+    return x
+
+
 def bitcoin(draw):
     """The hidden fifth is random, so this is no forecast, and the times are only a column."""
     edges = pd.read_parquet(SHARED / "links/bitcoin_otc.parquet")
@@ -65,14 +84,7 @@ def bitcoin(draw):
         edges=edges.assign(sign=np.where(known, y, np.nan)), directed=True, time="none"
     )
     model = nw.NodeClassifier().fit(graph, "edges.sign")
-    x, ends = np.zeros((len(y), 12)), (edges.source.to_numpy(), edges.target.to_numpy())
-    for hidden in [known & (fold == k) for k in range(5)] + [~known]:
-        shown, columns = known & ~hidden, []
-        for end, role in ((end, role) for end in ends for role in ends):
-            good, bad = (np.bincount(role[shown & (y == s)], minlength=10**4)[end] for s in (1, 0))
-            columns += [good, bad, (good + 0.9) / (good + bad + 1)]
-        x[hidden] = np.column_stack(columns)[hidden]
-    found = model.predict_proba(graph)[:, 1], boosted(x, y, known)
+    found = model.predict_proba(graph)[:, 1], boosted(known_signs(edges, y, known, fold), y, known)
     return model, [100 * metrics.roc_auc_score(y[~known], p[~known]) for p in found]
 
 

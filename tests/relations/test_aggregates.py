@@ -111,6 +111,15 @@ def test_a_table_that_only_one_class_has_rows_in_is_left_out():
     assert "products" not in fitted(graph, "churn", ignore="orders.*")[1].encoders
 
 
+def test_a_key_that_stands_for_the_class_is_not_followed():
+    tables, truth = shop()
+    tables["customers"]["state_id"] = (truth == "yes") + 1
+    tables["states"] = {"state_id": [1, 2]}
+    _, encoder = fitted(nw.read_graph(tables=tables), "customers.churn")
+    assert "states" not in {step.end for path in encoder.label_paths for step in path}
+    assert any("giving the target away: 'states.*'" in line for line in encoder.remarks)
+
+
 def test_a_wide_schema_stays_within_the_budget():
     rng, tables = np.random.default_rng(0), {"customers": shop(30)[0]["customers"]}
     for number in range(60):

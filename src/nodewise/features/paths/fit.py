@@ -34,9 +34,8 @@ def fit_encoder(
         from nodewise.features.dated.fit import fit_dated_encoder
 
         return fit_dated_encoder(graph, asked, target, labels)
-    return with_related(
-        graph, Encoder.fit(graph, asked[graph.node_table], target, labels), asked, target, labels
-    )
+    own = Encoder.fit(graph, asked[graph.node_table], target, labels)
+    return with_related(graph, own, asked, target, labels)
 
 
 def with_related(
@@ -49,6 +48,43 @@ def with_related(
     """``own`` is fitted on the nodes' columns. ``asked`` has each table's options."""
     if graph.database is None and not (graph.edges and (graph.edges.table or _repeated(graph))):
         return own
+    database, root = database_of(graph), graph.node_table
+    encoders, paths, remarks = _usable(graph, own, asked, target, labels)
+    edges_tell = EDGES in encoders and (encoders[EDGES].blocks or _repeated(graph))
+    if graph.database is None and not edges_tell:
+        own.remarks += remarks
+        return own
+
+    related = Related(database, root, graph.directed, encoders)
+    aggregates, cut = choose_aggregates(related, paths)
+    if own.structure and aggregates:  # its last remark says that there is nothing but structure
+        structure = own.structure if graph.num_edges else None
+        encoders[root] = replace(own, structure=structure, remarks=own.remarks[:-1])
+    label_paths = [path for path in paths if path[-1].end == root][:_LABEL_PATHS]
+    encoder = PathEncoder.of(root, encoders, aggregates, label_paths)
+    encoder.remarks += remarks
+    if graph.database is None and (used := [block.name for block in encoders[EDGES].blocks]):
+        encoder.remarks.append(
+            f"Edge columns that are inputs: {quote(used, 8)}. --ignore edges.COL leaves one out, "
+            "and --weight COL makes one the links' weights."
+        )
+    if cut:
+        encoder.remarks.append(
+            f"The other tables are summarised in about {MOST_COLUMNS} features, nearest first; the "
+            "rest is left out. --ignore TABLE.COL or TABLE.* makes room."
+        )
+    return encoder
+
+
+def _usable(
+    graph: Graph,
+    own: Encoder,
+    asked: Mapping[str, FeatureOptions],
+    target: Target | None,
+    labels: Labels | None,
+) -> tuple[dict[str, Encoder], list[Path], list[str]]:
+    """The tables' encoders and the paths to them, less what is ignored or gives the target away;
+    and remarks."""
     database, root = database_of(graph), graph.node_table
     barred = {name for name, table in asked.items() if WHOLE_TABLE in several(table.ignore)}
     paths = _avoiding(paths_from(database, root, graph.directed), barred)
@@ -68,40 +104,13 @@ def with_related(
         paths = _avoiding(paths, barred)
     reached = {root, *(path[-1].end for path in paths)}
     encoders = {name: encoder for name, encoder in encoders.items() if name in reached}
-    if graph.database is None and not (
-        EDGES in encoders and (encoders[EDGES].blocks or _repeated(graph))
-    ):
-        own.remarks += remarks
-        return own
-
-    related = Related(database, root, graph.directed, encoders)
-    aggregates, cut = choose_aggregates(related, paths)
-    if own.structure and aggregates and not graph.num_edges:
-        encoders[root] = replace(own, structure=None, remarks=own.remarks[:-1])
-    elif own.structure and aggregates:
-        own.remarks.pop()
-    label_paths = [path for path in paths if path[-1].end == root][:_LABEL_PATHS]
-    encoder = PathEncoder.of(root, encoders, aggregates, label_paths)
-    encoder.remarks += remarks
-    if graph.database is None and (used := [block.name for block in encoders[EDGES].blocks]):
-        encoder.remarks.append(
-            f"Edge columns that are inputs: {quote(used, 8)}. --ignore edges.COL leaves one out, "
-            "and --weight COL makes one the links' weights."
-        )
-    if cut:
-        encoder.remarks.append(
-            f"The other tables are summarised in about {MOST_COLUMNS} features, nearest first; the "
-            "rest is left out. --ignore TABLE.COL or TABLE.* makes room."
-        )
-    return encoder
+    return encoders, paths, remarks
 
 
 def _repeated(graph: Graph) -> bool:
     """Where there are weights, repeats have added to them already."""
-    counts = graph.source.counts
-    return not graph.topology.weighted and counts.get("repeats", 0) > _REPEATS * counts.get(
-        "edge_rows", 0
-    )
+    repeats, rows = (graph.source.counts.get(name, 0) for name in ("repeats", "edge_rows"))
+    return repeats > _REPEATS * rows and not graph.topology.weighted
 
 
 def _avoiding(paths: list[Path], tables: Collection[str]) -> list[Path]:

@@ -43,6 +43,13 @@ def _along(walker: Walker, path: Path, target: Target, labels: Labels) -> list[t
     if len(path) == 1 and path[0].down and not walker.related.database.tables[table].ends:
         tested = _tested(reaching * 1.0, "number", target, _of_rows(labels, walker.rows))
         found += [(WHOLE_TABLE, finding) for finding in tested]
+    if len(path) == 1 and not path[0].to_many:  # the key itself may stand for the class
+        (parents,) = walker.related.database.parents(path[0])
+        frame = _frame(parents[walker.rows])
+        tested = [
+            *find_giveaways(frame, {"": "category"}, target, _of_rows(labels, walker.rows)).values()
+        ]
+        found += [(WHOLE_TABLE, finding) for finding in tested if finding.certain]
     if not labels.train[walker.rows[reaching]].any():
         return found
     labels = _of_rows(labels, walker.rows[reaching])
@@ -59,8 +66,12 @@ def _along(walker: Walker, path: Path, target: Target, labels: Labels) -> list[t
     return found
 
 
+def _frame(values: np.ndarray) -> Frame:
+    return Frame({"": pa.array(values * 1.0, from_pandas=True)}, len(values), Source(decimal="."))
+
+
 def _tested(values: np.ndarray, role: str, target: Target, labels: Labels) -> list[Finding]:
-    frame = Frame({"": pa.array(values, from_pandas=True)}, len(values), Source(decimal="."))
+    frame = _frame(values)
     found = find_giveaways(frame, {"": role}, target, labels)
     return [*found.values(), *find_artefacts(frame, {"": role}, labels).values()]
 
