@@ -65,7 +65,8 @@ def never_stale(monkeypatch):
         ({"model": "sage", "aggregator": "max-pool"}, None, True),
         ({"model": "sage"}, None, False),
         ({"model": "gcn"}, "amounts", True),
-        ({"model": "sage", "directed": True}, "amounts", False),
+        ({"model": "gln"}, "amounts", True),
+        ({"model": "gln", "directed": True}, "amounts", False),
     ],
 )
 def test_a_named_network_answers_exactly(options, weights, columns, never_stale):

@@ -65,8 +65,7 @@ class Whole:
         graph, index = predictor.preprocessor.orient(graph), IdIndex()
         index.add(graph.keys)
         inputs = settings.inputs(predictor, graph, labels)
-        typed = any(getattr(member, "typed", False) for member in predictor.members)
-        local = graph.database is None and not predictor.typed and not typed
+        local = graph.database is None and not predictor.typed
         whole = cls(predictor, settings, graph, labels, inputs, index, local)
         _ = inputs.topology.degrees  # so that no request is the one to work these out
         if local and inputs.related:

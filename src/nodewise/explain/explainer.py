@@ -121,6 +121,7 @@ class Explainer:
         if self._labels_along_keys and (labels := next(effects, None)):
             columns.append(ColumnEffect(_LABELS, *labels))
         classes = view.predictor.target.classes
+        lower, upper = self._interval(outputs[:1])
         return Explanation(
             view.graph.text_ids(np.array([asked.node]))[0],
             view.names(node)[0],
@@ -134,7 +135,8 @@ class Explainer:
             sorted(columns, key=lambda column: -abs(column.effect)),
             sorted(words, key=lambda word: -abs(word.effect)),
             own_odds,
-            *self._interval(outputs[:1]),
+            lower,
+            upper,
             rows=sorted(rows, key=lambda row: -abs(row.effect)),
         )
 

@@ -70,6 +70,7 @@ def _reasons(one: Explanation) -> list[str]:
     for column in one.columns:
         value = "" if column.value is None else f" = {shortened(column.value)}"
         found.append((column, column.column + value))
+    found += [(row, f"{row.table} row {row.id}") for row in one.rows]
     found += [(word, f"{word.column} has {word.word!r}") for word in one.words]
     sized = [
         (what.effect if what.log_odds is None else what.log_odds, text) for what, text in found

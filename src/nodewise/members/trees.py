@@ -71,7 +71,7 @@ class Trees(Member):
         settings |= _FOR_METRIC.get((settings["objective"], task.chosen_metric), {})
         weights = [problem.weights_of(rows) for rows in parts]
         for text in boosting.train(
-            boosting.Job(settings, tables, labels, limits, _PATIENCE, weights)
+            boosting.Job(settings, tables, labels, limits, _PATIENCE, weights=weights)
         ):
             self._boosters.append(Forest(text))
             progress(self.name, len(self._boosters), len(limits))
