@@ -6,7 +6,7 @@ import pytest
 
 import nodewise as nw
 from nodewise.cli import main
-from tests.links.graphs import communities
+from tests.links.graphs import communities, messages
 
 GRAPH = "--nodes nodes.csv --edges edges.csv"
 HOSTILE = "<script>alert(1)</script>"
@@ -92,3 +92,14 @@ def test_the_pairs_are_never_overwritten(fitted):
     before = (fitted / "own.csv").read_bytes()
     assert run(f"predict run {GRAPH} --pairs own.csv --out own.csv --overwrite") == 2
     assert (fitted / "own.csv").read_bytes() == before
+
+
+def test_dated_links_from_files(capsys):
+    messages(rows=300).to_csv("sent.csv", index=False)
+    options = "--task links --time sent --directed --effort fast"
+    assert run(f"fit --edges sent.csv {options} --out dated") == 0
+    assert "repeat an earlier one" in capsys.readouterr().out
+    assert run("predict dated --edges sent.csv --pairs sent.csv --out replay.csv") == 0
+    graph = nw.read_graph(messages(rows=300), directed=True, time="sent")
+    wanted = nw.LinkPredictor(effort="fast").fit(graph).predict(graph, messages(rows=300))
+    assert pd.read_csv("replay.csv").score.to_numpy() == pytest.approx(wanted, rel=1e-4)

@@ -213,8 +213,13 @@ def test_with_times_a_pair_sees_only_the_past_and_the_latest_are_held_out():
         (EDGES, {"time": "when"}, "no column 'when'"),
         (messages(), {"time": "sent", "model": "gcn"}, "cannot keep to the links before"),
         (messages().assign(sent=1), {"time": "sent"}, "too few different values"),
-        (messages().assign(sent="03/04/2020"), {"time": "sent"}, "day or the month first"),
-        (messages().assign(sent=["soon", *map(str, range(899))]), {"time": "sent"}, "1 is 'soon'"),
+        (messages().assign(sent="03/04/2020"), {"time": "sent"}, "day or the month could"),
+        (
+            messages().assign(sent=["soon", *map(str, range(899))]),
+            {"time": "sent"},
+            "'soon' is not a time",
+        ),
+        (messages().assign(sent=[None, *range(899)]), {"time": "sent"}, "blank in data row 1"),
         (EDGES, {"bipartite": True}, "both a source and a target"),
     ],
 )

@@ -3,6 +3,7 @@
 import networkx as nx
 import numpy as np
 import pytest
+import torch
 
 from nodewise.links.examples import ExampleSampler
 from nodewise.links.graph import LinkGraph, Pairs
@@ -82,6 +83,17 @@ def test_numbering_ends_and_other_components_change_nothing():
     turned = Pairs(new[pairs.target], new[pairs.source])
     tables = features_of(graph, NARROW)(pairs), features_of(larger, NARROW)(turned)
     np.testing.assert_allclose(*tables, rtol=1e-5)
+
+
+def test_threads_change_nothing():
+    graph, threads, tables = random_links(7, count=90, links=900), torch.get_num_threads(), []
+    try:
+        for count in (1, 3):
+            torch.set_num_threads(count)
+            tables.append(features_of(graph, NARROW)(all_pairs(90)))
+    finally:
+        torch.set_num_threads(threads)
+    np.testing.assert_array_equal(*tables)
 
 
 def test_a_walk_stops_at_a_hub_which_still_counts_as_a_common_neighbour():

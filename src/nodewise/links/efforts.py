@@ -51,7 +51,7 @@ def _walks(width: int, budgets: tuple[int, ...], listed: int, search: int) -> tu
 
 
 EFFORTS = {
-    "fast": Effort(*_walks(100, (4000,), 40, 5000), 8000, 6, 0, 600, 1, 0, 300),
+    "fast": Effort(*_walks(140, (6000,), 60, 5000), 10_000, 6, 0, 1800, 1, 0, 300),
     "normal": Effort(
         *_walks(256, (10_000, 3000), 100, 12_000), 40_000, 6, 20_000, 4000, 2, 150, 2000
     ),

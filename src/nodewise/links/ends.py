@@ -17,7 +17,7 @@ from nodewise.io.ends import edge_columns
 from nodewise.io.files import open_file
 from nodewise.io.opening import open_table, settled
 from nodewise.links.graph import LinkGraph, Pairs
-from nodewise.links.reading import Times, read_times
+from nodewise.links.reading import every_time
 from nodewise.links.relation import LinkTable
 from nodewise.options.reading import ReadOptions
 from nodewise.tables import names
@@ -25,6 +25,7 @@ from nodewise.tables.cells import Column, is_flat, is_numeric, single_chunk, tex
 from nodewise.tables.ids import IdIndex, as_text
 from nodewise.tables.spill import IN_MEMORY
 from nodewise.tables.table import Table
+from nodewise.tables.times import Times
 
 SOURCE, TARGET = 0, 1
 
@@ -96,7 +97,7 @@ class EndIds:
         if times is None or (title := find_title(table.titles, time)) is None:
             return table, Pairs(source, target)
         where = f"{table.name}, column {title!r}"
-        own = read_times(table.columns[table.titles.index(title)], where, times.day_first)
+        own = every_time(table.columns[table.titles.index(title)], where)
         if own.dates != times.dates and len(source):
             kind = "dates" if times.dates else "numbers"
             raise InputError(f"{where} must hold {kind}, as the edges' {time!r} does.")

@@ -49,7 +49,9 @@ def fit_links(
     remark: Callable[[str], None],
     progress: Progress,
 ) -> FittedLinks:
-    time, table = options.time, link_table(graph, target)
+    if graph.dated:
+        raise InputError("--task links takes no --forecast or dated --labels. Drop them.")
+    time, table = options.time or graph.source.options.time, link_table(graph, target)
     if table and graph.database and time is None:
         time = graph.database.tables[table.name].time
     options = replace(options, time=None if is_none(time) else time)
@@ -64,6 +66,7 @@ def fit_links(
     held = _held_out(links, rng)
     encoder = Encoder.fit(graph, pick(FeatureOptions, options))
     data: dict[str, Any] = describe(graph, encoder) | {"bipartite": links.bipartite}
+    data["features"] = encoder.width if encoder.blocks else 0
     data["remarks"] = summary.remarks(data["remarks"], links, options)
     for line in data["remarks"]:
         remark(line)

@@ -1,7 +1,6 @@
 """From a Graph to the links that are predicted: their times, and which nodes can be which end."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
@@ -9,41 +8,18 @@ import pyarrow.compute as pc
 from nodewise.errors import InputError
 from nodewise.graph.graph import Graph
 from nodewise.links.graph import LinkGraph, Pairs
-from nodewise.tables.cells import Column, is_flat, is_numeric, is_text, single_chunk
-from nodewise.tables.dates import parse_dates
+from nodewise.tables.cells import Column, is_flat, single_chunk
 from nodewise.tables.ids import as_text
 from nodewise.tables.names import find_column
-from nodewise.tables.numbers import parse_numbers
+from nodewise.tables.times import Times, read_times
 
 
-class Times(NamedTuple):
-    """Seconds since 1970 if they were ``dates``; otherwise numbers, as they were."""
-
-    values: np.ndarray
-    dates: bool
-    day_first: bool | None = None
-
-
-def read_times(cells: Column, where: str, day_first: bool | None = None) -> Times:
-    if not is_flat(cells):
-        raise InputError(f"{where} holds lists, not times. Name another column with --time.")
-    times = Times(np.full(len(cells), np.nan), False)
-    if is_numeric(cells) or is_text(cells):
-        times = Times(parse_numbers(cells, None, where)[0].astype(np.float64), False)
-    if 2 * np.isnan(times.values).sum() > len(cells) and not is_numeric(cells):
-        dates = parse_dates(cells)
-        if dates.ambiguous and day_first is None:
-            raise InputError(
-                f"{where}: its dates could have the day or the month first. Write them as "
-                "2024-03-31."
-            )
-        order = day_first if dates.day_first is None else dates.day_first
-        times = Times(dates.seconds(order), True, order)
-    if len(wrong := np.flatnonzero(~np.isfinite(times.values))):
-        cell = cells[int(wrong[0])].as_py()
+def every_time(cells: Column, where: str) -> Times:
+    times = read_times(cells, where)
+    if len(blank := np.flatnonzero(np.isnan(times.values))):
         raise InputError(
-            f"{where}: data row {wrong[0] + 1:,} is {'blank' if cell is None else repr(cell)}, "
-            "but every row needs a date or a number. Mend the row, or delete it."
+            f"{where} is blank in data row {blank[0] + 1:,}, but every row needs a date or a "
+            "number. Fill it in, or delete the row."
         )
     return times
 
@@ -55,7 +31,7 @@ def edge_times(graph: Graph, name: str) -> Times:
             "any other beside their two ends."
         )
     found = find_column(graph.edges.table, name, "The edge table")
-    return read_times(graph.edges.table[found], f"The edge table's column {found!r}")
+    return every_time(graph.edges.table[found], f"The edge table's column {found!r}")
 
 
 def is_bipartite(graph: Graph) -> bool:
