@@ -7,6 +7,9 @@ from sklearn.metrics import roc_auc_score
 
 import nodewise as nw
 from nodewise.errors import InputError
+from nodewise.features.paths.fit import fit_encoder
+from nodewise.graph.outcomes import with_outcomes
+from nodewise.options.columns import FeatureOptions
 from tests.time.shop import dated_labels, days, shop, with_another_future
 
 pytestmark = pytest.mark.filterwarnings("ignore::nodewise.errors.ChangedInputWarning")
@@ -148,3 +151,40 @@ def test_what_cannot_be_made_safe_is_refused(options, message):
         nw.NodeClassifier(**options).fit(
             nw.read_graph(tables=TABLES | {"orders": orders}), "orders.disputed"
         )
+
+
+def names_read(tables):
+    graph = nw.read_graph(tables=tables, forecast="any(orders)", per="customers", horizon="30d")
+    encoder = fit_encoder(with_outcomes(graph)[0], FeatureOptions())
+    return " | ".join(name for name, _, _ in encoder.groups)
+
+
+@pytest.mark.parametrize("date", ["last_seen", "visited"])
+def test_a_date_that_moves_on_does_not_date_its_table(date):
+    """Otherwise a row would appear as soon as its customer had left for good."""
+    last = TABLES["orders"].groupby("customer_id").placed.agg(**{date: "max", "visits": "size"})
+    customers = TABLES["customers"].join(last, on="customer_id")
+    assert "customers." not in names_read(TABLES | {"customers": customers})
+    if date == "last_seen":
+        assert "profiles" not in names_read(TABLES | {"profiles": last.reset_index()})
+        assert "profiles.visits" in names_read(
+            TABLES | {"profiles": last[["visits"]].reset_index()}
+        )
+
+
+def test_the_status_of_events_that_are_updated_is_left_out():
+    orders = TABLES["orders"].assign(shipped=lambda t: t.placed + pd.Timedelta(days=9))
+    found = names_read(TABLES | {"orders": orders})
+    assert "mean amount" in found
+    assert "channel" in names_read(TABLES)
+    assert not any(word in found for word in ("channel", "disputed", "shipped"))
+
+
+def test_a_customers_column_that_is_the_label_is_left_out():
+    labels = dated_labels(TABLES).assign(buys=lambda t: t.index % 60 % 2)
+    customers = TABLES["customers"].assign(status=np.tile(["gone", "here"], 30))
+    graph = nw.read_graph(tables=TABLES | {"customers": customers}, labels=labels, per="customers")
+    encoder = nw.NodeClassifier(**QUICK).fit(graph, "buys").predictor_.preprocessor.encoder
+    names = [name for name, _, _ in encoder.groups]
+    assert "customers.age" in names
+    assert "customers.status" not in names

@@ -11,7 +11,7 @@ from nodewise.graph.database import Database, database_of
 from nodewise.graph.focus import graph_of_table
 from nodewise.graph.graph import Graph, Source
 from nodewise.graph.naming import qualified
-from nodewise.graph.timeline import column_times, marks_a_beginning, times_of
+from nodewise.graph.timeline import at_rows, column_times, marks_a_beginning, times_of
 from nodewise.options.reading import is_none
 from nodewise.tables.cells import Column, is_numeric, is_text
 from nodewise.tables.names import bare, find_column, folded, listing
@@ -19,17 +19,19 @@ from nodewise.tables.numbers import is_number
 from nodewise.tables.times import holds_dates
 
 _CLOCKS = ("time", "timestamp", "ts", "unixtime", "step", "timestep", "date", "datetime")
-_BIRTH = re.compile("birth|born|^dob$")
+# A birth is no event of the row, and a date that is kept up to date would show who stayed.
+_NEVER = re.compile("birth|born|^dob$|last|latest|recent|updat|modif|edited|expir|due|until")
 _AFTERWARDS = re.compile(
-    "last|latest|updat|modif|edit|expir|due|until|ship|deliver|clos|cancel|return|resol|churn"
-    "|delet|complet|finish|^end|end(ed)?(at|on|date|time)?$"
+    "(?<!member)ship|deliver|clos|cancel|return|resol|churn|delet|complet|finish"
+    "|^end|end(ed)?(at|on|date|time)?$"
 )
+STRAY = 0.01  # of the rows; fewer that are out of order are taken for slips
 
 
 def time_candidates(columns: Mapping[str, Column], any_name: bool = False) -> list[str]:
     """Columns of dates, or else of numbers that are named as a time is. Those named for something
     that comes after the row count only with ``any_name``, and where there is no other."""
-    dates = [n for n in columns if not _BIRTH.search(folded(n)) and holds_dates(columns[n])]
+    dates = [n for n in columns if not _NEVER.search(folded(n)) and holds_dates(columns[n])]
     found = [name for name in dates if not _AFTERWARDS.search(folded(name))]
     if found or (dates and any_name):
         return [name for name in found if folded(bare(name)) in _CLOCKS] or found or dates
@@ -79,10 +81,23 @@ def with_evident_times(
         candidates = time_candidates(columns, all(key.parent != name for key in keys))
         if named[lead] in columns and not dates:
             candidates = [named[lead]]
-        if column := the_one([c for c in candidates if holds_dates(columns[c]) == dates], name):
+        candidates = [c for c in candidates if holds_dates(columns[c]) == dates]
+        candidates = [
+            c for c in candidates if not _comes_later(database, name, c, lead, named[lead])
+        ]
+        if column := the_one(candidates, name):
             times[name] = column
     found = [f"{name}.{column}" for name, column in times.items() if name not in named]
     return times, [f"Taken for the rows' times: {listing(found)}."] if found else []
+
+
+def _comes_later(database: Database, name: str, column: str, lead: str, time: str) -> bool:
+    """Rows of ``lead`` refer to this table's before the column's time, so it is not their start."""
+    keys = [rows for key, rows in database.keys.items() if (key.table, key.parent) == (lead, name)]
+    if not keys or marks_a_beginning(database, name, column):
+        return False
+    own, theirs = column_times(database, name, column), column_times(database, lead, time)
+    return any(np.mean(at_rows(own.values, rows) > theirs.values) > STRAY for rows in keys)
 
 
 def with_times(database: Database, times: Mapping[str, str]) -> Database:

@@ -65,6 +65,18 @@ def is_dated(database: Database, down: tuple[Relation, ...]) -> bool:
     return len(down) > 1 and holds_events(database, last.parent)
 
 
+def extending_rows(database: Database, key: Key) -> np.ndarray | None:
+    """Each parent's row, if the key's table only adds columns to nearly every parent. A table that
+    lists just some of them, without a time, may tell what became of them."""
+    parents, whole = database.keys[key], database.tables[key.parent]
+    listed = np.flatnonzero(parents >= 0)
+    if database.tables[key.table].time or not 0.95 * whole.length <= len(listed) <= whole.length:
+        return None
+    rows = np.full(whole.length, -1)
+    rows[parents[listed]] = listed
+    return rows if np.count_nonzero(rows >= 0) == len(listed) else None
+
+
 def at_rows(values: np.ndarray, rows: np.ndarray, blank: float = np.nan) -> np.ndarray:
     """``values[rows]``, with ``blank`` for each -1."""
     found = np.full(len(rows), blank, values.dtype)

@@ -38,6 +38,7 @@ class Trees(Member):
         columns: the feature columns that it reads.
         neighbors: it reads their summaries over the links too.
         rounds: the most rounds, of every booster or of each.
+        small: each tree has few leaves, which carries over better to a later period.
     """
 
     kind = "trees"
@@ -46,6 +47,7 @@ class Trees(Member):
     neighbors: bool = True
     uses_labels: bool = False
     rounds: tuple[int, ...] = (500,)
+    small: bool = False
     _boosters: list[Forest] = field(default_factory=list, init=False, repr=False)
 
     @property
@@ -61,6 +63,8 @@ class Trees(Member):
             "objective": _OBJECTIVES.get(task.name, "binary"),
             "num_class": task.width if task.name == "multiclass" else 1,
         }
+        if self.small:
+            settings |= {"num_leaves": 8, "min_data_in_leaf": int(np.clip(count // 20, 1, 60))}
         one_each = task.name == "multilabel" and not self.rounds[1:]
         limits = self.rounds * (task.width if one_each else 1)
         labels = [

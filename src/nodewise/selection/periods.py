@@ -23,16 +23,20 @@ _PERIODS, _FEWEST = 6, 30  # of each part; and the labels that a period needs
 
 def by_period(holdout: Holdout, graph: Graph) -> tuple[Holdout, str]:
     """The latest labels are held out, and those not yet known at their start do not train. Also a
-    remark. The user's own validation rows stay as they are."""
+    remark. If the user gave validation rows, those are the latest."""
     times, dates = times_of(database_of(graph), graph.node_table)
-    if (whole := holdout.everything) is None:
-        return holdout, "The split's validation rows judge the model."
-    own, gap = times[whole.train], label_delay(graph) or 0.0
-    if not np.ptp(own):
+    whole, gap = holdout.everything or holdout.folds[0], label_delay(graph) or 0.0
+    own, val = times[whole.train], whole.val
+    if len(val):
+        start = times[val].min()
+        earlier = own + gap <= start
+    elif np.ptp(own):
+        starts, late = np.unique(own), np.quantile(own, 1 - _HELD_OUT)
+        start = starts[max(np.searchsorted(starts, late, "right") - 1, 1)]
+        earlier, val = (own < start) & (own + gap <= start), whole.train[own >= start]
+    else:
         return holdout, "All the labels have one time, so no later period can test the model."
-    starts = np.unique(own)
-    start = starts[max(np.searchsorted(starts, np.quantile(own, 1 - _HELD_OUT), "right") - 1, 1)]
-    train = whole.train[(own < start) & (own + gap <= start)]
+    train = whole.train[earlier]
     if not len(train) or (whole.values[train] == whole.values[train[0]]).all():
         raise InputError(
             f"The labels that were known by {time_text(start, dates)} are too few or all alike, so "
@@ -41,13 +45,14 @@ def by_period(holdout: Holdout, graph: Graph) -> tuple[Holdout, str]:
         )
     known = whole.inputs.evidence
     inputs = whole.inputs.with_evidence(known.keep(np.isin(known.nodes, train)))
-    fold = replace(whole, inputs=inputs, train=train, val=whole.train[own >= start])
+    fold = replace(whole, inputs=inputs, train=train, val=val)
     after = f", after a gap of {duration_text(gap, dates)}" if gap else ""
     remark = (
         f"The {len(fold.val):,} labels from {time_text(start, dates)} on are held out{after}. "
         "The model is then fitted again on all."
     )
-    return Holdout([fold], whole), remark
+    everything = replace(whole, train=np.union1d(whole.train, val), val=val[:0])
+    return Holdout([fold], everything), remark
 
 
 def scores_in_time(
@@ -98,7 +103,7 @@ def _periods(times: np.ndarray) -> list[np.ndarray]:
 def _last_labels(predictor: Predictor, graph: Graph, labels: Labels) -> list[np.ndarray]:
     """For each of the examples' keys, as outputs: the latest known label of the rows that share
     it, or else the prior."""
-    database, task, found = database_of(graph), predictor.task, []
+    database, task, found = database_of(graph), predictor.task, list[np.ndarray]()
     times, delay = times_of(database, graph.node_table).values, label_delay(graph)
     usable = labels.known & (labels.train | labels.val | labels.test)
     if task.exclusive:

@@ -100,6 +100,8 @@ def _trees(problem: Problem, seen: Profile) -> list[Candidate]:
     found = []
     if len(columns):
         found.append(Trees(f"trees, {_own(problem)}", columns, neighbors=False))
+    if many and _own(problem) == "history":
+        found.append(Trees("small trees, history", columns, neighbors=False, small=True))
     if (seen.linked or problem.inputs.has_label_paths) and seen.near_labels and many:
         found.append(Trees("trees with labels", columns, seen.linked, uses_labels=True))
     if seen.linked and (many or len(columns) or not seen.homophily):

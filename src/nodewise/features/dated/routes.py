@@ -1,12 +1,13 @@
 """The ways from an example to rows of other tables."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
-from nodewise.graph.database import Database, Relation
+from nodewise.graph.database import Database, Key, Relation
 from nodewise.graph.forecast import steps_down
 from nodewise.graph.paths import Path, path_name, restored_path
-from nodewise.graph.timeline import EXAMPLES, is_dated
+from nodewise.graph.timeline import EXAMPLES, extending_rows, is_dated
 
 _MOST_ANCHORS = 12
 
@@ -29,17 +30,19 @@ class Route(NamedTuple):
 
     @property
     def name(self) -> str:
-        """Such as ``orders``, or ``results of the same constructors``."""
+        """Such as ``orders``, or ``orders with the same store``."""
         rows = path_name((*self.down, *self.onward))
-        if not self.anchor or (len(self.anchor) == 1 and self.anchor[0].table == EXAMPLES):
-            return (
-                rows.replace(f"{EXAMPLES} ({self.anchor[0].parent})", "labels")
-                if self.anchor
-                else rows
-            )
+        if not self.anchor:
+            return rows
         last = self.anchor[-1]
-        whose = "latest" if any(step.down for step in self.anchor) else "same"
-        return f"{rows} of the {whose} {last.end if last.down else last.columns[0]}"
+        if self.down == (last.reverse,) and not self.onward:
+            rows = last.table
+        if last.table == EXAMPLES:
+            return rows
+        key = re.sub(r"(?<=.)([_ ][Ii][Dd]|I[Dd])$", "", last.columns[0])
+        if any(step.down for step in self.anchor):
+            return f"{rows} of the latest {key}"
+        return f"{rows} with the same {key}" if rows == last.table else f"{rows} of its {key}"
 
     @classmethod
     def restored(cls, state: Sequence[Any]) -> Self:
@@ -63,13 +66,17 @@ class Routes:
         far = [(*path, step) for path in near for step in self.ups(path[-1].end)]
         return [(), *near, *far][:_MOST_ANCHORS]
 
-    def extensions(self, anchor: Path) -> Iterator[Path]:
-        """To undated tables that only add columns to the anchor's, having the same ids."""
-        for step in self._steps if anchor else ():
-            table = self.database.tables[step.table]
-            same_ids = (table.source.id_column,) == step.columns
-            if step.down and step.parent == anchor[-1].end and same_ids and not table.time:
-                yield (*anchor, step)
+    def lookups(self) -> list[Path]:
+        """To the single rows, other than its own, whose columns an example reads."""
+        return [path for near in self.anchors()[1:] for path in (near, *self._extensions(near))]
+
+    def _extensions(self, anchor: Path) -> Iterator[Path]:
+        """To undated tables that only add columns to the anchor's."""
+        for step in self._steps:
+            if step.down and step.parent == anchor[-1].end:
+                key = Key(step.table, step.columns[0], step.parent)
+                if extending_rows(self.database, key) is not None:
+                    yield (*anchor, step)
 
     def histories(self, anchor: Path) -> Iterator[Route]:
         for down in steps_down(self.database, Route(anchor).end(self.root)):

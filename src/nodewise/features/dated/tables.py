@@ -1,98 +1,88 @@
-"""Each table's converters, fitted on the training period, less the columns filled in later."""
+"""Each table's converters, fitted on the training period, less the columns that may not be read."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from nodewise.features.cells import evenly
+from nodewise.features.dated.encoder import keeping
+from nodewise.features.dated.later import Columns, readable_columns, without_keep_all
 from nodewise.features.encoder import Encoder
 from nodewise.features.frame import Frame
-from nodewise.features.paths.giveaway import WHOLE_TABLE
+from nodewise.features.giveaway import find_giveaways, giveaway_remarks
 from nodewise.features.paths.related import frame_of
 from nodewise.features.plan import ColumnUse, asked_roles
-from nodewise.features.words import quote
-from nodewise.graph.database import Database
-from nodewise.graph.forecast import steps_down
-from nodewise.graph.timeline import EXAMPLES, at_rows, is_dated, owners_and_times, times_of
+from nodewise.features.target import Labels, Target
+from nodewise.graph.database import Database, database_of
+from nodewise.graph.graph import Graph
+from nodewise.graph.timeline import at_rows, times_of
 from nodewise.options.columns import FeatureOptions, several
 from nodewise.tables.table import take
-from nodewise.tables.times import holds_dates
 
 _SAMPLE = 20_000  # rows that a table's converters are fitted on
-_STRAY = 0.01  # of the rows; fewer late dates are taken for slips
-_KEEP_ALL = f"{WHOLE_TABLE}=keep"
+_MANY_TIMES = 100  # from which the date itself is a feature
 
 
-@dataclass
-class Columns:
-    """What may be read of one table.
+class Tables:
+    """A table's encoder is fitted when it is first asked for. ``asked`` has each one's options."""
 
-    Attributes:
-        dates: are read as the time since, and never when they are later than the example.
-        left_out: were filled in later, or may have changed since.
-    """
+    def __init__(
+        self,
+        graph: Graph,
+        asked: Mapping[str, FeatureOptions],
+        target: Target | None,
+        labels: Labels | None,
+    ) -> None:
+        self.database, self.root, self.asked = database_of(graph), graph.node_table, asked
+        times, dates = times_of(self.database, self.root)
+        self.end, self.remarks = float(times.max()), list[str]()
+        self._columns: dict[str, Columns] = {}
+        found, time = self.columns(self.root), self.database.tables[self.root].time or ""
+        unread = [*found.dates, *found.left_out]
+        if not dates or len(np.unique(times)) < _MANY_TIMES:
+            unread.append(time)
+        own = Encoder.fit(Frame.of(graph), self._ignoring(self.root, unread), target, labels)
+        self.encoders = {self.root: _with_reasons(own, found, time)}
+        self.remarks += own.remarks
 
-    dates: list[str] = field(default_factory=list)
-    left_out: list[str] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
+    def columns(self, name: str) -> Columns:
+        if name not in self._columns:
+            about = self.database, name, self.root, self.asked[name], self.end
+            self._columns[name] = readable_columns(*about)
+            self.remarks += self._columns[name].remarks
+        return self._columns[name]
 
+    def encoder(self, name: str) -> Encoder:
+        if name not in self.encoders:
+            found, time = self.columns(name), self.database.tables[name].time
+            options = self._ignoring(name, [*found.dates, *found.left_out, *filter(None, [time])])
+            self.encoders[name] = Encoder([], [], [])
+            if len(rows := training_rows(self.database, name, self.end)):
+                self.encoders[name] = Encoder.fit(self._frame(name, rows), options)
+        return self.encoders[name]
 
-def readable_columns(
-    database: Database, name: str, root: str, options: FeatureOptions, end: float
-) -> Columns:
-    """A date that is later than the examples shows that it was written after them. In a table
-    that they refer to, so may everything else have been."""
-    frame, time = frame_of(database, name), database.tables[name].time
-    asked = asked_roles(frame, _plain(options))
-    dates = [n for n in frame.columns if n != time and holds_dates(frame.columns[n])]
-    rows, times = _mentions(database, name, root, end)
-    late = []
-    for column in dates if times_of(database, root).dates and len(rows) else ():
-        if np.mean(frame.cells(column).dates.seconds()[rows] > times) > _STRAY:
-            late.append(column)
-    if not times_of(database, root).dates:
-        late = dates  # nothing says when they are on a clock of plain numbers
-    suspect = late
-    if late and name != root and _KEEP_ALL not in several(options.column):
-        suspect = [n for n in frame.columns if n != time and (n in late or n not in dates)]
-    left_out = [column for column in suspect if column not in asked]
-    usable = [n for n in dates if n not in left_out and asked.get(n) != "ignore"]
-    found = Columns(usable if times_of(database, root).dates else [], left_out)
-    if left_out:
-        keep = f"--column {name}.{left_out[0]}=keep"
-        why = "it was filled in later" if name == root else "the table is a later snapshot"
-        found.remarks.append(
-            f"{name}: {quote(late)} cannot be shown to come before the examples, so {why}. Left "
-            f"out: {quote(left_out, 8)}. {keep} keeps a column that has not changed."
-        )
-    return found
+    def drop_giveaways(self, name: str, rows: np.ndarray, target: Target, labels: Labels) -> None:
+        """``rows`` has the row of the table that each example reads, or -1."""
+        encoder, frame = self.encoder(name), self._frame(name, rows)
+        kept = asked_roles(frame, without_keep_all(self.asked[name]))
+        roles = {b.name: b.role for b in encoder.blocks if b.name in frame.columns.keys() - kept}
+        found = find_giveaways(frame, roles, target, labels)
+        self.remarks += giveaway_remarks({f"{name}.{n}": finding for n, finding in found.items()})
+        certain = {column for column, finding in found.items() if finding.certain}
+        self.encoders[name] = keeping(encoder, {block.name for block in encoder.blocks} - certain)
 
+    def _frame(self, name: str, rows: np.ndarray) -> Frame:
+        whole = frame_of(self.database, name)
+        columns = {title: take(column, rows) for title, column in whole.columns.items()}
+        lines = rows + 1
+        if whole.source.lines is not None:
+            lines = whole.source.lines.take(rows, mode="clip")
+        return Frame(columns, len(rows), replace(whole.source, lines=lines))
 
-def _mentions(
-    database: Database, name: str, root: str, end: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of the table, and times up to ``end`` at which they are read as they stand."""
-    if name == root:
-        return np.arange(database.tables[name].length), times_of(database, name).values
-    table, pairs = database.tables[name], [(np.zeros(0, int), np.zeros(0))]
-    extended = [k for k in database.keys if k.table == name and k.column == table.source.id_column]
-    for owner in [name, *(key.parent for key in extended)]:
-        examples = [r for r in database.relations(True) if r.down and r.table == EXAMPLES]
-        paths = steps_down(database, owner) + [(r,) for r in examples if r.parent == owner]
-        for path in paths:
-            if is_dated(database, path) and (path[-1].table == root or not table.time):
-                rows, times = owners_and_times(database, path)
-                if owner != name:
-                    own, parents = (
-                        np.full(database.tables[owner].length, -1),
-                        database.keys[extended[0]],
-                    )
-                    own[parents[parents >= 0]] = np.flatnonzero(parents >= 0)
-                    rows = at_rows(own, rows, -1)
-                wanted = np.flatnonzero((rows >= 0) & (times <= end))
-                wanted = wanted[evenly(len(wanted), _SAMPLE)]
-                pairs.append((rows[wanted], times[wanted]))
-    return np.concatenate([pair[0] for pair in pairs]), np.concatenate([pair[1] for pair in pairs])
+    def _ignoring(self, name: str, columns: list[str]) -> FeatureOptions:
+        options = without_keep_all(self.asked[name])
+        return replace(options, ignore=[*several(options.ignore), *columns])
 
 
 def training_rows(database: Database, name: str, end: float) -> np.ndarray:
@@ -107,23 +97,7 @@ def training_rows(database: Database, name: str, end: float) -> np.ndarray:
     return rows[evenly(len(rows), _SAMPLE)]
 
 
-def table_encoder(
-    database: Database, name: str, options: FeatureOptions, rows: np.ndarray, unread: list[str]
-) -> Encoder:
-    if not len(rows):
-        return Encoder([], [], [])
-    whole = frame_of(database, name)
-    columns = {title: take(column, rows) for title, column in whole.columns.items()}
-    lines = rows + 1 if whole.source.lines is None else whole.source.lines[rows]
-    frame = Frame(columns, len(rows), replace(whole.source, lines=lines))
-    return Encoder.fit(frame, ignoring(options, unread))
-
-
-def ignoring(options: FeatureOptions, columns: list[str]) -> FeatureOptions:
-    return replace(_plain(options), ignore=[*several(options.ignore), *columns])
-
-
-def with_reasons(encoder: Encoder, found: Columns, time: str) -> Encoder:
+def _with_reasons(encoder: Encoder, found: Columns, time: str) -> Encoder:
     """Says why the examples' own columns that were set aside here are not plain features."""
     uses = dict.fromkeys(found.left_out, ("give-away", "filled in after its row's time"))
     uses |= dict.fromkeys(found.dates, ("date", "read as the time since"))
@@ -134,7 +108,3 @@ def with_reasons(encoder: Encoder, found: Columns, time: str) -> Encoder:
         for use in encoder.decisions
     ]
     return replace(encoder, decisions=decisions)
-
-
-def _plain(options: FeatureOptions) -> FeatureOptions:
-    return replace(options, column=[e for e in several(options.column) if e != _KEEP_ALL])
