@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from nodewise.io.prepare import prepare
     from nodewise.io.read import read_graph
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Graph",
     "InputError",
