@@ -2,6 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 LOWEST ?= .venv-lowest
 BIN = $(VENV)/bin
+# A process for each core, each with one thread.
+PYTEST = -q -n auto --maxprocesses 4 --dist loadfile
+test test-lowest: export OMP_NUM_THREADS = 1
 
 .PHONY: demo test test-lowest check clean
 
@@ -9,14 +12,14 @@ demo: $(VENV)/.installed
 	$(BIN)/nodewise demo
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest $(PYTEST)
 
 # The tests, or those named in TESTS, with every dependency at its lower bound.
 test-lowest:
 	$(PYTHON) -m venv $(LOWEST)
 	$(LOWEST)/bin/python .ci/lowest.py > $(LOWEST)/constraints.txt
 	$(LOWEST)/bin/pip install --quiet -c $(LOWEST)/constraints.txt -e ".[dev]"
-	$(LOWEST)/bin/pytest -q $(TESTS)
+	$(LOWEST)/bin/pytest $(PYTEST) $(TESTS)
 
 check: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -34,7 +34,7 @@ def serve(
             "send as a Bearer token. Only a loopback --host, such as 127.0.0.1, can do without."
         )
     if not (find_spec("fastapi") and find_spec("uvicorn")):
-        raise InputError("Serving needs FastAPI and uvicorn: pip install 'nodewise[serve]'.")
+        raise InputError("Serving needs FastAPI and uvicorn: pip install fastapi uvicorn")
     from nodewise.serve.app import application
     from nodewise.serve.server import address, listener, server
 

@@ -24,7 +24,7 @@ def _load(name: str) -> Any:
     except ImportError as error:
         raise InputError(
             f"The text model {name!r} needs an optional package. "
-            "Install it with: pip install 'nodewise[text]'"
+            "Install it with: pip install sentence-transformers"
         ) from error
     try:
         folder = str(_checked(_fetch(name)))
