@@ -12,6 +12,7 @@ ORDER = [
         "cli",
         "serve",
         "walkthrough",
+        "demo",
         "estimators",
         "binding",
         "report",

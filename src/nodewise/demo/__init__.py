@@ -1,0 +1,1 @@
+"""The made-up files of ``nodewise demo``. Each module's ``files`` maps their names to lines."""
