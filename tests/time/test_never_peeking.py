@@ -10,6 +10,7 @@ from nodewise.errors import InputError
 from nodewise.features.paths.fit import fit_encoder
 from nodewise.graph.outcomes import with_outcomes
 from nodewise.options.columns import FeatureOptions
+from nodewise.selection import finalists
 from tests.time.shop import dated_labels, days, shop, with_another_future
 
 pytestmark = pytest.mark.filterwarnings("ignore::nodewise.errors.ChangedInputWarning")
@@ -18,14 +19,19 @@ QUICK = {"effort": "fast", "epochs": 3}
 
 
 def encoded(model, graph, ids):
-    """Every member reads only these rows, since dated examples have no links."""
+    """All that a member reads: these rows, and for a network the rows of their trees."""
     graph = model.read_graph(graph)
     assert not graph.num_edges
     inputs = model.predictor_.inputs(graph, model.predictor_.target.read(graph))
     assert inputs.related is None
     rows = pd.Index(graph.ids).get_indexer(ids)
     assert len(rows) and (rows >= 0).all()
-    return inputs.features.matrix[rows], model.predict_proba(graph)[rows]
+    read = [inputs.features.matrix[rows].ravel()]
+    if inputs.neighbors:
+        trees = inputs.neighbors.of_examples(rows)
+        for branch, sampled in zip(trees.branches, trees.sample(), strict=True):
+            read += [sampled.indptr, trees.features(branch, sampled).ravel()]
+    return np.concatenate(read), model.predictor_.outputs(inputs, rows)
 
 
 def assert_same(first, second):
@@ -33,9 +39,18 @@ def assert_same(first, second):
     np.testing.assert_allclose(first[1], second[1], atol=1e-6)
 
 
-def test_a_forecast_ignores_what_comes_later():
+@pytest.mark.parametrize(
+    "options",
+    [
+        QUICK,
+        {"model": "sage", "layers": 3, "fanout": "4,3", "epochs": 1},  # on to a store's orders
+        *({"model": name, "fanout": 2, "epochs": 1} for name in ("gcn", "gat", "agnn")),
+    ],
+    ids=lambda options: options.get("model", "auto"),
+)
+def test_a_forecast_ignores_what_comes_later(options):
     graph = nw.read_graph(tables=TABLES, forecast="any(orders)", per="customers", horizon="30d")
-    model, ids = nw.NodeClassifier(**QUICK).fit(graph), TABLES["customers"].customer_id
+    model, ids = nw.NodeClassifier(**options).fit(graph), TABLES["customers"].customer_id
 
     def answers(tables, when):
         return encoded(model, model.read_graph(tables=tables, as_of=when), ids)
@@ -44,14 +59,16 @@ def test_a_forecast_ignores_what_comes_later():
         other = with_another_future(TABLES, cut, seed)
         assert_same(answers(TABLES, cut), answers(other, cut))
     next_day = cut + pd.Timedelta(days=1)
-    assert (answers(TABLES, next_day)[0] != answers(other, next_day)[0]).any()
+    assert not np.allclose(answers(TABLES, next_day)[1], answers(other, next_day)[1])
 
 
-@pytest.mark.parametrize("delay", [None, "0", "14d"])
-def test_a_dated_table_ignores_later_rows_and_labels_not_yet_known(delay):
+@pytest.mark.parametrize(
+    ("delay", "name"), [(None, "auto"), ("0", "auto"), ("14d", "auto"), (None, "sage")]
+)
+def test_a_dated_table_ignores_later_rows_and_labels_not_yet_known(delay, name):
     graph = nw.read_graph(tables=TABLES, label_delay=delay)
-    model, orders = nw.NodeClassifier(**QUICK).fit(graph, "orders.disputed"), TABLES["orders"]
-    cut = days(150)
+    model = nw.NodeClassifier(model=name, **QUICK).fit(graph, "orders.disputed")
+    orders, cut = TABLES["orders"], days(150)
     own = orders[orders.placed == cut].head(1)
     other = with_another_future(TABLES, cut, 1)
     changed = pd.concat([other["orders"].query("order_id not in @own.order_id"), own])
@@ -71,20 +88,39 @@ def test_a_dated_table_ignores_later_rows_and_labels_not_yet_known(delay):
         np.testing.assert_array_equal(*hidden)
 
 
-def test_the_fit_itself_does_not_depend_on_the_test_period():
+@pytest.mark.parametrize("name", ["auto", "sage"])
+def test_the_fit_itself_does_not_depend_on_the_test_period(name):
     labels, cut = dated_labels(TABLES), days(210)
     labels["split"] = np.where(labels.when > cut, "test", "train")
     found = []
     for tables in (TABLES, with_another_future(TABLES, cut, 2)):
         tables = tables | {"orders": tables["orders"].sort_values(["placed", "order_id"])}
         graph = nw.read_graph(tables=tables, labels=labels, per="customers", horizon="30d")
-        model = nw.NodeClassifier(**QUICK).fit(graph, "buys")
+        model = nw.NodeClassifier(model=name, **QUICK).fit(graph, "buys")
         found.append(encoded(model, graph, graph.ids[labels.when <= cut]))
         labels = labels.assign(buys=labels.buys.where(labels.when <= cut, 1 - labels.buys))
     assert_same(*found)
 
 
-def test_labels_that_only_the_future_tells_score_at_chance():
+def test_holding_out_every_row_trains_on_labels_known_by_then(monkeypatch):
+    labels, folds, refitted = dated_labels(TABLES), [], finalists.refitted
+
+    def recording(predictor, fold, progress):
+        folds.append(fold)
+        return refitted(predictor, fold, progress)
+
+    monkeypatch.setattr(finalists, "refitted", recording)
+    graph = nw.read_graph(tables=TABLES, labels=labels, per="customers", horizon="45d")
+    fitted = nw.NodeClassifier(hold_out_all=True, **QUICK).fit(graph, "buys").fitted_
+    assert len(folds) >= 3
+    for fold in folds:
+        known = labels.when + pd.Timedelta(days=45) <= labels.when[fold.val].min()
+        np.testing.assert_array_equal(fold.train, np.flatnonzero(known))
+    assert sorted(fitted.held_nodes) == list(np.flatnonzero(labels.when >= days(90)))
+
+
+@pytest.mark.parametrize("name", ["auto", "sage"])
+def test_labels_that_only_the_future_tells_score_at_chance(name):
     rng, count = np.random.default_rng(0), 1500
     edges = pd.DataFrame(
         {"source": rng.integers(40, size=count), "target": rng.integers(40, size=count)}
@@ -93,7 +129,7 @@ def test_labels_that_only_the_future_tells_score_at_chance():
     edges["fraud"] = (edges.groupby("source").amount.shift(-1) > 0.5).astype(int)
     known = edges.assign(fraud=edges.fraud.where(edges.time < 1000))
     graph = nw.read_graph(edges=known, directed=True, label_delay=0)
-    model = nw.NodeClassifier(**QUICK).fit(graph, "edges.fraud")
+    model = nw.NodeClassifier(model=name, **QUICK).fit(graph, "edges.fraud")
     assert abs(roc_auc_score(edges.fraud[1000:], model.predict_proba(graph)[1000:, 1]) - 0.5) < 0.08
     assert model.metrics_["expected"]["withheld"] is None
 
@@ -140,8 +176,7 @@ def test_an_undated_table_below_the_entities_is_not_read():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        *(({"model": name}, f"--model {name} passes") for name in ("gcn", "sage", "gat", "agnn")),
-        ({"hold_out_all": True}, "--hold-out-all"),
+        ({"model": "gln"}, "--model gln cannot"),
         ({"split": "part"}, "not in order of time"),
     ],
 )

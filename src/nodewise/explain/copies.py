@@ -29,7 +29,7 @@ def is_local(predictor: Predictor) -> bool:
     networks = all(isinstance(member, NetworkMember) for member in predictor.members)
     encoder = predictor.preprocessor.encoder
     own_columns = encoder.structure is None and not isinstance(encoder, PathEncoder)
-    return networks and own_columns and not predictor.uses_labels
+    return networks and own_columns and not (predictor.uses_labels or predictor.typed)
 
 
 class _Piece(NamedTuple):

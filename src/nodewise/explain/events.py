@@ -6,17 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodewise.explain.changes import Change, Row
-from nodewise.explain.measure import drops, log_odds, measure
+from nodewise.explain.measure import drops, log_odds
 from nodewise.explain.results import RowEffect
 from nodewise.explain.text import number
 from nodewise.explain.view import View
 from nodewise.features.dated.encoder import DatedEncoder
 from nodewise.features.dated.reader import Reader
-from nodewise.features.dated.summaries import DURATIONS
+from nodewise.features.dated.summaries import DURATIONS, Sources
 from nodewise.graph.graph import Graph
+from nodewise.graph.topology import Topology
+from nodewise.ops.adjacency import Adjacency
 from nodewise.tables.ids import as_text
 from nodewise.tables.times import duration_text, time_text
+from nodewise.training.inputs import Inputs
+from nodewise.training.known import KnownLabels
 
 _MOST = 8  # events that are measured, unless a limit is given
 _NAMED = 2  # rows of an event
@@ -52,12 +55,8 @@ def event_effects(view: View, node: int, output: int, limit: int | None) -> list
         sources = sources._replace(labels=np.full_like(sources.labels, np.nan))
     distinct = {event[:3]: event for event in _latest(encoder, sources.reader, most)}
     events = sorted(distinct.values(), reverse=True)[:most]
-    changes = [Change()]
-    for event in events:
-        reader = replace(sources.reader, hidden={event.table: np.array(event.rows)})
-        features = encoder.features(sources._replace(reader=reader))
-        changes.append(Change(row=Row.of(features.matrix, 0)))
-    (outputs,) = measure(view.predictor, view.inputs, [(node, changes)])
+    hidden = [{}, *({event.table: np.array(event.rows)} for event in events)]
+    outputs = np.array([_answer(view, encoder, sources, rows) for rows in hidden], np.float64)
     odds = None if task.numeric else log_odds(task, outputs, output)
     found = [
         RowEffect(
@@ -72,6 +71,19 @@ def event_effects(view: View, node: int, output: int, limit: int | None) -> list
         )
     ]
     return sorted(found, key=lambda one: -abs(one.effect))
+
+
+def _answer(
+    view: View, encoder: DatedEncoder, sources: Sources, hidden: dict[str, np.ndarray]
+) -> np.ndarray:
+    """Of the one example that ``sources`` reads for, without the ``hidden`` rows."""
+    reader, predictor = replace(sources.reader, hidden=hidden), view.predictor
+    features = encoder.features(sources._replace(reader=reader))
+    alone = Topology((Adjacency(np.zeros(2, np.int64), np.zeros(0, np.int32), (1, 1)),))
+    neighbors = view.inputs.neighbors and replace(view.inputs.neighbors, reader=reader)
+    evidence = KnownLabels.none(predictor.task.width)
+    inputs = Inputs(alone, features, evidence, view.inputs.device, neighbors=neighbors)
+    return predictor.outputs(inputs)[0]
 
 
 def _latest(encoder: DatedEncoder, reader: Reader, most: int) -> Iterator[_Event]:

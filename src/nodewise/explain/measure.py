@@ -118,7 +118,9 @@ def _within_reach(predictor: Predictor, inputs: Inputs, node: int) -> tuple[Inpu
     part = Topology(tuple(sides), loops, graph.loop_weight)
     evidence = evidence.keep(number[evidence.nodes] >= 0)
     evidence = replace(evidence, nodes=number[evidence.nodes])
-    return Inputs(part, of_nodes(features, nodes), evidence, inputs.device), int(number[node])
+    neighbors = inputs.neighbors and inputs.neighbors.of_examples(nodes)
+    within = Inputs(part, of_nodes(features, nodes), evidence, inputs.device, neighbors=neighbors)
+    return within, int(number[node])
 
 
 def _changed(predictor: Predictor, inputs: Inputs, node: int, change: Change) -> Inputs:
@@ -133,7 +135,7 @@ def _changed(predictor: Predictor, inputs: Inputs, node: int, change: Change) ->
     if isinstance(encoder := predictor.preprocessor.encoder, PathEncoder):
         features = after(encoder, inputs, features, node, change)
     changed = inputs.with_graph(topology, without_columns(features, change.blank))
-    if predictor.typed:
+    if predictor.typed and inputs.related is not None:
         changed = with_rows_removed(changed, inputs, node, change)
         changed = with_sources_blank(predictor, changed, [change.blank] if change.blank else [])
     if inputs.has_label_paths and (change.link == EVERY_LINK or not change.labels):

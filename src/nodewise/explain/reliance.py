@@ -68,7 +68,7 @@ def reliances(view: View) -> list[Reliance]:
         for span in spans:
             features = without_columns(features, span)
         changed = inputs.with_graph(inputs.topology, features)
-        if predictor.typed:
+        if predictor.typed and inputs.related is not None:
             changed = with_sources_blank(predictor, changed, spans)
         measure(name, kind, changed, members)
     return sorted(found, key=lambda one: -one.change)

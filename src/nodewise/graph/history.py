@@ -1,12 +1,16 @@
 """Rows in order of time under the row that owns them, and sums over those before a cut-off."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from nodewise.ops.csr import offsets, spans
+from nodewise.ops.adjacency import check_range
+from nodewise.ops.cpu.simd import prefetch
+from nodewise.ops.csr import frozen, group, offsets, spans
 from nodewise.ops.jit import kernel
+
+_AHEAD = 16  # owners whose rows are requested from memory before they are searched
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +26,28 @@ class History:
         """Rows with no owner (-1) or no time (NaN) are left out."""
         rows = np.flatnonzero((owners >= 0) & ~np.isnan(times))
         rows = rows[np.argsort(times[rows], kind="stable")]
-        rows = rows[np.argsort(owners[rows], kind="stable")]
-        return cls(offsets(np.bincount(owners[rows], minlength=count + 1)), rows, times[rows])
+        indptr, order = group(owners[rows], count + 1)
+        return cls(indptr, rows[order], times[rows[order]])
+
+    def without(self, rows: np.ndarray) -> "History":
+        shown = ~np.isin(self.rows, rows)
+        return History(offsets(shown)[self.indptr], self.rows[shown], self.times[shown])
+
+    def latest(
+        self, owners: np.ndarray, cutoffs: np.ndarray, fanout: int | None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Temporal neighbour sampling: each owner's last ``fanout`` rows before its own cut-off.
+
+        Returns the offsets that group them by owner, the rows, and their times.
+        """
+        check_range(owners + 1, len(self.indptr) - 1, "owners")
+        assert len(owners) == len(cutoffs)
+        most = len(self.rows) if fanout is None else fanout
+        asked = frozen(owners, np.int64), frozen(cutoffs, np.float64)
+        indptr, ends = _count_before(self.indptr, self.times, *asked, most)
+        rows, times = np.empty(indptr[-1], np.int64), np.empty(indptr[-1])
+        _copy_latest((self.rows, self.times), indptr, ends, (rows, times))
+        return indptr, rows, times
 
 
 class Past:
@@ -81,6 +105,37 @@ class Past:
         found = np.full(len(self.times), -1)
         np.maximum.at(found, self.slots, values)
         return found[self.last]
+
+
+@kernel
+def _count_before(indptr: Any, times: Any, owners: Any, cutoffs: Any, most: int) -> Any:
+    """The offsets of the sample, and where each owner's earlier rows end."""
+    taken, ends = np.zeros(len(owners) + 1, np.int64), np.zeros(len(owners), np.int64)
+    words = times.view(np.int64)  # a kernel prefetches one type of element
+    for at in range(len(owners)):
+        prefetch((), indptr, max(owners[min(at + 2 * _AHEAD, len(owners) - 1)], 0))
+        prefetch((), words, indptr[max(owners[min(at + _AHEAD, len(owners) - 1)], 0)])
+        start = end = indptr[max(owners[at], 0)]
+        left = indptr[owners[at] + 1] - start  # none for the owner -1
+        while left > 0:
+            half = left // 2
+            end += (left - half) * (times[np.uint64(end + half)] < cutoffs[at])
+            left = half
+        ends[at], taken[at + 1] = end, taken[at] + min(end - start, most)
+    return taken, ends
+
+
+@kernel
+def _copy_latest(history: Any, taken: Any, ends: Any, out: Any) -> None:
+    for at in range(len(ends)):
+        prefetch((), history[0], max(ends[min(at + _AHEAD, len(ends) - 1)] - 1, 0))
+        shift = ends[at] - taken[at + 1]
+        for place in range(taken[at], taken[at + 1]):
+            entry = np.uint64(place + shift)
+            out[0][np.uint64(place)], out[1][np.uint64(place)] = (
+                history[0][entry],
+                history[1][entry],
+            )
 
 
 @kernel

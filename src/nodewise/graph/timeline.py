@@ -3,8 +3,10 @@
 import re
 
 import numpy as np
+import pyarrow.compute as pc
 
 from nodewise.graph.database import Database, Key, Relation
+from nodewise.tables.ids import as_text
 from nodewise.tables.names import folded
 from nodewise.tables.times import Times, read_times
 
@@ -75,6 +77,14 @@ def extending_rows(database: Database, key: Key) -> np.ndarray | None:
     rows = np.full(whole.length, -1)
     rows[parents[listed]] = listed
     return rows if np.count_nonzero(rows >= 0) == len(listed) else None
+
+
+def id_ranks(database: Database, table: str) -> np.ndarray:
+    """Each row's place in the order of the ids, which breaks ties. Without ids, all are 0."""
+    ids, length = database.tables[table].ids, database.tables[table].length
+    if ids is None:
+        return np.zeros(length, np.int64)
+    return database.derived(("id ranks", table), lambda: np.argsort(pc.sort_indices(as_text(ids))))
 
 
 def at_rows(values: np.ndarray, rows: np.ndarray, blank: float = np.nan) -> np.ndarray:

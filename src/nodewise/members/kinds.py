@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from nodewise.members.dated import DatedMember
 from nodewise.members.linear import Linear
 from nodewise.members.member import Member
 from nodewise.members.network import NetworkMember
@@ -16,6 +17,7 @@ from nodewise.members.typed import TypedMember
 _KINDS: dict[str, type[Member]] = {
     kind.kind: kind
     for kind in (
+        DatedMember,
         Linear,
         NetworkMember,
         Patterns,

@@ -119,7 +119,7 @@ class TypedNetwork(Network):
         context: Context,
     ) -> Tensor:
         block = [(states[sender(link)], links[link]) for link in self.schema.into(table)]
-        own = first_rows(states[table], block[0][1].block.shape[0])
+        own = first_rows(states[table], block[0][1].block.shape[0]) if block else states[table]
         number = self.stages[hop + 1].index(table)
         return self.get_submodule(f"hops.{hop}.{number}")(
             own, block, context.at(3 + hop).at(number)

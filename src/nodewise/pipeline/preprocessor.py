@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from nodewise.errors import InputError
+from nodewise.features.dated.encoder import DatedEncoder
 from nodewise.features.encoder import Encoder
 from nodewise.features.paths.encoder import PathEncoder, restore_encoder
 from nodewise.graph.build import oriented
@@ -76,9 +77,10 @@ class Preprocessor:
         if related is not None and len(evidence.nodes) and related.row_names is not None:
             folds = (related.row_names[evidence.nodes] % FOLDS).astype(np.int64)
             evidence = replace(evidence, folds=folds)
-        return Inputs(
-            topology, features, evidence, where, sampled=sampled, budget=budget, related=related
-        )
+        inputs = Inputs(topology, features, evidence, where, sampled=sampled, budget=budget)
+        if isinstance(self.encoder, DatedEncoder):
+            return replace(inputs, neighbors=self.encoder.neighbors(graph))
+        return replace(inputs, related=related)
 
     def state(self) -> dict[str, Any]:
         return vars(self) | {"options": asdict(self.options), "encoder": self.encoder.state()}

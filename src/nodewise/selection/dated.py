@@ -13,6 +13,7 @@ from nodewise.graph.dating import dated_graph
 from nodewise.graph.graph import Graph
 from nodewise.graph.outcomes import with_outcomes
 from nodewise.graph.timeline import at_rows, times_of
+from nodewise.models import ALL_NETWORKS
 from nodewise.options.supervised import FitOptions
 from nodewise.selection.fit import Fitted, fit
 from nodewise.selection.periods import scores_in_time
@@ -86,15 +87,10 @@ def fit_dated(
 
 
 def _check(options: FitOptions) -> None:
-    if options.model != "auto":
+    if options.model != "auto" and f"typed {options.model}" not in ALL_NETWORKS:
         raise InputError(
-            f"--model {options.model} passes messages without regard to time, so dated examples "
-            "would see their future. Use auto, or say --time none for a static task."
-        )
-    if options.hold_out_all:
-        raise InputError(
-            "--hold-out-all would answer early rows with models of later ones. Drop it, or say "
-            "--time none for a static task."
+            f"--model {options.model} cannot read several tables, as dated examples need. Use "
+            "auto, sage, gcn, gat or agnn, or say --time none for a static task."
         )
 
 

@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from nodewise.features.target import Target
+from nodewise.graph.graph import Graph
 from nodewise.options.supervised import FitOptions
 from nodewise.pipeline.predictor import Predictor
 from nodewise.pipeline.preprocessor import Preprocessor
 from nodewise.selection.choice import Choice
 from nodewise.selection.holdout import dealt
 from nodewise.selection.mixing import Mixer
+from nodewise.selection.periods import earlier_periods
 from nodewise.training.progress import Progress
 from nodewise.training.supervised import Problem
 
@@ -44,10 +46,11 @@ def refitted(predictor: Predictor, problem: Problem, progress: Progress) -> Pred
 
 
 def rest_held_out(
-    predictor: Predictor, whole: Problem, done: np.ndarray, progress: Progress
+    predictor: Predictor, graph: Graph, whole: Problem, done: np.ndarray, progress: Progress
 ) -> tuple[np.ndarray, np.ndarray]:
     """The training nodes that are not ``done``, and their outputs from models without them."""
-    folds = dealt(whole, np.setdiff1d(whole.train, done))
+    rest = np.setdiff1d(whole.train, done)
+    folds = earlier_periods(whole, rest, graph) if graph.dated else dealt(whole, rest)
     nodes = [done[:0]]
     outputs: list[np.ndarray] = [np.zeros((0, whole.task.width), whole.task.dtype)]
     for fold in folds:

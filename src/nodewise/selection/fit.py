@@ -111,9 +111,11 @@ def fit(
         curves = {m.name: m.history for m in finalists if isinstance(m, NetworkMember)}
         nodes, answers = choice.nodes, held
         if options.hold_out_all:
-            more = rest_held_out(predictor, holdout.everything or holdout.folds[0], nodes, progress)
+            whole = holdout.everything or holdout.folds[0]
+            more = rest_held_out(predictor, graph, whole, nodes, progress)
             nodes, answers = np.append(nodes, more[0]), np.vstack([held, more[1]])
-        if options.model == "auto" and holdout.everything is not None and len(choice.nodes):
+        refits = options.model == "auto" or graph.dated
+        if refits and holdout.everything is not None and len(choice.nodes):
             predictor = refitted(predictor, holdout.everything, progress)
         outputs = predictor.outputs(inputs)
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from nodewise.features.cells import evenly
+from nodewise.members.dated import DatedMember
 from nodewise.members.network import NetworkMember, given, settings_of
 from nodewise.members.typed import TypedMember
 from nodewise.options.model import NetworkOptions
@@ -25,8 +26,11 @@ _DROP_AT_EVERY_LAYER = ("gcn", "gat", "sage")
 
 
 def named_network(problem: Problem, options: FitOptions, progress: Progress) -> Choice:
-    if schema := named_schema(problem.inputs.related, options.model):
-        member: NetworkMember = TypedMember.suited(options.model, schema, problem)
+    member: NetworkMember
+    if problem.inputs.neighbors is not None:
+        member = DatedMember.suited(options.model, problem.inputs.neighbors)
+    elif schema := named_schema(problem.inputs.related, options.model):
+        member = TypedMember.suited(options.model, schema, problem)
     else:
         member = _of_one_type(problem, options)
     member = member.with_options(options)

@@ -16,6 +16,7 @@ from nodewise.pipeline.predictor import Predictor
 from nodewise.selection.holdout import Holdout
 from nodewise.tables.times import duration_text, time_text
 from nodewise.tasks.metrics import gain
+from nodewise.training.supervised import Problem
 
 _HELD_OUT = 0.2  # of the labels
 _PERIODS, _FEWEST = 6, 30  # of each part; and the labels that a period needs
@@ -29,23 +30,18 @@ def by_period(holdout: Holdout, graph: Graph) -> tuple[Holdout, str]:
     own, val = times[whole.train], whole.val
     if len(val):
         start = times[val].min()
-        earlier = own + gap <= start
     elif np.ptp(own):
         starts, late = np.unique(own), np.quantile(own, 1 - _HELD_OUT)
         start = starts[max(np.searchsorted(starts, late, "right") - 1, 1)]
-        earlier, val = (own < start) & (own + gap <= start), whole.train[own >= start]
+        val = whole.train[own >= start]
     else:
         return holdout, "All the labels have one time, so no later period can test the model."
-    train = whole.train[earlier]
-    if not len(train) or (whole.values[train] == whole.values[train[0]]).all():
+    if (fold := _answering(whole, val, times, gap)) is None:
         raise InputError(
             f"The labels that were known by {time_text(start, dates)} are too few or all alike, so "
             "no model can be tested on the period after it. Give a longer history, or shorten "
             "--horizon or --label-delay."
         )
-    known = whole.inputs.evidence
-    inputs = whole.inputs.with_evidence(known.keep(np.isin(known.nodes, train)))
-    fold = replace(whole, inputs=inputs, train=train, val=val)
     after = f", after a gap of {duration_text(gap, dates)}" if gap else ""
     remark = (
         f"The {len(fold.val):,} labels from {time_text(start, dates)} on are held out{after}. "
@@ -53,6 +49,24 @@ def by_period(holdout: Holdout, graph: Graph) -> tuple[Holdout, str]:
     )
     everything = replace(whole, train=np.union1d(whole.train, val), val=val[:0])
     return Holdout([fold], everything), remark
+
+
+def earlier_periods(whole: Problem, rows: np.ndarray, graph: Graph) -> list[Problem]:
+    """Problems that each hold out one period of ``rows``. The first has nothing to learn from."""
+    times, gap = times_of(database_of(graph), graph.node_table).values, label_delay(graph) or 0.0
+    folds = (_answering(whole, rows[at], times, gap) for at in _periods(times[rows]))
+    return [fold for fold in folds if fold is not None]
+
+
+def _answering(whole: Problem, val: np.ndarray, times: np.ndarray, gap: float) -> Problem | None:
+    """Trains on the labels that were known when ``val`` began, if they can teach anything."""
+    train = np.setdiff1d(whole.train, val)
+    train = train[times[train] + gap <= times[val].min()]
+    if not len(train) or (whole.values[train] == whole.values[train[0]]).all():
+        return None
+    known = whole.inputs.evidence
+    inputs = whole.inputs.with_evidence(known.keep(np.isin(known.nodes, train)))
+    return replace(whole, inputs=inputs, train=train, val=val)
 
 
 def scores_in_time(

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nodewise.features.dated.branches import Neighbors
 from nodewise.features.encoder import Features
 from nodewise.features.paths.related import Related
 from nodewise.graph.sampling import Sampler
@@ -33,6 +34,7 @@ class Inputs:
             predict layer by layer, within ``budget``, and the features may be mapped from disk.
         states: records a pass over the whole graph, or recalls it for a part.
         related: the edges' columns or the other tables, with their keys, if the model reads any.
+        neighbors: for a network on dated examples, the earlier rows that each may read.
         silent, table_features: by table, the rows that send a typed network nothing, and features
             that replace the table's own. Explanations set these, after :meth:`with_graph`.
     """
@@ -47,6 +49,7 @@ class Inputs:
     budget: Budget = field(default_factory=Budget)
     states: States = field(default_factory=States)
     related: Related | None = None
+    neighbors: Neighbors | None = None
     silent: Mapping[str, np.ndarray] = field(default_factory=dict)
     table_features: Mapping[str, Features] = field(default_factory=dict)
 

@@ -53,7 +53,7 @@ class Chooser:
         for anchor in anchors if len(labels) else ():
             for route in routes.labels(anchor):
                 yield offers.about_labels(route, self._spans(route, True), labels.shape[1])
-        near = [route for a in anchors if len(a) < 2 for route in routes.histories(a)]
+        near = routes.near()
         if forecast := self.forecast:
             near.sort(key=lambda route: route.down != forecast.down)
         yield from self._in_turns(near, full=True)

@@ -12,6 +12,7 @@ from scipy.sparse import csr_array, issparse
 from nodewise.errors import InputError
 from nodewise.features.cells import ALL, Rows
 from nodewise.features.changes import Change
+from nodewise.features.dated.branches import Branch, Neighbors
 from nodewise.features.dated.reader import Reader
 from nodewise.features.dated.summaries import Sources, Summary
 from nodewise.features.encoder import Encoder, Features, side_by_side
@@ -34,6 +35,7 @@ class DatedEncoder(Encoder):
     Attributes:
         encoders: the converters of each table whose columns are read, the examples' among them.
         lookups: paths to single rows, whose columns are features as they stand.
+        branches: the earlier rows that a named network reads.
         scale: of all the summaries, side by side.
         dates: the times are dates, and not plain numbers.
         target, label_delay: where earlier labels are inputs, how to read them and from when.
@@ -43,6 +45,7 @@ class DatedEncoder(Encoder):
     encoders: dict[str, Encoder]
     lookups: list[Path]
     summaries: list[Summary]
+    branches: list[Branch]
     scale: Scale
     dates: bool
     target: Target | None
@@ -78,6 +81,12 @@ class DatedEncoder(Encoder):
         database = self._database(graph)
         labels = database.derived((self, "labels"), lambda: label_values(graph, self.target))
         return Sources(Reader(database, self.root, rows, self.label_delay), self.encoders, labels)
+
+    def neighbors(self, graph: Graph) -> Neighbors | None:
+        if not self.branches:
+            return None
+        reader = Reader(self._database(graph), self.root, np.arange(graph.num_nodes))
+        return Neighbors(reader, self.branches, self.encoders)
 
     def features(self, sources: Sources) -> Features:
         reader, pieces = sources.reader, []
@@ -129,6 +138,7 @@ class DatedEncoder(Encoder):
             "encoders": [[name, encoder.state()] for name, encoder in self.encoders.items()],
             "lookups": self.lookups,
             "summaries": [summary.state() for summary in self.summaries],
+            "branches": self.branches,
             "scale": dict(self.scale),
             "dates": self.dates,
             "target": self.target and self.target.state(),
@@ -141,6 +151,7 @@ class DatedEncoder(Encoder):
             "encoders": {name: Encoder.from_state(own) for name, own in state["encoders"]},
             "lookups": [restored_path(path) for path in state["lookups"]],
             "summaries": [Summary.from_state(summary) for summary in state["summaries"]],
+            "branches": [Branch.restored(branch) for branch in state["branches"]],
             "target": state["target"] and Target.from_state(state["target"]),
         }
         return cls.of(**{**state, **restored})

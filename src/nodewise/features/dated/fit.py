@@ -6,6 +6,7 @@ import numpy as np
 
 from nodewise.errors import InputError
 from nodewise.features.cells import evenly
+from nodewise.features.dated.branches import Branch, Neighbors, branches_of
 from nodewise.features.dated.choice import Chooser
 from nodewise.features.dated.encoder import DatedEncoder, keeping, label_values
 from nodewise.features.dated.reader import Reader
@@ -19,13 +20,15 @@ from nodewise.features.target import Labels, Target
 from nodewise.graph.database import database_of
 from nodewise.graph.forecast import Forecast
 from nodewise.graph.graph import Graph
-from nodewise.graph.paths import Path
 from nodewise.graph.timeline import times_of
 from nodewise.options.columns import FeatureOptions, several
+from nodewise.options.running import fanout_list
+from nodewise.options.supervised import FitOptions
 from nodewise.tables.names import listing
 from nodewise.tables.times import duration
 
-_SAMPLE = 5_000  # examples
+_SAMPLE, _FOR_AGES = 5_000, 200  # examples
+_HOPS, _FANOUTS = 2, (10, 5)  # of a named network
 
 
 def label_delay(graph: Graph) -> float | None:
@@ -37,9 +40,13 @@ def label_delay(graph: Graph) -> float | None:
 
 
 def fit_dated_encoder(
-    graph: Graph, asked: Mapping[str, FeatureOptions], target: Target | None, labels: Labels | None
+    graph: Graph,
+    given: FeatureOptions,
+    asked: Mapping[str, FeatureOptions],
+    target: Target | None,
+    labels: Labels | None,
 ) -> DatedEncoder:
-    """``asked`` has each table's options."""
+    """``asked`` has each table's part of the ``given`` options."""
     database, root, options = database_of(graph), graph.node_table, graph.source.options
     dates, delay = times_of(database, root).dates, label_delay(graph)
     barred = {name for name, own in asked.items() if WHOLE_TABLE in several(own.ignore)}
@@ -58,9 +65,12 @@ def fit_dated_encoder(
     chosen = Chooser(tables, routes, sources, dates, forecast, horizon).chosen()
 
     lookups = [path for path in routes.lookups() if tables.encoder(path[-1].end).width]
+    branches = _branches(tables, routes, sample, given)
+    whole = {root, *(path[-1].end for path in lookups), *(branch.table for branch in branches)}
     encoder = DatedEncoder.of(
         root=root,
-        encoders=_encoders_in_use(tables, lookups, chosen),
+        encoders=_encoders_in_use(tables, whole, chosen),
+        branches=branches,
         lookups=lookups,
         summaries=list(chosen),
         scale=fit_scale(np.hstack(list(chosen.values())), rounded=True) if chosen else {},
@@ -77,15 +87,31 @@ def fit_dated_encoder(
     return encoder
 
 
+def _branches(
+    tables: Tables, routes: Routes, sample: Reader, options: FeatureOptions
+) -> list[Branch]:
+    if not isinstance(options, FitOptions) or options.model == "auto":
+        return []
+    hops, fanouts = options.layers or _HOPS, fanout_list(options.fanout) or _FANOUTS
+    branches = branches_of(routes, (*fanouts, *fanouts[-1:] * hops)[:hops])
+    if not branches:
+        raise InputError(
+            f"--model {options.model} passes messages from earlier rows, and no key leads to any. "
+            "Use auto, or check the keys and the times."
+        )
+    encoders = {branch.table: tables.encoder(branch.table) for branch in branches}
+    neighbors = Neighbors(sample, branches, encoders)
+    return neighbors.of_examples(evenly(len(sample.rows), _FOR_AGES)).with_usual_ages()
+
+
 def _encoders_in_use(
-    tables: Tables, lookups: list[Path], summaries: Collection[Summary]
+    tables: Tables, whole: set[str], summaries: Collection[Summary]
 ) -> dict[str, Encoder]:
     read: dict[str, set[str]] = {}
     for summary in summaries:
         read.setdefault(summary.route.end(tables.root), set()).add(summary.column)
     encoders = {name: keeping(tables.encoder(name), columns) for name, columns in read.items()}
-    whole = tables.root, *(path[-1].end for path in lookups)
-    return encoders | {name: tables.encoder(name) for name in whole}
+    return encoders | {name: tables.encoder(name) for name in sorted(whole)}
 
 
 def _unread(tables: Tables, routes: Routes) -> Iterator[str]:

@@ -5,15 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-import pyarrow.compute as pc
 
 from nodewise.errors import InputError
 from nodewise.features.dated.routes import Route
 from nodewise.graph.database import Database, Key, Relation
 from nodewise.graph.history import History, Past
 from nodewise.graph.paths import Path
-from nodewise.graph.timeline import EXAMPLES, at_rows, owners_and_times, times_of
-from nodewise.tables.ids import as_text
+from nodewise.graph.timeline import EXAMPLES, at_rows, id_ranks, owners_and_times, times_of
 
 T = TypeVar("T")
 
@@ -57,7 +55,7 @@ class Reader:
 
     def readable(self, anchor: Path) -> np.ndarray:
         """Each example's row at the anchor; -1 if there is none, or there was none yet."""
-        rows, table = self._anchored(anchor), Route(anchor).end(self.root)
+        rows, table = self.anchored(anchor), Route(anchor).end(self.root)
         if not anchor or not self.database.tables[table].time:
             return rows
         times = at_rows(times_of(self.database, table).values, rows)
@@ -71,12 +69,12 @@ class Reader:
 
     def _seen(self, route: Route, labels: bool) -> Seen:
         for step in (*route.down, *route.onward):
-            self._parents(step)
+            self.parents(step)
         delay = self.label_delay if labels else None
         key = "history", route.down, route.onward, delay
         history = self.database.derived(key, lambda: self._history(route, delay))
         hidden = self.hidden.get(route.down[-1].table)
-        past = Past(history, self._anchored(route.anchor), self.cutoffs, hidden)
+        past = Past(history, self.anchored(route.anchor), self.cutoffs, hidden)
         return Seen(past, self._onward(route, past.rows))
 
     def _history(self, route: Route, delay: float | None) -> History:
@@ -91,32 +89,28 @@ class Reader:
         return History.of(owners, times, database.tables[route.down[0].parent].length)
 
     def _onward(self, route: Route, rows: np.ndarray) -> np.ndarray:
-        return self._parents(route.onward[0])[rows] if route.onward else rows
+        return self.parents(route.onward[0])[rows] if route.onward else rows
 
-    def _anchored(self, anchor: Path) -> np.ndarray:
+    def anchored(self, anchor: Path) -> np.ndarray:
         return self.once(("anchor", anchor), lambda: self._followed(anchor))
 
     def _followed(self, anchor: Path) -> np.ndarray:
         if not anchor:
             return self.rows
-        step, parents = anchor[-1], self._parents(anchor[-1])
+        step, parents = anchor[-1], self.parents(anchor[-1])
         if step.down:
             only = np.full(self.database.tables[step.parent].length, -1)
             only[parents[parents >= 0]] = np.flatnonzero(parents >= 0)
-            return at_rows(only, self._anchored(anchor[:-1]), -1)
+            return at_rows(only, self.anchored(anchor[:-1]), -1)
         if len(anchor) == 1:
             return parents[self.rows]
         if not anchor[-2].down:  # the key of a row that was still to come is not known
             return at_rows(parents, self.readable(anchor[:-1]), -1)
         past = self.seen(Route(anchor[:-2], anchor[-2:-1])).past
-        by_id = self.database.derived(("by id", step.parent), lambda: self._by_id(step.parent))
-        ranks = at_rows(np.argsort(by_id), parents[past.rows], -1)  # ids break ties
-        return at_rows(by_id, past.greatest(ranks), -1)
+        ranks = id_ranks(self.database, step.parent)
+        return at_rows(np.argsort(ranks), past.greatest(at_rows(ranks, parents[past.rows], -1)), -1)
 
-    def _by_id(self, table: str) -> np.ndarray:
-        return np.asarray(pc.sort_indices(as_text(self.database.tables[table].ids)), np.int64)
-
-    def _parents(self, step: Relation) -> np.ndarray:
+    def parents(self, step: Relation) -> np.ndarray:
         if (key := Key(step.table, step.columns[0], step.parent)) not in self.database.keys:
             raise InputError(
                 f"The model follows {key.table}.{key.column} to {key.parent}, and the input has "

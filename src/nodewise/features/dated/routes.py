@@ -88,6 +88,10 @@ class Routes:
             if allowed and not shortcut and is_dated(self.database, down):
                 yield Route(anchor, down)
 
+    def near(self) -> list[Route]:
+        """To the earlier rows of the example, and of each row that it refers to."""
+        return [route for a in self.anchors() if len(a) < 2 for route in self.histories(a)]
+
     def onward(self, route: Route) -> Iterator[Route]:
         for step in self.ups(route.down[-1].table):
             if step != route.down[-1].reverse:

@@ -33,7 +33,7 @@ def fit_encoder(
     if graph.dated:
         from nodewise.features.dated.fit import fit_dated_encoder
 
-        return fit_dated_encoder(graph, asked, target, labels)
+        return fit_dated_encoder(graph, options, asked, target, labels)
     own = Encoder.fit(graph, asked[graph.node_table], target, labels)
     return with_related(graph, own, asked, target, labels)
 
