@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
+from nodewise.features.cells import Rows
 from nodewise.features.dated.reader import Reader
 from nodewise.features.dated.routes import Route, Routes
 from nodewise.features.encoder import Encoder, side_by_side
@@ -72,7 +73,7 @@ class Neighbors:
     branches: Sequence[Branch]
     encoders: Mapping[str, Encoder]
 
-    def of_examples(self, places: np.ndarray) -> "Neighbors":
+    def of_examples(self, places: Rows) -> "Neighbors":
         return replace(self, reader=replace(self.reader, rows=self.reader.rows[places]))
 
     def sample(self) -> list[Sampled]:
