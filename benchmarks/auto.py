@@ -69,7 +69,7 @@ def records(bench):
 
 def ablation(model, mixer):
     """How much the blend's cross-fitted loss rises without each kind of finalist."""
-    names = [c["name"].split(", run")[0] for c in model.metrics_["candidates"]]
+    names = [c["name"].split(" #")[0] for c in model.metrics_["candidates"]]
     kinds, task = np.array(names[: len(mixer.scores)]), mixer.task
 
     def loss(kept):

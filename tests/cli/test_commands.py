@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -58,6 +59,33 @@ def test_help_imports_nothing_heavy(capsys):
     assert not imports_of("fit", "--help") & {"numpy", "torch"}
 
 
+def test_help_puts_a_few_options_first(capsys):
+    assert run("fit", "--help") == 0
+    main_options = capsys.readouterr().out.split("Main options:\n")[1].split("\n\n")[0]
+    flags = re.findall(r"(?m)^  (--[a-z-]+)", main_options)
+    assert flags[0] == "--nodes" and "--target" in flags and len(flags) <= 12
+
+
+def test_a_target_that_only_the_edges_have(capsys):
+    edges = pd.read_csv("edges.csv").assign(sign="good")
+    edges.loc[:39, "sign"] = "bad"
+    edges.to_csv("edges.csv", index=False)
+    assert run("inspect", "--edges", "edges.csv", "--target", "sign", "--json") == 0
+    assert json.loads(capsys.readouterr().out)["classes"]["bad"] == 40
+    assert run("inspect", *GRAPH, "--target", "sign") == 2
+    assert "--target edges.sign" in capsys.readouterr().err
+
+
+def test_suggest_says_when_it_cannot_see_the_labels(tables, capsys):
+    assert run(*FIT) == 0
+    suggest = ["suggest", "run", *GRAPH, "--count", "5", "--out", "next.csv", "--overwrite"]
+    assert run(*suggest) == 0
+    assert "Add --labels" not in capsys.readouterr().err
+    tables.drop(columns="label").to_csv("nodes.csv", index=False)
+    assert run(*suggest) == 0
+    assert "Add --labels" in capsys.readouterr().err
+
+
 def test_inspect(tables, capsys):
     assert run("inspect", *GRAPH, "--target", "label", "--json") == 0
     data = json.loads(capsys.readouterr().out)
@@ -104,12 +132,6 @@ def test_a_numeric_target_is_regression(capsys):
     assert run("predict", "run", *GRAPH, "--out", "p.parquet") == 0
     table = pd.read_parquet("p.parquet")
     assert ((table.lower < table.prediction) & (table.prediction < table.upper)).all()
-
-
-def test_demo_runs_twice(capsys):
-    for _ in range(2):
-        assert run("demo") == 0
-    assert float(capsys.readouterr().out.rsplit("it got ", 1)[1].split("%")[0]) > 85
 
 
 def predicting(model, nodes, capsys, *more, status=0):

@@ -68,7 +68,7 @@ def test_a_useful_network_runs_again_from_another_seed():
         for effort in ("fast", "normal")
     }
     assert [trial.name for trial in runs["fast"].finalists] == ["net"]
-    assert [trial.name for trial in runs["normal"].finalists] == ["net", "net, run 2"]
+    assert [trial.name for trial in runs["normal"].finalists] == ["net", "net #2"]
     assert not np.allclose(*runs["normal"].scores)
 
 

@@ -8,6 +8,7 @@ import typer
 
 from nodewise import __version__
 from nodewise.cli.console import remark
+from nodewise.cli.help import GroupedHelp
 from nodewise.cli.process import run_as_process
 from nodewise.cli.startup import start_quickly
 from nodewise.errors import InputError, out_of_memory
@@ -52,10 +53,11 @@ def application() -> typer.Typer:
             False, "--version", callback=_version, help="Show the version."
         ),
     ) -> None:
-        """Label the nodes of a graph from a few known labels."""
+        """Predict labels, numbers and links from linked tables. To see how, run nodewise demo."""
 
     for name in COMMANDS:
-        app.command(name)(getattr(import_module(f"nodewise.cli.{name}"), name))
+        command = getattr(import_module(f"nodewise.cli.{name}"), name)
+        app.command(name, cls=GroupedHelp)(command)
     return app
 
 

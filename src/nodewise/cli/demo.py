@@ -34,8 +34,8 @@ JOBS = {
         "A made-up log of payments. Nobody has checked the last ten days for fraud.",
         "payments",
         [
-            "fit --edges payments.csv --src sender --dst receiver --directed --target edges.fraud "
-            "--effort fast --out demo-fraud",
+            "fit --edges payments.csv --directed --target edges.fraud --effort fast "
+            "--out demo-fraud",
             "explain demo-fraud --edges payments.csv --top 5",
         ],
     ),
@@ -76,7 +76,7 @@ JOBS = {
     "pyg": Job("A PyG script that trains one network twice, on a random graph.", "script", []),
 }
 
-JobName = Annotated[str, typer.Argument(metavar="[JOB]", help=f"One of {', '.join(JOBS)}.")]
+JobName = Annotated[str, typer.Argument(metavar="JOB", help=f"One of {', '.join(JOBS)}.")]
 Folder = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where to write.")]
 FilesOnly = Annotated[bool, typer.Option("--files-only", help="Write the input files, and stop.")]
 

@@ -15,7 +15,7 @@ from nodewise.options.field import flag
 
 MaybeRun = Annotated[
     Path | None,
-    typer.Argument(metavar="[RUN]", help="A saved embedder, or what fit wrote: its hidden layer."),
+    typer.Argument(metavar="RUN", help="A saved embedder, or what fit wrote: its hidden layer."),
 ]
 LeftOut = Annotated[
     list[str] | None,
@@ -39,9 +39,10 @@ def embed(
     no_labels: NoLabels = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write a vector per node, learned without labels or taken from a saved model.
+    """Write a vector for each node.
 
-    --out is .parquet, .csv, .tsv or .npy. With --epochs 0 the network stays untrained.
+    The vectors are learned without labels, or taken from RUN. --out is .parquet, .csv, .tsv or
+    .npy. With --epochs 0 the network stays untrained.
     """
     from nodewise.estimators.embedder import NodeEmbedder
     from nodewise.io.read import read_graph

@@ -36,7 +36,9 @@ Top = Annotated[
     int | None,
     typer.Option("--top", metavar="K", help="List the K unlabelled nodes likeliest to be --class."),
 ]
-ListFile = Annotated[Path | None, typer.Option("--out", help="Write the list of --top to a file.")]
+ListFile = Annotated[
+    Path | None, typer.Option("--out", metavar="FILE", help="Write the list of --top to a file.")
+]
 AttentionFile = Annotated[
     Path | None,
     typer.Option("--attention", metavar="FILE", help="Write every attention weight (agnn, gat)."),
@@ -59,7 +61,11 @@ def explain(
     device: Device = "cpu",
     overwrite: Overwrite = False,
 ) -> None:
-    """Show the neighbours, columns and words behind a node's answer."""
+    """Give the reasons for an answer, or a list to review.
+
+    --node shows the neighbours, columns and words behind one answer. --top lists the likeliest
+    cases of a class, each with its main reasons.
+    """
     if not (node or attention or top is not None):
         raise InputError("Give --node ID, or --top K for a list, or --attention FILE for weights.")
     if (node and top is not None) or (out and top is None):

@@ -25,7 +25,16 @@ def fit(
     target: Targets = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Train, and write predictions, a model and a report."""
+    """Train, and write predictions, a model and a report.
+
+    \b
+    Label nodes:     nodewise fit --nodes N.csv --edges E.csv --target COL --out run
+    Label edges:     nodewise fit --edges E.csv --target edges.COL --out run
+    Several tables:  nodewise fit --tables DIR --target TABLE.COL --out run
+    Forecast:        nodewise fit --tables DIR --forecast "any(orders)" --per customers
+                         --horizon 30d --out run
+    Predict links:   nodewise fit --edges E.csv --task links --out run
+    """
     from nodewise.files.atomic import check_folder
     from nodewise.io.read import read_graph
 

@@ -14,24 +14,28 @@ from nodewise.errors import InputError
 from nodewise.options.field import check, flag, option
 from nodewise.options.reading import ReadOptions
 
-Out = Annotated[Path, typer.Option("--out", help="Where to write.", show_default=False)]
+Out = Annotated[
+    Path, typer.Option("--out", metavar="PATH", help="Where to write.", show_default=False)
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files that nodewise wrote.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Run = Annotated[
     Path, typer.Argument(metavar="RUN", help="The folder that fit wrote, or its model.")
 ]
-Device = Annotated[str, typer.Option("--device", help="cpu, cuda or cuda:N.")]
+Device = Annotated[str, typer.Option("--device", metavar="NAME", help="cpu, cuda or cuda:N.")]
 NoLabels = Annotated[bool, typer.Option("--no-labels", help="Use no known label as evidence.")]
 Targets = Annotated[
     list[str] | None,
-    typer.Option("--target", metavar="COL", help="The column to predict; several for multi-label."),
+    typer.Option(
+        "--target", metavar="COL", help="The column to predict: COL, edges.COL or TABLE.COL."
+    ),
 ]
 
 
 @dataclass(kw_only=True)
 class GraphFiles:
-    nodes: str | None = option(None, "The node table.", metavar="FILE")
-    edges: str | None = option(None, "The edge table.", metavar="FILE")
+    nodes: str | None = option(None, "A table with a row for each node.", metavar="FILE")
+    edges: str | None = option(None, "A table with a row for each link.", metavar="FILE")
     graph: str | None = option(None, "A whole graph in one file, or a store.", metavar="FILE")
     tables: str | None = option(
         None, "Several tables: a folder, SQLite file, workbook or manifest.", metavar="PATH"
@@ -89,7 +93,9 @@ def _parameter(spec: Field[Any]) -> inspect.Parameter:
     kind: Any = list[str] if spec.type == Sequence[str] else str if str in kinds else kinds[0]
     rules, default = spec.metadata, spec.default
     shown = "" if default in (None, ()) or kind is bool else f" Default: {default}."
-    metavar = rules["metavar"] or "|".join(rules["choices"]) or None
+    if rules["choices"]:
+        shown = f" One of {', '.join(rules['choices'])}.{shown}"
+    metavar = rules["metavar"] or {int: "N", float: "X", str: "NAME"}.get(kind)
     info = typer.Option(flag(spec.name), help=rules["help"] + shown, metavar=metavar)
     annotation = Annotated[kind | None, info]
     return inspect.Parameter(

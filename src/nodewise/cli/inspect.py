@@ -27,7 +27,7 @@ def inspect(
     json: Json = False,
     manifest: Manifest = None,
 ) -> None:
-    """Show what was read, and how each column will be used."""
+    """Show what was read, and how each column is used."""
     from nodewise.features.paths.fit import fit_encoder
     from nodewise.features.summary import describe
     from nodewise.features.target import infer_target
@@ -74,7 +74,7 @@ def _say_tables(data: dict[str, Any]) -> None:
     say("\nTables")
     lines = []
     for name, table in data["tables"].items():
-        own = [("primary key", table["pkey"]), ("time", table["time_col"])]
+        own = [("primary key", table["pkey"]), ("dated by", table["time_col"])]
         about = ", ".join(f"{what} {column}" for what, column in own if column)
         lines.append((name, f"{table['rows']:,} rows", about))
     _say_some(lines)
@@ -88,6 +88,9 @@ def _say_tables(data: dict[str, Any]) -> None:
 
 
 def size_line(data: dict[str, Any]) -> str:
+    from nodewise.graph.database import EDGES
+    from nodewise.graph.timeline import EXAMPLES
+
     kind = ("weighted " if data["weighted"] else "") + (
         "directed" if data["directed"] else "undirected"
     )
@@ -95,7 +98,8 @@ def size_line(data: dict[str, Any]) -> str:
         f"{data['nodes']:,} nodes, {data['edges']:,} {kind} edges, {data['features']:,} features."
     )
     if "table" in data:
-        line = f"{data['nodes']:,} rows of {data['table']}, {data['features']:,} features."
+        rows = data["table"] if data["table"] in (EDGES, EXAMPLES) else f"rows of {data['table']}"
+        line = f"{data['nodes']:,} {rows}, {data['features']:,} features."
     if data["task"]:
         line += (
             f" Target {', '.join(data['target'])}: {data['task']}, {data['labelled']:,} labelled."

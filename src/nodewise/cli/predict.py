@@ -37,7 +37,10 @@ def predict(
     memory: Memory = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Apply a saved model to a graph, new nodes included."""
+    """Apply a saved model, to new nodes too.
+
+    --out is .csv, .tsv or .parquet.
+    """
     from nodewise.io.write import write_table
     from nodewise.pipeline.damage import applying
     from nodewise.training.team import joined

@@ -6,7 +6,10 @@ from nodewise.cli.flags import GraphOptions, Out, Overwrite, with_options
 
 @with_options
 def prepare(out: Out, source: GraphOptions, overwrite: Overwrite = False) -> None:
-    """Turn tables of any size into a store, which other commands take as --graph."""
+    """Put a large graph on disk, for quick use.
+
+    This writes one file, a store, which other commands take as --graph.
+    """
     from nodewise.io import prepare as preparing
 
     graph = preparing.prepare(**vars(source), out=out, overwrite=overwrite)

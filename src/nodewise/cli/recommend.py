@@ -26,7 +26,10 @@ def recommend(
     reasons: Reasons = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """List each node's likeliest new links, with a model of --task links."""
+    """List each node's likeliest new links.
+
+    RUN comes from fit --task links. --out is .csv, .tsv or .parquet.
+    """
     from nodewise.cli.links import graph_for
     from nodewise.estimators.loading import load
     from nodewise.io.write import write_table

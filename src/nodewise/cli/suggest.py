@@ -10,7 +10,7 @@ from nodewise.cli.flags import GraphOptions, Out, Overwrite, with_options
 from nodewise.cli.predict import check_table, load_predictor
 
 MaybeRun = Annotated[
-    Path | None, typer.Argument(metavar="[RUN]", help="What fit wrote, to build on its labels.")
+    Path | None, typer.Argument(metavar="RUN", help="What fit wrote, to build on its labels.")
 ]
 Count = Annotated[int, typer.Option("--count", metavar="N", help="How many nodes.")]
 Target = Annotated[
@@ -36,7 +36,10 @@ def suggest(
     seed: Seed = 0,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write a table of the nodes to label next. Fill it in, and give it to fit as --labels."""
+    """Choose the nodes to label next.
+
+    Fill in the table that this writes, and give it to fit as --labels.
+    """
     import numpy as np
 
     from nodewise.estimators.suggest import suggested_nodes
@@ -50,6 +53,8 @@ def suggest(
     graph = (read_graph if model is None else model.read_graph)(**vars(source))
     remark(*graph.source.remarks)
     check_table(out, graph.source.paths, overwrite)
+    if model is not None and not model.predictor_.target.read(graph).known.any():
+        remark("This graph has no labels, so labelled nodes may come up again. Add --labels FILE.")
     existing = [name for name in target or () if model is not None or lookup(graph.table, name)]
     nodes = suggested_nodes(graph, count, model, existing, ignore or (), random, seed)
 

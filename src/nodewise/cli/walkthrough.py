@@ -30,7 +30,10 @@ def walkthrough(
     target: LeftOut = None,
     out: Picture = Path(_NAME),
 ) -> None:
-    """Show propagation step by step, on four nodes or on a small graph of your own."""
+    """Work through a graph network by hand.
+
+    This prints every step, on four nodes or on a small graph of your own.
+    """
     from nodewise.files.atomic import check_output
     from nodewise.io.read import read_graph
     from nodewise.walkthrough.example import built_in, of_graph

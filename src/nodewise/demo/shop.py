@@ -17,7 +17,7 @@ def files() -> dict[str, list[str]]:
         kind = "firm" if rng.random() < 0.35 else "home"
         region = rng.choice(["north", "south", "west"])
         customers.append(f"c{customer},{region},{kind if customer % 2 else ''}")
-        favourite, first = rng.choice(_AISLES), rng.integers(120)
+        favourite, first = rng.choice(_AISLES), int(rng.integers(120))
         days = np.arange(first, min(first + int(rng.exponential(450)) + 30, _DAYS))
         for day in days[rng.random(len(days)) < rng.uniform(0.01, 0.08)]:
             aisle = favourite if rng.random() < 0.8 else rng.choice(_AISLES)

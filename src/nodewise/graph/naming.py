@@ -8,7 +8,7 @@ from nodewise.errors import InputError
 from nodewise.graph.database import EDGES, NODES, database_of
 from nodewise.graph.focus import focused, with_key_as_column
 from nodewise.graph.graph import Graph
-from nodewise.tables.names import find_column, folded, listing
+from nodewise.tables.names import find_column, folded, listing, matching
 
 
 def singular(name: str) -> str:
@@ -70,7 +70,9 @@ def aimed(graph: Graph, target: Any) -> tuple[Graph, Any]:
     if not (are_names and entries) or len(entries) == graph.num_nodes > 1:
         return focused(graph, graph.node_table), target
     if graph.database is None and not any(qualified(graph, entry)[0] for entry in entries):
-        return graph, target
+        if not _only_on_edges(graph, entries[0]):
+            return graph, target
+        entries = [f"{EDGES}.{entry}" for entry in entries]
     if len(entries) == 1 and qualified(graph, entries[0])[0]:
         entries = [entry.strip() for entry in entries[0].split(",")]
     named, columns = zip(*(qualified(graph, entry) for entry in entries), strict=True)
@@ -82,6 +84,18 @@ def aimed(graph: Graph, target: Any) -> tuple[Graph, Any]:
         if key.table == graph.node_table and folded(key.column) in wanted:
             graph = with_key_as_column(graph, key)
     return graph, list(columns)
+
+
+def _only_on_edges(graph: Graph, column: str) -> bool:
+    """Where the nodes have columns too, their labels may just have been forgotten. So ask."""
+    if graph.edges is None or not matching(graph.edges.table, column):
+        return False
+    if graph.table and not matching(graph.table, column):
+        raise InputError(
+            f"{graph.source.name} has no column {column!r}, but the edges do. To label the "
+            f"edges, write --target {EDGES}.{column}."
+        )
+    return not graph.table
 
 
 def _holder(graph: Graph, column: str) -> str:

@@ -23,4 +23,4 @@ class WalkOptions:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class EmbedOptions(RunOptions, RecipeOptions, NetworkOptions, FeatureOptions, WalkOptions):
-    directed: bool | None = option(None, "Keep in- and out-neighbours apart.")
+    directed: bool | None = option(None, "Links have a direction; keep the two ways apart.")

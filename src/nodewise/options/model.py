@@ -15,7 +15,7 @@ PROPAGATIONS = ("symmetric", "mean", "mean-loops", "sum", "sum-loops")
 class NetworkOptions:
     """Arguments of the networks' constructors. None leaves each network its own default."""
 
-    layers: int | None = option(None, "Hops.", least=1, below=257)
+    layers: int | None = option(None, "Hops: how many links away a node looks.", least=1, below=257)
     hidden: int | None = option(None, "Hidden width (for gat, of each head).", least=1, below=16385)
     dropout: float | None = option(None, "Dropout on hidden states.", least=0.0, below=1)
     input_dropout: float | None = option(

@@ -19,7 +19,7 @@ class ReadOptions:
     src: str | None = option(None, "The edge table's source column.", metavar="COL")
     dst: str | None = option(None, "The edge table's target column.", metavar="COL")
     weight: str | None = option(None, "The edge table's weight column, or none.", metavar="COL")
-    directed: bool | None = option(None, "Keep in- and out-neighbours apart.")
+    directed: bool | None = option(None, "Links have a direction; keep the two ways apart.")
     bipartite: bool | None = option(
         None, "Sources and targets are two kinds of node, so user 1 is not item 1."
     )

@@ -24,8 +24,14 @@ METRICS = (
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class ChoiceOptions:
-    model: str = option("auto", "A network, or the best blend.", choices=("auto", *NAMED_MODELS))
-    effort: str = option("normal", "How hard auto tries.", choices=("fast", "normal", "thorough"))
+    model: str = option(
+        "auto",
+        "auto blends several models; the others are one network each.",
+        choices=("auto", *NAMED_MODELS),
+    )
+    effort: str = option(
+        "normal", "How long auto searches.", choices=("fast", "normal", "thorough")
+    )
     coverage: float | None = option(
         None, "Add prediction sets or intervals that hold the truth this often.", least=0.5, below=1
     )
@@ -43,4 +49,4 @@ class ChoiceOptions:
 class FitOptions(
     RunOptions, RecipeOptions, NetworkOptions, FeatureOptions, TargetOptions, ChoiceOptions
 ):
-    directed: bool | None = option(None, "Keep in- and out-neighbours apart.")
+    directed: bool | None = option(None, "Links have a direction; keep the two ways apart.")

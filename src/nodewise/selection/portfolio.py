@@ -46,8 +46,8 @@ def portfolio(problem: Problem, hand_picked: bool) -> list[Candidate]:
         return _networks(problem, seen)
     found = _closed_form(problem, seen, hand_picked)
     if any(role == "patterns" for _, role, _ in problem.inputs.features.groups):
-        found.append(Candidate(Patterns("patterns", unit=False), always=True))
-        found.append(Candidate(Patterns("patterns, any size", unit=True), always=True))
+        found.append(Candidate(Patterns("subgraph counts", unit=False), always=True))
+        found.append(Candidate(Patterns("subgraph shares", unit=True), always=True))
     judged = seen.labels + len(problem.val) >= FOR_NETWORKS
     trees = _trees(problem, seen) if seen.labels >= FOR_TREES else []
     networks = _networks(problem, seen) if judged else []
@@ -56,12 +56,12 @@ def portfolio(problem: Problem, hand_picked: bool) -> list[Candidate]:
 
 
 def _own(problem: Problem) -> str:
-    """Structural features come from the links, so a model of them does not ignore the graph."""
+    """What a node's features are made of, for the name of a member that reads only those."""
     if any(role == "history" for _, role, _ in problem.inputs.features.groups):
-        return "history"
+        return "past rows"
     if len(problem.inputs.aggregates):
-        return "with aggregates"
-    return "own structure" if problem.inputs.structural else "no graph"
+        return "related rows"
+    return "link counts" if problem.inputs.structural else "own columns"
 
 
 def _closed_form(problem: Problem, seen: Profile, hand_picked: bool) -> list[Candidate]:
@@ -70,15 +70,15 @@ def _closed_form(problem: Problem, seen: Profile, hand_picked: bool) -> list[Can
     # Guesses help where classes are clusters of similar size, and most nodes have no label.
     guessing = task.exclusive and not task.imbalanced and seen.few_known
     clusters = guessing and per_class < _SOME_PER_CLASS and not structural
-    own = Linear(f"linear, {_own(problem)}", linear.OWN)
+    own = Linear(f"linear on {_own(problem)}", linear.OWN)
     if not seen.linked:
         return [Candidate(own, always=True)]
 
     few = guessing and per_class < FEW_PER_CLASS
     balance = 1.0 if hand_picked and guessing else 0.5 * few
     spread = Propagation(by_density=seen.few_known, rounds=2 * few, balance=balance)
-    smoothed = Linear("smoothed linear", linear.SMOOTHED, self_training=clusters)
-    by_distance = Linear("linear by distance", linear.BY_DISTANCE, degree=not structural)
+    smoothed = Linear("linear on smoothed columns", linear.SMOOTHED, self_training=clusters)
+    by_distance = Linear("linear on neighbours", linear.BY_DISTANCE, degree=not structural)
     if structural:
         trust = {spread: 1.0 if seen.homophily else 0.3, own: 0.3, by_distance: 0.3}
     elif seen.homophily:
@@ -86,11 +86,11 @@ def _closed_form(problem: Problem, seen: Profile, hand_picked: bool) -> list[Can
         if guessing and not few and problem.inputs.mostly_words:
             # With more labels, propagation has more to teach.
             teachers = (smoothed, 1.0), (spread, 0.3 if per_class < _SOME_PER_CLASS else 1.0)
-            trust[Student("self-trained words", teachers)] = 1.0
+            trust[Student("self-training on words", teachers)] = 1.0
     else:
         trust = {by_distance: 1.0, own: 0.4, smoothed: 0.2, spread: 0.2}
     if problem.inputs.has_label_paths and problem.inputs.mostly_words and task.exclusive:
-        trust[SmoothedWords("smoothed words")] = 1.0
+        trust[SmoothedWords("linear on smoothed words")] = 1.0
     return [Candidate(member, weight, always=True) for member, weight in trust.items()]
 
 
@@ -99,20 +99,22 @@ def _trees(problem: Problem, seen: Profile) -> list[Candidate]:
     many = seen.labels >= _MANY
     found = []
     if len(columns):
-        found.append(Trees(f"trees, {_own(problem)}", columns, neighbors=False))
-    if many and _own(problem) == "history":
-        found.append(Trees("small trees, history", columns, neighbors=False, small=True))
+        found.append(Trees(f"trees on {_own(problem)}", columns, neighbors=False))
+    if many and _own(problem) == "past rows":
+        found.append(Trees("small trees on past rows", columns, neighbors=False, small=True))
     if (seen.linked or problem.inputs.has_label_paths) and seen.near_labels and many:
-        found.append(Trees("trees with labels", columns, seen.linked, uses_labels=True))
+        found.append(Trees("trees on nearby labels", columns, seen.linked, uses_labels=True))
     if seen.linked and (many or len(columns) or not seen.homophily):
-        found.append(Trees("trees", columns))
+        found.append(Trees("trees on neighbours", columns))
     offered = [Candidate(member, trust) for member in found]
     own = np.setdiff1d(columns, problem.inputs.aggregates)
     if 0 < len(own) < len(columns) and not (
         problem.inputs.structural or problem.inputs.mostly_words
     ):
         # It shows what the other tables add.
-        offered.append(Candidate(Trees("trees, no graph", own, neighbors=False), 0.1, always=True))
+        offered.append(
+            Candidate(Trees("trees on own columns", own, neighbors=False), 0.1, always=True)
+        )
     return offered
 
 
@@ -123,14 +125,14 @@ def _networks(problem: Problem, seen: Profile) -> list[Candidate]:
     scarce = seen.homophily and seen.few_known and task.exclusive and seen.labels < _SCARCE
     found = []
     if not whole or seen.labels >= _SCARCE or not (words or seen.linked):
-        found.append(network.plain(_own(problem).replace("with", "network with"), "mlp"))
+        found.append(network.plain(f"network on {_own(problem)}", "mlp"))
     if not seen.linked:
         return [Candidate(member) for member in found]
 
     if whole and scarce:
         if not inputs.structural:
-            found.append(network.consistent("consistent diffusion, 8 hops", 8, 2.0, 0.3))
-            found.append(network.consistent("consistent diffusion, 4 hops", 4, 8.0, 0.5))
+            found.append(network.consistent("semi-supervised 8-hop diffusion", 8, 2.0, 0.3))
+            found.append(network.consistent("semi-supervised 4-hop diffusion", 4, 8.0, 0.5))
     else:
         if seen.homophily and seen.few_known:
             found.append(network.diffusion(labels=reads_labels and not whole))
@@ -196,4 +198,4 @@ class _Networks:
         """For words on a graph without homophily, where anything looser learns them by heart."""
         settings = {"standardize": True, "layers": 4, "dropout": 0.7, "input_dropout": 0.5}
         recipe = replace(self.recipe, validate_every=2, weight_decay=2e-3)
-        return replace(self.plain("damped gcn", "gcn", **settings), recipe=recipe)
+        return replace(self.plain("regularised gcn", "gcn", **settings), recipe=recipe)

@@ -146,7 +146,7 @@ class Race:
                 member, cost = leader.member, self._work(leader.member) * self.fits
                 if isinstance(member, NetworkMember) and cost <= self.left:
                     self.left -= cost
-                    again = replace(member, name=f"{member.name}, run {run + 1}", run=run)
+                    again = replace(member, name=f"{member.name} #{run + 1}", run=run)
                     again.fit(self.first, self.progress)
                     repeats.append(Trial(again, [_scores(again, self.first)], trust=leader.trust))
                     self._finish(repeats[-1])
