@@ -346,7 +346,8 @@ def test_the_command_fits_reports_and_explains_whole_graphs(tmp_path):
     with pytest.raises(SystemExit, match="0"):
         main(["fit", *tables, *options, "--out", run])
     (tried,) = json.loads((tmp_path / "run/metrics.json").read_text())["candidates"]
-    assert (tried["name"], tried["hops"]) == ("typed gcn", 4) and tried["score"] > 0.8
+    assert (tried["name"], tried["hops"]) == ("typed gcn", 5)  # four, and one for the aggregates
+    assert tried["score"] > 0.8
     assert (tmp_path / "run/report.html").exists()
     with pytest.raises(SystemExit, match="0"):
         main(["explain", run, *tables, "--node", "3"])

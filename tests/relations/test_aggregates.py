@@ -138,3 +138,14 @@ def test_pyg_s_edge_attr_is_read():
     own = encoded(graph, encoder, "edges", "edge_attr")
     found = values(graph, encoder, "edges (source).edge_attr")
     np.testing.assert_allclose(found[:3], [own[:2].mean(0), own[2], own[3]], atol=2e-5)
+
+
+def test_the_names_in_a_short_lookup_table_are_a_category():
+    tables, _ = shop(60)
+    orders = tables["orders"]
+    orders["channel_id"], names = pd.factorize(orders.pop("channel"), sort=True)
+    tables["channels"] = pd.DataFrame({"id": range(3), "name": names})
+    graph, encoder = fitted(nw.read_graph(tables=tables), "customers.churn")
+    shares = pd.crosstab(orders.customer_id, orders.channel_id, normalize="index")
+    found = values(graph, encoder, "orders > channels.name")[:, :3]
+    np.testing.assert_allclose(np.sort(found), np.sort(shares), atol=2e-5)

@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.preprocessing import normalize
 
 import nodewise as nw
 from nodewise.cli import main
@@ -198,3 +199,34 @@ def test_the_commands(tmp_path, capsys, monkeypatch):
     assert run("embed", "run", "--tables", "shop", "--out", "learned.csv") == 0
     for file in ("vectors.csv", "learned.csv"):
         assert pd.read_csv(file).id.tolist() == list(range(80))
+
+
+def test_words_are_smoothed_with_one_share_for_each_kind_of_key(tmp_path):
+    from nodewise.members.smoothed_words import SmoothedWords
+
+    rng = np.random.default_rng(0)
+    director, actor = rng.integers(15, size=60), rng.integers(40, size=120)
+    words = [[f"w{k}" for k in rng.integers(30, size=4) + 15 * (d % 2)] for d in director]
+    films = pd.DataFrame({"film": range(60), "director": director, "words": words})
+    films["genre"] = np.where(rng.random(60) < 0.7, director % 2 ^ (rng.random(60) < 0.2), np.nan)
+    cast = pd.DataFrame({"film": np.arange(120) // 2, "actor": actor})
+    schema = {
+        "films": {"pkey": "film", "fkeys": {"director": "directors"}},
+        "cast": {"fkeys": {"film": "films", "actor": "actors"}},
+    }
+    graph = nw.read_graph(tables={"films": films, "cast": cast}, schema=schema)
+    model = nw.NodeClassifier(**QUICK).fit(graph, "genre")
+    (member,) = (m for m in model.predictor_.members if isinstance(m, SmoothedWords))
+
+    plays = np.zeros((60, 40))
+    np.add.at(plays, (cast.film, cast.actor), 1)
+    hop = sum(normalize(m, "l1") @ normalize(m.T, "l1") for m in (np.eye(15)[director], plays)) / 2
+    inputs = model.fitted_.inputs
+    own = state = inputs.matrix(unit=True) @ member.basis - member.center
+    for _ in range(20):
+        state = 0.95 * hop @ state + 0.05 * own
+    np.testing.assert_allclose(member._rows(inputs), normalize(state), atol=1e-4)
+    model.save(tmp_path / "model")
+    np.testing.assert_array_equal(
+        nw.load(tmp_path / "model").predict_proba(graph), model.predict_proba(graph)
+    )

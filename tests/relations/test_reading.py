@@ -11,6 +11,7 @@ import nodewise as nw
 from nodewise.errors import InputError
 from nodewise.features.paths.summary import describe_tables
 from nodewise.graph.database import Key
+from nodewise.graph.naming import aimed
 from nodewise.io.prepare import prepare
 from tests.relations.shop import KEYS, payments, rings, shop
 
@@ -155,3 +156,47 @@ def test_the_keys_found_are_those_of_the_manifest(name, shared):
     found = keys_of(nw.read_graph(tables={file.stem: file for file in files}))
     for table, keys in keys_of(nw.read_graph(tables=folder)).items():
         assert found[table] == {k: v for k, v in keys.items() if k != "time_col"}
+
+
+def test_what_every_file_s_name_shares_hides_no_key():
+    tables = {f"My shop - {name} 2024-01-15": frame for name, frame in shop(40)[0].items()}
+    keys = keys_of(nw.read_graph(tables=tables))["My shop - orders 2024-01-15"]
+    assert keys["fkeys"]["customer_id"] == "My shop - customers 2024-01-15"
+
+
+def test_keys_that_a_database_left_out_are_found_by_name_and_values(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as connection:
+        connection.executescript(
+            "CREATE TABLE customers (id INT PRIMARY KEY, age, churn);"
+            "CREATE TABLE products (product_id INT PRIMARY KEY, price);"
+            "CREATE TABLE orders (order_id INT PRIMARY KEY, customer_id REFERENCES customers,"
+            " product_id, amount, channel);"
+        )
+        for name, frame in shop(40)[0].items():
+            frame.to_sql(name, connection, index=False, if_exists="append")
+    assert keys_of(nw.read_graph(tables=tmp_path / "shop.db")) == KEYS
+
+
+def test_a_table_in_two_files_and_a_column_of_referrers_are_questions():
+    tables, _ = shop(40)
+    products = tables.pop("products")
+    with pytest.raises(InputError, match=r"products_1 or products_2.*make them one file"):
+        nw.read_graph(tables=tables | {"products_1": products[:9], "products_2": products[9:]})
+    tables["customers"]["Referred By"] = np.arange(40)[::-1] // 3 * 3
+    with pytest.raises(InputError, match=r"Does customers\.Referred By refer to customers"):
+        nw.read_graph(tables=tables)
+
+
+def test_the_recurring_ids_of_a_lone_log_are_keys():
+    log = shop(40)[0]["orders"].assign(amount_paid=lambda log: log.order_id % 30, till_id=1)
+    assert keys_of(nw.read_graph(tables={"orders": log})) == {"orders": KEYS["orders"]}
+
+
+@pytest.mark.parametrize("given_as", ["edges", "tables"])
+def test_edges_go_by_their_own_ids_and_hold_a_target_that_the_nodes_lack(given_as):
+    edges = payments(30)[1]
+    edges.insert(0, "payment_id", [f"t{row}" for row in edges.index[::-1]])
+    given = edges if given_as == "edges" else {"payments": edges}
+    graph, columns = aimed(nw.read_graph(**{given_as: given}), "amount")
+    assert (graph.ids.tolist(), columns) == (edges.payment_id.tolist(), ["amount"])
+    assert not any("merged" in line for line in graph.source.remarks)

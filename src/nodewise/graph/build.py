@@ -51,7 +51,7 @@ def build_graph(
         counts["mirrored"] = arcs.num_edges - listed
     topology, both_ways, remark = _derive(arcs, directed, None, symmetric, sorter)
     counts["self_loops"] = 0 if topology.loops is None else int(np.count_nonzero(topology.loops))
-    remarks = (*source.remarks, *_tally(counts, weights is not None), remark)
+    remarks = (*source.remarks, *tally(counts, weights is not None), remark)
     source = replace(source, counts={**source.counts, **counts}, remarks=remarks)
     if edge_columns is None:
         edge_columns = {} if weights is None else {"weight": as_column(weights)}
@@ -131,7 +131,7 @@ def _undirected(pairs: int, both_ways: str | None) -> str:
     return f"{remark} Pairs listed both ways ({pairs:,}) {outcome}."
 
 
-def _tally(counts: Mapping[str, int], weighted: bool) -> list[str]:
+def tally(counts: Mapping[str, int], weighted: bool) -> list[str]:
     merged = "merged, their weights added" if weighted else "merged"
     lines = {
         "repeats": f"Repeated edges {merged}",

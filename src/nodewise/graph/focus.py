@@ -7,11 +7,12 @@ import pyarrow as pa
 from scipy.sparse import triu
 
 from nodewise.errors import InputError
-from nodewise.graph.build import build_graph
-from nodewise.graph.database import EDGES, NODES, Database, Key, Relation, database_of
+from nodewise.graph.build import build_graph, tally
+from nodewise.graph.database import EDGES, NODES, Database, Key, KeyedTable, Relation, database_of
 from nodewise.graph.graph import Graph, Source
 from nodewise.options.reading import ReadOptions
-from nodewise.tables.names import listing
+from nodewise.tables.cells import is_arrow, is_text, single_chunk
+from nodewise.tables.names import bare, folded, listing, named_like_id
 from nodewise.tables.table import take
 
 # Rows that share a parent are linked if there are at most so many of them. Larger groups would
@@ -26,7 +27,28 @@ def focused(graph: Graph, name: str) -> Graph:
             return graph
         options = replace(graph.source.options, per=name)
         return replace(graph, source=replace(graph.source, options=options))
-    return graph_of_table(graph.database or database_of(graph), name, graph.source, graph.directed)
+    if graph.database is not None or name != EDGES:
+        database = graph.database or database_of(graph)
+        return graph_of_table(database, name, graph.source, graph.directed)
+    # Each edge row is answered, so what was merged or left out of the links is of no concern.
+    database, source = database_of(graph), graph.source
+    of_links = tally(source.counts, graph.topology.weighted) if "repeats" in source.counts else []
+    source = replace(source, remarks=tuple(r for r in source.remarks if r not in of_links))
+    tables = {**database.tables, EDGES: _with_own_ids(database.tables[EDGES])}
+    return graph_of_table(Database(tables, database.keys), name, source, graph.directed)
+
+
+def _with_own_ids(edges: KeyedTable) -> KeyedTable:
+    """A column such as ``id`` or a first one such as ``payment_id`` names the edges, if it can."""
+    titles = list(edges.columns)
+    for title in titles:
+        if folded(bare(title)) == "id" or (title == titles[0] and named_like_id(title)):
+            cells = edges.columns[title]
+            usable = is_text(cells) or (is_arrow(cells) and cells.type == pa.int64())
+            if usable and len(cells.drop_null().unique()) == edges.length:
+                source = replace(edges.source, id_column=title)
+                return replace(edges, ids=single_chunk(cells), source=source)
+    return edges
 
 
 def as_at_fit(graph: Graph, options: ReadOptions) -> Graph:

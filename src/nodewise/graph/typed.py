@@ -63,6 +63,10 @@ def sender(link: Path) -> str:
     return link[-1].end
 
 
+def reverse(link: Path) -> Path:
+    return tuple(step.reverse for step in reversed(link))
+
+
 @dataclass(frozen=True, eq=False)
 class Links:
     """All the links of one kind. If they cross a table, ``adjacency.order`` is their rows in it."""

@@ -19,6 +19,7 @@ class Member:
     name: str
     uses_labels: bool = False  # it reads the evidence when it predicts
     uses_features: bool = True
+    typed: ClassVar[bool] = False  # it follows the keys, and not only the links between nodes
 
     @property
     def reach(self) -> int:

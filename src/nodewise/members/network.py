@@ -55,7 +55,6 @@ class NetworkMember(Member):
     """
 
     kind = "network"
-    typed = False  # it reads the other tables, and not only the nodes' features and links
     name: str
     model: str
     settings: dict[str, Any]

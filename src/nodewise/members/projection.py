@@ -45,7 +45,7 @@ class Projection:
         is_word, weights = np.zeros(sample.shape[1], bool), rarity(sample, inputs.features.groups)
         for _, role, place in inputs.features.groups:
             is_word[place] = role in WORD_ROLES
-        parts = [_directions(sample, weights, chosen) for chosen in (is_word, ~is_word)]
+        parts = [directions(sample, weights, chosen) for chosen in (is_word, ~is_word)]
         basis, words = np.hstack(parts), parts[0].shape[1]
         rows = times(sample, torch.from_numpy(basis))
         spread = float(rows[:, words:].var(0, correction=0).sum().sqrt()) if ~is_word.all() else 0
@@ -76,40 +76,45 @@ class Projection:
         return cls(state["basis"], state["words"], state["center"])
 
 
-def rarity(matrix: Any, groups: Sequence[tuple[str, str, slice]]) -> np.ndarray:
+def rarity(
+    matrix: Any, groups: Sequence[tuple[str, str, slice]], roles: Sequence[str] = ("bag",)
+) -> np.ndarray:
     """The inverse document frequency of each word of a bag, and 1 for any other column: a text's
     terms are weighted already."""
     weights = np.ones(matrix.shape[1], np.float32)
     for _, role, place in groups:
-        if role == "bag":
+        if role in roles:
             holders = (matrix[:, place] != 0).sum(axis=0)
             weights[place] = 1 + np.log((1 + matrix.shape[0]) / (1 + holders))
     return weights
 
 
-def _directions(sample: Any, weights: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+def directions(
+    sample: Any, weights: np.ndarray, chosen: np.ndarray, count: int = _DIRECTIONS
+) -> np.ndarray:
     """A row for every feature column, zero outside the ``chosen`` ones."""
     columns = np.flatnonzero(chosen)
-    if len(columns) <= _DIRECTIONS:
+    if len(columns) <= count:
         found = np.eye(len(columns), dtype=np.float32)
     else:
         matrix = sample[:, columns] * weights[columns]
-        found = _singular_vectors(matrix if isinstance(matrix, np.ndarray) else csr_array(matrix))
+        matrix = matrix if isinstance(matrix, np.ndarray) else csr_array(matrix)
+        found = _singular_vectors(matrix, count)
     basis = np.zeros((len(chosen), found.shape[1]), np.float32)
     basis[columns] = found * weights[columns, None]
     return basis
 
 
-def _singular_vectors(matrix: Any) -> np.ndarray:
+def _singular_vectors(matrix: Any, count: int) -> np.ndarray:
     """The leading right ones, by subspace iteration (Halko et al., 2011)."""
-    shape = matrix.shape[1], _DIRECTIONS + _SPARE
+    shape = matrix.shape[1], count + _SPARE
     vectors = torch.randn(shape, generator=torch.Generator().manual_seed(0))
     transposed = matrix.T if isinstance(matrix, np.ndarray) else csr_array(matrix.T)
     for _ in range(_ITERATIONS):
         vectors = times(transposed, times(matrix, vectors))
         lengths, turn = _axes(vectors)
         vectors = vectors @ (turn / lengths)
-    return (vectors @ _axes(times(matrix, vectors))[1][:, :_DIRECTIONS]).numpy()
+    return (vectors @ _axes(times(matrix, vectors))[1][:, :count]).numpy()
 
 
 def _axes(columns: Tensor) -> tuple[Tensor, Tensor]:

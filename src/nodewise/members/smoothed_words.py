@@ -1,63 +1,114 @@
-"""Ridge regression on every word, smoothed far over the links.
+"""A linear model of words that are averaged far along the keys.
 
-The linear members keep a text's main directions only. Where rows have a handful of rare words and
-share parents, as films share a director, that loses most of what the labels could teach.
+Where rows have a handful of rare words and share parents, as films share a director, the other
+linear members lose most of what the labels could teach: they keep too few directions, and their
+links count a film's three actors for three times its one director.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from nodewise.members.projection import times
-from nodewise.members.smoothing import Smoother, restarting
-from nodewise.members.student import Student, word_rarity
+from nodewise.features.cells import evenly
+from nodewise.graph.topology import inverse
+from nodewise.graph.typed import Schema, reverse, sender
+from nodewise.members.member import Member
+from nodewise.members.projection import directions, rarity, times
+from nodewise.members.ridge import regress, scores_of
+from nodewise.ops.adjacency import Adjacency
+from nodewise.ops.aggregate import neighbor_sum
+from nodewise.ops.unit import unit_rows
+from nodewise.tasks import Task
+from nodewise.training.inputs import WORD_ROLES, Inputs
 from nodewise.training.progress import Progress, silent
 from nodewise.training.supervised import Problem
+from nodewise.training.typed_inputs import TypedInputs
 
-_ITERATIONS = 25
-_PENALTY = 0.3  # of the mean squared length of a row
+_DIRECTIONS, _SAMPLE = 256, 25_000
+_DECAY, _HOPS = 0.95, 20
+_PENALTY = 1.5
 
 
 @dataclass(eq=False)
-class SmoothedWords(Student):
-    """It predicts as a student does, but learns from the labels alone. The smoothed words are
-    never formed: each step of conjugate gradients smooths one column for each class."""
+class SmoothedWords(Member):
+    """A hop goes to a row's parents and back, and gives each kind of link the same weight."""
 
     kind = "smoothed words"
-    powers = tuple(restarting(0.85, 10))
+    typed = True
+    name: str
+    schema: Schema
+    basis: np.ndarray = field(init=False, repr=False)  # feature columns × directions
+    center: np.ndarray = field(init=False, repr=False)
+    weights: np.ndarray = field(init=False, repr=False)
+
+    @property
+    def reach(self) -> int:
+        return _HOPS
 
     def fit(self, problem: Problem, progress: Progress = silent) -> None:
-        from scipy.sparse.linalg import LinearOperator, cg
-
         inputs, task, train = problem.inputs, problem.task, problem.train
-        self.rarity = inputs.once("rarity", lambda: word_rarity(inputs), links=False)
-        words, smoother = self._words(inputs), Smoother.of(inputs)
-        given = problem.weights_of(train)
-        roots = torch.tensor(np.sqrt(np.ones(len(train)) if given is None else given)).float()
+        self.basis, self.center = inputs.once(self.kind, lambda: _projection(inputs), links=False)
+        truth, given = torch.tensor(task.matrix(problem.values[train])), problem.weights_of(train)
+        counts = torch.ones(len(train)) if given is None else torch.tensor(given).float()
+        self.weights = regress(task, self._rows(inputs)[train], truth, counts, _PENALTY).numpy()
 
-        def forward(weights: Tensor) -> Tensor:
-            return smoother(times(words, weights), self.powers, mean=True)[train]
+    def scores(self, inputs: Inputs, task: Task, rows: np.ndarray | None = None) -> np.ndarray:
+        found = self._rows(inputs) if rows is None else self._rows(inputs)[rows]
+        return scores_of(task, found, torch.tensor(self.weights)).numpy()
 
-        def backward(values: Tensor) -> Tensor:
-            spread = torch.zeros(inputs.count, values.shape[1])
-            spread[train] = values - values.mean(0)
-            spread = smoother(spread / smoother.roots, self.powers) * smoother.roots
-            return times(words.transpose, spread)
+    def _rows(self, inputs: Inputs) -> Tensor:
+        def smoothed() -> tuple[Tensor, np.ndarray]:
+            own = times(inputs.matrix(unit=True), torch.tensor(self.basis))
+            # A row without words stays at the centre, where it says nothing.
+            own -= torch.tensor(self.center) * own.any(1, keepdim=True)
+            routes, state = self._routes(TypedInputs.of(inputs, self.schema)), own
+            for _ in range(_HOPS):
+                total = (1 - _DECAY) * own
+                for steps in routes:
+                    part = state
+                    for step in steps:
+                        part = neighbor_sum(step, part)
+                    total += part
+                state = total
+            return unit_rows(state), self.basis
 
-        probes = torch.randn(len(train), 8, generator=torch.Generator().manual_seed(0))
-        penalty = _PENALTY * max(float(backward(probes).square().sum()) / probes.numel(), 1e-9)
-        truth = torch.tensor(task.matrix(problem.values[train]))
+        # The kept value holds the basis, so its id stays its own.
+        return inputs.once((self.kind, id(self.basis)), smoothed)[0]
 
-        def as_rows(flat: np.ndarray) -> Tensor:
-            return roots[:, None] * torch.tensor(flat).float().reshape(truth.shape)
+    def _routes(self, typed: TypedInputs) -> list[list[Adjacency]]:
+        """For each kind of link, the means to take in turn. The last is scaled to its share."""
+        links = self.schema.into(self.schema.root)
+        kinds = sum(typed.links[link].adjacency.counts > 0 for link in links)
+        routes = []
+        for link in links:
+            inward, steps = typed.links[link].adjacency, []
+            if sender(link) != self.schema.root:
+                outward = typed.links[reverse(link)].adjacency
+                steps.append(outward.scaled(inverse(outward.row_sums)))
+            routes.append([*steps, inward.scaled(_DECAY * inverse(inward.row_sums * kinds))])
+        return routes
 
-        def applied(flat: np.ndarray) -> np.ndarray:
-            found = forward(backward(as_rows(flat)))
-            return (roots[:, None] * (found - found.mean(0))).numpy().ravel() + penalty * flat
+    def state(self) -> dict[str, Any]:
+        arrays = {name: getattr(self, name) for name in ("basis", "center", "weights")}
+        return {"name": self.name, "schema": self.schema.state(), **arrays}
 
-        system = LinearOperator((truth.numel(),) * 2, applied, dtype=np.float64)
-        wanted = (roots[:, None] * (truth - truth.mean(0))).numpy().ravel()
-        weights = backward(as_rows(cg(system, wanted, rtol=1e-3, maxiter=_ITERATIONS)[0]))
-        self.weights, self.bias = weights.numpy(), (truth - forward(weights)).mean(0).numpy()
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        member = cls(state["name"], Schema.from_state(state["schema"]))
+        member.basis, member.center = state["basis"], state["center"]
+        member.weights = state["weights"]
+        return member
+
+
+def _projection(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
+    """The words' main directions, weighted by their rarity, and the mean row in those."""
+    sample, groups = inputs.matrix(unit=True)[evenly(inputs.count, _SAMPLE)], inputs.features.groups
+    is_word = np.zeros(sample.shape[1], bool)
+    for _, role, place in groups:
+        is_word[place] = role in WORD_ROLES
+    basis = directions(sample, rarity(sample, groups, ("bag", "tags")), is_word, _DIRECTIONS)
+    return basis, times(sample, torch.from_numpy(basis)).mean(0).numpy()

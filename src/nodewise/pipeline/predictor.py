@@ -52,8 +52,8 @@ class Predictor:
 
     @property
     def typed(self) -> bool:
-        """A network passes messages through the tables, and so reads more than linked nodes."""
-        return any(member.typed for member in self.networks())
+        """A member passes messages through the tables, and so reads more than linked nodes."""
+        return any(member.typed for member in self.members)
 
     @property
     def reach(self) -> int:

@@ -20,6 +20,7 @@ from nodewise.selection.named import has_short_bags
 from nodewise.selection.profile import Profile
 from nodewise.selection.typed import typed_candidates
 from nodewise.training.supervised import Problem
+from nodewise.training.typed_inputs import schema_of
 
 FOR_TREES = 30  # training labels, below which trees only follow noise
 FOR_NETWORKS = 125  # labels, held-out ones included, below which a network adds nothing
@@ -89,8 +90,8 @@ def _closed_form(problem: Problem, seen: Profile, hand_picked: bool) -> list[Can
             trust[Student("self-training on words", teachers)] = 1.0
     else:
         trust = {by_distance: 1.0, own: 0.4, smoothed: 0.2, spread: 0.2}
-    if problem.inputs.has_label_paths and problem.inputs.mostly_words and task.exclusive:
-        trust[SmoothedWords("linear on smoothed words")] = 1.0
+    if problem.inputs.mostly_words and (schema := schema_of(problem.inputs.related)):
+        trust[SmoothedWords("linear on smoothed words", schema)] = 1.0
     return [Candidate(member, weight, always=True) for member, weight in trust.items()]
 
 

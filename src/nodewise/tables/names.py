@@ -31,6 +31,8 @@ _END_WORDS = [
     ("payer", "payee"),
 ]
 _PLAIN_ENDS = [(f"{_NODE}{a}{_NODE}", f"{_NODE}{b}{_NODE}") for a, b in _END_WORDS]
+_ID = re.compile(r"(?i:(^|[^a-z])id)$|[a-z](Id|ID)$")
+_NO_ID = re.compile(r"(paid|valid|bid|grid|void|oid|quid|fluid|acid|brid|solid|rapid|humid|covid)$")
 _ID_NAMES = ["id", "(node|vertex)(id|key)", "node|vertex"]
 SHOWN_AS = "shown_as"  # in a table of labels: names for the person who fills it in, and no input
 _DISPLAY_NAMES = ["label", "(display|full|page|screen|user|node)?name", "title", ".+(name|title)"]
@@ -108,6 +110,12 @@ def listing(values: Sequence[object], most: int = 12) -> str:
 def usual_id(names: Sequence[str]) -> int | None:
     marked = _first(names, [r"~id|.*:id(\(.*\))?(\{.*\})?"])
     return marked if marked is not None else _first([bare(name) for name in names], _ID_NAMES)
+
+
+def named_like_id(name: str) -> bool:
+    """``card_id``, ``cardId`` and ``cardid`` are, and ``amount_paid`` is not."""
+    form = folded(bare(name))
+    return bool(_ID.search(bare(name))) or (form.endswith("id") and not _NO_ID.search(form))
 
 
 def usual_ends(names: Sequence[str]) -> tuple[int, int] | None:

@@ -12,11 +12,13 @@ from nodewise.features.paths.options import options_by_table
 from nodewise.features.paths.related import Related, frame_of
 from nodewise.features.plan import ColumnUse, asked_roles
 from nodewise.features.target import Labels, Target
+from nodewise.features.vocabulary import FEW
 from nodewise.features.words import quote
 from nodewise.graph.database import EDGES, Database, database_of
 from nodewise.graph.graph import Graph
 from nodewise.graph.paths import Path, paths_from
 from nodewise.options.columns import FeatureOptions, several
+from nodewise.tables.cells import is_text
 
 _REPEATS = 0.05  # of the edge rows; fewer are taken for slips, and not counted
 _LABEL_PATHS = 16
@@ -122,7 +124,16 @@ def _of_table(database: Database, name: str, options: FeatureOptions) -> Encoder
     if frame.length == frame.padding:
         return Encoder([], [], [])
     column = [entry for entry in several(options.column) if not entry.startswith(f"{WHOLE_TABLE}=")]
-    return Encoder.fit(frame, replace(options, column=column))
+    encoder = Encoder.fit(frame, replace(options, column=column))
+    if frame.length - frame.padding > FEW or all(key.parent != name for key in database.keys):
+        return encoder
+    # A short table that others refer to lists the values of a category, each of them once.
+    asked = asked_roles(frame, replace(options, column=column))
+    for use in encoder.decisions:
+        words = use.role in ("id-like", "text") and is_text(frame.columns[use.name])
+        if words and use.name not in asked:
+            return Encoder.fit(frame, replace(options, column=[*column, f"{use.name}=category"]))
+    return encoder
 
 
 def _kept(database: Database, asked: Mapping[str, FeatureOptions], table: str, column: str) -> bool:

@@ -32,6 +32,8 @@ def describe_tables(graph: Graph) -> dict[str, Any]:
     database = graph.database or database_of(graph)
     # Two tables that were read as a plain graph go by their own names.
     own = {inner: name for name, inner in table_names(graph).items()}
+    # The pairs that edges join are a table of ours, which has no ids though a key refers to it.
+    ours = {key.parent for key in database.keys if database.tables[key.parent].ids is None}
     tables = {
         own[name]: {
             "rows": table.length - table.padding,
@@ -39,9 +41,12 @@ def describe_tables(graph: Graph) -> dict[str, Any]:
             "time_col": table.time,
         }
         for name, table in database.tables.items()
+        if name not in ours
     }
     keys = []
     for key, parents in database.keys.items():
+        if key.parent in ours:
+            continue
         listed = parents[: tables[own[key.table]]["rows"]]
         keys.append(
             {

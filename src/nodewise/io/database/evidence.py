@@ -1,6 +1,7 @@
 """What a column's name and values say about its being a key."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,18 +13,21 @@ from nodewise.graph.naming import singular
 from nodewise.io.keys import is_fractional
 from nodewise.tables.cells import Column, is_numeric, is_text, single_chunk
 from nodewise.tables.ids import as_text
-from nodewise.tables.names import bare, folded
+from nodewise.tables.names import bare, folded, named_like_id
 from nodewise.tables.table import Table
 
 _ENDING = re.compile(r"(?i:(^|[^a-z])(key|fk|pk)|[^a-z](code|no|nr|num|number|ref))$|[a-z]Key$")
+_ROLE = re.compile(r"(?i:[^a-z](by|to))$|[a-z](By|To)$")
 _GENERIC = ("id", "key", "pk", "uid", "uuid")
 
 
 @dataclass(eq=False)
 class KeyColumn:
-    """A column of whole numbers or text, which may hold ids."""
+    """A column of whole numbers or text, which may hold ids. ``stem`` is its table's name, less
+    what all the tables' names share."""
 
     table: str
+    stem: str
     name: str
     cells: Column
 
@@ -41,7 +45,12 @@ class KeyColumn:
 
     @property
     def named_like_key(self) -> bool:
-        return bool(_ENDING.search(bare(self.name))) or self.form.endswith("id")
+        return named_like_id(self.name) or bool(_ENDING.search(bare(self.name)))
+
+    @property
+    def named_like_reference(self) -> bool:
+        """As ``referred_by`` and ``ReportsTo`` are too."""
+        return self.named_like_key or bool(_ROLE.search(bare(self.name)))
 
     def names(self, table: str, exactly: bool = False) -> bool:
         """``customer``, ``customer_id`` and ``id_customer`` name the table ``customers``; unless
@@ -88,10 +97,22 @@ class KeyColumn:
         return bool(low <= 0.1 and high >= 0.85)
 
 
-def key_columns(name: str, table: Table) -> list[KeyColumn]:
-    found = []
-    for position, (title, cells) in enumerate(zip(table.names, table.columns, strict=True)):
-        plain = is_text(cells) or is_numeric(cells)
-        if title and plain and not is_fractional(table.sample(position)):
-            found.append(KeyColumn(name, title, cells))
+def key_columns(tables: Mapping[str, Table]) -> dict[str, list[KeyColumn]]:
+    """By table, in the order of their names."""
+    found: dict[str, list[KeyColumn]] = {name: [] for name in sorted(tables)}
+    for name, stem in _stems(list(found)).items():
+        table = tables[name]
+        for position, (title, cells) in enumerate(zip(table.names, table.columns, strict=True)):
+            plain = is_text(cells) or is_numeric(cells)
+            if title and plain and not is_fractional(table.sample(position)):
+                found[name].append(KeyColumn(name, stem, title, cells))
     return found
+
+
+def _stems(names: list[str]) -> dict[str, str]:
+    """Exports are named like ``shop_orders_2024-01-15``. Numbers, and the words that are in every
+    name, say nothing of a table."""
+    words = {name: re.findall(r"[^\W\d_][^\W_]*", name) for name in names}
+    shared = set.intersection(*map(set, words.values()))
+    stems = {name: "_".join(w for w in words[name] if w not in shared) for name in names}
+    return stems if all(stems.values()) else {name: name for name in names}

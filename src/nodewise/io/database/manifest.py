@@ -78,4 +78,6 @@ def manifest_text(schema: Schema, source: Path, out: Path, questions: Sequence[s
     if (relative := os.path.relpath(source.resolve(), out.resolve().parent)) != ".":
         manifest = {"source": relative} | manifest
     comments = [FIRST_LINE, *(f"# {' '.join(question.split())}" for question in questions)]
+    if questions:
+        comments.append("# For yes, add COLUMN: TABLE to that table's fkeys. For no, do nothing.")
     return "\n".join([*comments, yaml.safe_dump(manifest, sort_keys=False, allow_unicode=True)])

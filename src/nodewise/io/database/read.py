@@ -11,7 +11,7 @@ from nodewise.files.atomic import whole_file
 from nodewise.graph.database import Database
 from nodewise.graph.focus import graph_of_table
 from nodewise.graph.graph import Graph, Source
-from nodewise.io.database.discovery import discover
+from nodewise.io.database.discovery import completed, discover
 from nodewise.io.database.linking import ends_of, linked
 from nodewise.io.database.manifest import (
     Schema,
@@ -48,6 +48,8 @@ def find_keys(given: Any, options: ReadOptions, spill: Spill) -> Found:
         schema, complete = schema_of(options.schema, "schema"), True
     if not complete:
         tables = {name: read() for name, read in opened.readers.items()}
+        if any(keys.fkeys for keys in schema.values()):
+            return Found(opened, tables, completed(tables, schema), [])
         return Found(opened, tables, *discover(tables, schema))
     readers = {folded(name): read for name, read in opened.readers.items()} | opened.readers
     if absent := [name for name in schema if name not in readers and folded(name) not in readers]:

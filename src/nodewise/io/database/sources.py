@@ -87,7 +87,6 @@ def _in_place(place: Path, options: ReadOptions, spill: Spill) -> Tables:
     elif sqlite.is_sqlite(place):
         tables.paths.append(str(place.absolute()))
         tables.schema, tables.remarks = sqlite.declared_keys(place)
-        tables.complete = any(keys.fkeys for keys in tables.schema.values())
         tables.readers = {name: partial(sqlite.sqlite_table, place, name) for name in tables.schema}
     elif (file := open_file(place, spill.folder)).format == "workbook":
         for name in visible_sheets(file):
