@@ -23,7 +23,7 @@ ORDER = [
     ),
     *("members", "training", "models", "tasks", "features", "io", "store", "acceleration"),
     *("nn", "graph", "tables", "files", "ops"),
-    *("options", "errors", "lazy"),
+    *("options", "errors"),
 ]
 ROOT = Path(nodewise.__file__).parent
 

@@ -1,9 +1,9 @@
 """Graph neural networks from two tables: predictions, confidence, embeddings and reasons."""
 
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from nodewise.errors import InputError
-from nodewise.lazy import lazy_attributes
 
 if TYPE_CHECKING:
     from nodewise.acceleration import accelerate
@@ -33,22 +33,25 @@ __all__ = [
     "suggest",
 ]
 
-__getattr__ = lazy_attributes(
-    __name__,
-    {
-        "Graph": "graph.graph",
-        "LinkPredictor": "estimators.links",
-        "NodeClassifier": "estimators.supervised",
-        "NodeEmbedder": "estimators.embedder",
-        "NodeRegressor": "estimators.supervised",
-        "OnGraph": "estimators.on_graph",
-        "accelerate": "acceleration",
-        "acceleration": "acceleration",
-        "load": "estimators.loading",
-        "prepare": "io.prepare",
-        "read_graph": "io.read",
-        "suggest": "estimators.suggest",
-        "models": "models",
-        "nn": "nn",
-    },
-)
+# Each name's module, which is imported on first use so that start-up stays short.
+_HOMES = {
+    "Graph": "graph.graph",
+    "LinkPredictor": "estimators.links",
+    "NodeClassifier": "estimators.supervised",
+    "NodeEmbedder": "estimators.embedder",
+    "NodeRegressor": "estimators.supervised",
+    "OnGraph": "estimators.on_graph",
+    "accelerate": "acceleration",
+    "load": "estimators.loading",
+    "prepare": "io.prepare",
+    "read_graph": "io.read",
+    "suggest": "estimators.suggest",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("acceleration", "models", "nn"):
+        return import_module(f"nodewise.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'nodewise' has no attribute {name!r}")
+    return getattr(import_module(f"nodewise.{_HOMES[name]}"), name)

@@ -5,9 +5,11 @@ import random
 import pytest
 
 from nodewise import InputError
+from nodewise.io.keys import position_of
 from nodewise.tables.convert import as_column
 from nodewise.tables.ids import IdIndex
 from nodewise.tables.names import find_column
+from nodewise.tables.table import Table
 
 NAMES = ["page_type", "country:string", "~label", "Size", "size"]
 
@@ -29,7 +31,7 @@ def test_a_column_is_found_as_people_type_it(wanted, found):
 
 def test_numbers_are_positions_in_the_file():
     assert find_column(["column_2", "column_3"], "2", "x") == "column_2"
-    assert find_column(NAMES, 2, "x", whole=True) == NAMES[1]
+    assert position_of(Table("x", NAMES, []), "2") == 1
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ _CHANCE = np.log(1e-4)
 _BLANK = "blank where the target is, and filled where it is not"
 
 
-class _Sides(NamedTuple):
+class _Sample(NamedTuple):
     """A sample of the training rows, followed by one of the rows to be predicted."""
 
     rows: np.ndarray
@@ -41,19 +41,19 @@ class _Sides(NamedTuple):
 
 
 def find_artefacts(frame: Frame, roles: Mapping[str, str], labels: Labels) -> dict[str, Finding]:
-    if (sides := _sides(frame, labels)) is None:
+    if (sample := _sample(frame, labels)) is None:
         return {}
-    findings = {name: _judge(frame, name, role, sides) for name, role in roles.items()}
+    findings = {name: _judge(frame, name, role, sample) for name, role in roles.items()}
     found = {name: finding for name, finding in findings.items() if finding}
     blank = [name for name, finding in found.items() if finding == Finding(True, _BLANK)]
     if len(blank) == len(roles) > 1 or len(blank) > max(2, len(roles) / 2):
         found |= dict.fromkeys(blank, Finding(False, f"{_BLANK}, but so are most columns"))
-    if len(sides.rows) < ENOUGH:
+    if len(sample.rows) < ENOUGH:
         return {n: Finding(False, f"{f.reason}, in too few rows to tell") for n, f in found.items()}
     return found
 
 
-def _sides(frame: Frame, labels: Labels) -> _Sides | None:
+def _sample(frame: Frame, labels: Labels) -> _Sample | None:
     listed = slice(frame.length - frame.padding)
     train = np.flatnonzero(labels.train[listed])
     others = np.flatnonzero((~(labels.known | labels.train | labels.sealed))[listed])
@@ -63,7 +63,7 @@ def _sides(frame: Frame, labels: Labels) -> _Sides | None:
         return None
     some, some_others = (rows[evenly(len(rows), _SAMPLE)] for rows in (train, others))
     weight = (len(others) / len(some_others)) / (len(train) / len(some))
-    return _Sides(np.concatenate([some, some_others]), _classes(labels.values[some]), weight)
+    return _Sample(np.concatenate([some, some_others]), _classes(labels.values[some]), weight)
 
 
 def _classes(values: np.ndarray) -> np.ndarray:
@@ -76,8 +76,8 @@ def _classes(values: np.ndarray) -> np.ndarray:
     return np.unique(values, return_inverse=True)[1]
 
 
-def _judge(frame: Frame, name: str, role: str, sides: _Sides) -> Finding | None:
-    count, cells = len(sides.classes), frame.cells(name, sides.rows)
+def _judge(frame: Frame, name: str, role: str, sample: _Sample) -> Finding | None:
+    count, cells = len(sample.classes), frame.cells(name, sample.rows)
     filled, parts = cells.stated, None
     if role in ("vector", "bag") and cells.form != "numbers":
         matrix = vectors(cells)
@@ -101,7 +101,7 @@ def _judge(frame: Frame, name: str, role: str, sides: _Sides) -> Finding | None:
         return None
     tokens = csr_array((np.ones(len(whole)), whole, np.arange(len(whole) + 1)))
     tokens = tokens if parts is None else hstack([tokens, parts > 0], format="csr")
-    return _placeholder(tokens, whole, sides) or _telling(tokens, sides)
+    return _placeholder(tokens, whole, sample) or _telling(tokens, sample)
 
 
 def _alike(labelled: np.ndarray, others: np.ndarray) -> bool:
@@ -117,55 +117,55 @@ def _by_class(tokens: csr_array, classes: np.ndarray) -> csr_array:
     return csr_array(tokens[:count].T @ csr_array((np.ones(count), classes, np.arange(count + 1))))
 
 
-def _placeholder(tokens: csr_array, whole: np.ndarray, sides: _Sides) -> Finding | None:
+def _placeholder(tokens: csr_array, whole: np.ndarray, sample: _Sample) -> Finding | None:
     """A value or a word that nearly all other rows have, and that labelled rows lack."""
-    count = len(sides.classes)
+    count = len(sample.classes)
     labelled, others = tokens[:count].sum(axis=0), tokens[count:].sum(axis=0)
     lacking, others_lacking = count - labelled, len(whole) - count - others
     usual = others_lacking <= 0.02 * (len(whole) - count)
     if not usual.any():
         return None
     token = np.argmax(np.where(usual, lacking, -1))
-    share = sides.share_labelled(lacking[token], others_lacking[token])
+    share = sample.share_labelled(lacking[token], others_lacking[token])
     reason = "the same on the rows to be predicted, and different on labelled rows"
     if lacking[token] >= 0.9 * count and share >= 2 / 3:
         varied = token <= whole.max() and len(np.unique(whole[:count])) > 10
-        return Finding(True, reason) if varied or _bears_on(tokens, sides) else None
+        return Finding(True, reason) if varied or _bears_on(tokens, sample) else None
     # Filled in for only one outcome, as the amount lost is for fraud.
     written = csr_array(1 - tokens[:, [token]].toarray())
-    return Finding(True, reason) if _marked(written, sides).max() >= 1 / 3 else None
+    return Finding(True, reason) if _marked(written, sample).max() >= 1 / 3 else None
 
 
-def _bears_on(tokens: csr_array, sides: _Sides) -> bool:
+def _bears_on(tokens: csr_array, sample: _Sample) -> bool:
     """Some token that other rows lack goes with a class, far beyond chance."""
-    count, shares = len(sides.classes), np.bincount(sides.classes) / len(sides.classes)
+    count, shares = len(sample.classes), np.bincount(sample.classes) / len(sample.classes)
     labelled, others = tokens[:count].sum(axis=0), tokens[count:].sum(axis=0)
     own = (
-        (labelled >= _FEWEST) & (labelled < count) & (sides.share_labelled(labelled, others) > 0.6)
+        (labelled >= _FEWEST) & (labelled < count) & (sample.share_labelled(labelled, others) > 0.6)
     )
-    found = _by_class(tokens[:, own], sides.classes).tocoo()
+    found = _by_class(tokens[:, own], sample.classes).tocoo()
     rows, share = labelled[own][found.row], shares[found.col]
     error = np.sqrt(rows * (1 - rows / count) * share * (1 - share))
     return bool((found.data - rows * share > 4.4 * error).any())
 
 
-def _marked(tokens: csr_array, sides: _Sides) -> np.ndarray:
+def _marked(tokens: csr_array, sample: _Sample) -> np.ndarray:
     """The share of each class that has a token of its own, which unlabelled rows lack."""
-    count, sizes = len(sides.classes), np.bincount(sides.classes)
+    count, sizes = len(sample.classes), np.bincount(sample.classes)
     labelled, others = tokens[:count].sum(axis=0), tokens[count:].sum(axis=0)
-    exclusive = (labelled >= _FEWEST) & (sides.share_labelled(labelled, others) >= 0.95)
+    exclusive = (labelled >= _FEWEST) & (sample.share_labelled(labelled, others) >= 0.95)
     exclusive &= labelled * np.log(count / tokens.shape[0]) < _CHANCE
-    found = _by_class(tokens[:, exclusive], sides.classes).tocoo()
+    found = _by_class(tokens[:, exclusive], sample.classes).tocoo()
     pure = found.data >= 0.9 * labelled[exclusive][found.row]
     pure &= found.data * np.log(sizes[found.col] / count) < _CHANCE
     pure &= sizes[found.col] < 0.8 * count
     marks = tokens[:count][:, np.flatnonzero(exclusive)[found.row[pure]]].tocoo()
-    rows = np.unique(marks.row[sides.classes[marks.row] == found.col[pure][marks.col]])
-    return np.bincount(sides.classes[rows], minlength=len(sizes)) / sizes
+    rows = np.unique(marks.row[sample.classes[marks.row] == found.col[pure][marks.col]])
+    return np.bincount(sample.classes[rows], minlength=len(sizes)) / sizes
 
 
-def _telling(tokens: csr_array, sides: _Sides) -> Finding | None:
-    marked = _marked(tokens, sides)
+def _telling(tokens: csr_array, sample: _Sample) -> Finding | None:
+    marked = _marked(tokens, sample)
     reason = "values or words that only labelled rows have tell the classes apart"
     # One of many classes may just be a community that was labelled whole.
     if marked.max() >= 0.8 and np.mean(marked >= 0.8) >= 0.5:

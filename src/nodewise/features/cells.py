@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 
 from nodewise.errors import InputError
 from nodewise.features.values import Values
-from nodewise.features.words import LONGEST_BLANK, NO_VALUE, is_missing, quote
+from nodewise.features.words import LONGEST_BLANK, is_missing, quote
 from nodewise.graph.graph import Column, Source
+from nodewise.tables.blanks import NO_VALUE
 from nodewise.tables.cells import TEXT, is_arrow, is_text, single_chunk
 from nodewise.tables.dates import Dates, parse_dates
 from nodewise.tables.numbers import Numbers, parse_numbers
@@ -141,7 +142,7 @@ class Cells:
             return self.filled
         short = np.asarray(pc.binary_length(self.strings)) <= LONGEST_BLANK
         words, stated = Values.of(self.strings.filter(short), None), self.filled.copy()
-        stated[short] = words.spread([not is_missing(text) for text in words.texts], False, bool)
+        stated[short] = words.where([not is_missing(text) for text in words.texts])
         return stated
 
     def among(self, words: frozenset[str]) -> np.ndarray:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from nodewise.errors import InputError
 from nodewise.features.cells import Cells
-from nodewise.features.words import MISSING, NO_VALUE, fold, in_order, is_code, quote
+from nodewise.features.words import fold, in_order, is_code, items, quote
+from nodewise.tables.blanks import MISSING, NO_VALUE
 from nodewise.tables.numbers import is_number, plain_number
 
 MAX_CLASSES = 10_000
@@ -24,9 +25,14 @@ class Tally:
 
     @classmethod
     def of(cls, cells: Cells) -> "Tally":
-        return cls(
-            zip(cells.values.keys, cells.values.texts, cells.values.counts.tolist(), strict=True)
-        )
+        values = cells.values
+        return cls(zip(values.keys, values.texts, values.counts.tolist(), strict=True))
+
+    @classmethod
+    def of_items(cls, cells: Cells, delimiters: str) -> "Tally":
+        """Of the labels inside cells that hold several."""
+        lists = zip(cells.values.distinct, cells.values.counts.tolist(), strict=True)
+        return cls((fold(tag), tag, n) for cell, n in lists for tag in items(cell, delimiters))
 
     def without(self, keys: Iterable[str]) -> "Tally":
         for key in keys:

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, hstack, vstack
 
 from nodewise.errors import InputError
 from nodewise.features import structure
-from nodewise.features.blocks.base import Block, Matrix
+from nodewise.features.blocks.base import Block, Matrix, densified
 from nodewise.features.blocks.kinds import KINDS
 from nodewise.features.cells import ALL, Cells, Rows
 from nodewise.features.changes import Baseline, Change
@@ -113,9 +113,7 @@ class Encoder:
                 if dense is None:
                     parts.append(csr_array(matrix))
                 else:
-                    dense[span, place] = (
-                        matrix.toarray() if isinstance(matrix, csr_array) else matrix
-                    )
+                    dense[span, place] = densified(matrix)
             if dense is None:
                 pieces.append(parts[0] if len(parts) == 1 else vstack(parts, format="csr"))
         return Features(side_by_side(pieces) if dense is None else dense, present, self.groups)

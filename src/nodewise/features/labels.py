@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodewise.errors import InputError
+from nodewise.features.blocks.base import densified
 from nodewise.features.blocks.numbers import decimal_of
 from nodewise.features.blocks.vectors import vectors
 from nodewise.features.cells import Cells
@@ -68,7 +69,7 @@ def single(cells: Cells, classes: Sequence[str], blanks: Collection[str]) -> Par
     ]
     return Parsed(
         cells.values.spread(values, -1, np.int64),
-        cells.values.spread(known, False, bool),
+        cells.values.where(known),
         cells.values.spread(text, None, object),
     )
 
@@ -77,9 +78,8 @@ def numeric(cells: Cells, blanks: Collection[str], sealed: np.ndarray) -> Parsed
     values, text = np.full(len(cells), np.nan), np.full(len(cells), None)
     labelled = cells.filled
     if cells.form != "numbers":
-        labelled = cells.values.spread(
-            [word.casefold() not in blanks for word in cells.values.texts], 0, bool
-        )
+        stated = [word.casefold() not in blanks for word in cells.values.texts]
+        labelled = cells.values.where(stated)
     seen, held = cells.take(labelled & ~sealed), cells.take(labelled & sealed)
     if seen.strays.any():
         raise InputError(
@@ -120,7 +120,7 @@ def tagged(
         text.append(delimiters[0].join(names) if known[-1] else None)
     return Parsed(
         table[cells.values.codes],
-        cells.values.spread(known, False, bool),
+        cells.values.where(known),
         cells.values.spread(text, None, object),
     )
 
@@ -146,9 +146,7 @@ def flagged(
 
 def _multi_hot(cells: Cells, width: int) -> np.ndarray:
     data = cells.data if cells.form == "vectors" else vectors(cells, width)
-    flags = (
-        (data if isinstance(data, np.ndarray) else data.toarray()).clip(-2, 2).astype(np.float32)
-    )
+    flags = densified(data).clip(-2, 2).astype(np.float32)
     flags[(flags == -1).all(axis=1)] = np.nan
     return flags
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from nodewise.features.blocks.numbers import with_bounds
 from nodewise.features.cells import Cells
-from nodewise.features.words import NO_VALUE
+from nodewise.tables.blanks import NO_VALUE
 from nodewise.tables.names import bare
 from nodewise.tables.numbers import is_number
 

@@ -91,8 +91,9 @@ def _reserved(frame: Frame, target: Target | None, chosen: Mapping[str, str]) ->
     """The columns that hold labels or a split."""
     names = [frame.source.target, *(target.columns if target else ())]
     reserved = {name: Guess("target", "the labels") for name in names if name}
-    for name in target.split.columns if target else ():
-        reserved[name] = Guess("split", "says which rows train, validate and test")
+    if target is not None:
+        in_use = Guess("split", "says which rows train, validate and test")
+        reserved |= dict.fromkeys(target.split.columns, in_use)
     for name, guess in reserved.items():
         if chosen.get(name, "ignore") != "ignore":
             other = ", or add --split none" if guess.role == "split" else ""
@@ -135,8 +136,10 @@ def _bag_columns(
     """Columns given the role bag, and the 0/1 or count columns if there are many."""
     asked = [n for n, g in guesses.items() if g.role == "bag" and _is_scalar(cells[n])]
     free = [n for n, g in guesses.items() if g.role in ("number", "boolean") and n not in chosen]
+    if len(free) < BAG_COLUMNS:
+        return asked
     shares = {}
-    for name in free if len(free) >= BAG_COLUMNS else ():
+    for name in free:
         values = cells[name].numbers[~np.isnan(cells[name].numbers)]
         if not len(values) or values.min() < 0 or values.max() > 1_000 or cells[name].strays.any():
             continue

@@ -18,7 +18,8 @@ from nodewise.features.number_roles import (
     stray_remark,
 )
 from nodewise.features.terms import UNSPACED
-from nodewise.features.words import DELIMITERS, NO_VALUE, are_codes, is_bracketed, items
+from nodewise.features.words import DELIMITERS, are_codes, is_bracketed, items
+from nodewise.tables.blanks import NO_VALUE
 
 _GLANCE = 200  # filled cells that are enough to rule a reading out
 

@@ -10,7 +10,8 @@ from nodewise.errors import InputError
 from nodewise.features.blocks.numbers import truth
 from nodewise.features.cells import Cells
 from nodewise.features.frame import Frame, lookup
-from nodewise.features.words import NO_VALUE, quote
+from nodewise.features.words import quote
+from nodewise.tables.blanks import NO_VALUE
 from nodewise.tables.names import bare, folded
 
 PARTS = {
@@ -122,14 +123,14 @@ def _parts(cells: Cells) -> set[str]:
 
 def _from_column(cells: Cells) -> Split:
     keys = cells.values.keys
-    wrong = cells.values.spread([k not in PARTS and k not in NO_VALUE for k in keys], False, bool)
+    wrong = cells.values.where([k not in PARTS and k not in NO_VALUE for k in keys])
     if wrong.any():
         raise InputError(
             f"{cells.first(wrong)}, which is not a split. "
             "Write train, val or test, or leave the cell blank."
         )
     train, val, test = (
-        cells.values.spread([PARTS.get(key) == part for key in keys], False, bool)
+        cells.values.where([PARTS.get(key) == part for key in keys])
         for part in ("train", "val", "test")
     )
     return Split(train, val, test, ~test, ~val & ~test, True)

@@ -14,7 +14,7 @@ from nodewise.ops.adjacency import Adjacency
 HOPS = 2  # a neighbour's degree counts links two steps away
 _BLOCK = 1 << 22
 _STATISTICS = ("mean", "spread", "least", "greatest")
-_EDGES = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256, 512, 1024])
+_BIN_STARTS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256, 512, 1024])
 
 
 @dataclass(eq=False)
@@ -29,7 +29,7 @@ class Structure:
     @classmethod
     def fit(cls, topology: Topology) -> "Structure":
         top = max(int(side.counts.max(initial=0)) for side in topology.sides)
-        bins = 1 + int(np.searchsorted(_EDGES, top, "right"))
+        bins = 1 + int(np.searchsorted(_BIN_STARTS, top, "right"))
         scale = fit_scale(_measures(topology.sides, topology.weighted))
         return cls(topology.directed, topology.weighted, bins, scale)
 
@@ -37,20 +37,22 @@ class Structure:
         sides = topology.sides
         if topology.directed != self.directed:
             raise ValueError("structural features need the direction they were fitted with")
-        ranges = [np.searchsorted(_EDGES[: self.bins - 1], side.counts, "right") for side in sides]
+        ranges = [
+            np.searchsorted(_BIN_STARTS[: self.bins - 1], side.counts, "right") for side in sides
+        ]
         one_hot = np.eye(self.bins, dtype=np.float32)
         measures = scaled(_measures(sides, self.weighted), self.scale)
         return np.hstack([measures, *(one_hot[at] for at in ranges)])
 
     def names(self) -> list[str]:
         sides = ("in-", "out-") if self.directed else ("",)
-        own = ["degree"] + ["weight"] * self.weighted
+        own = ["degree", "weight"] if self.weighted else ["degree"]
         names = []
         for side in sides:
             names += [f"{side}{name}" for name in own]
             names += [f"{name} degree of {side}neighbours" for name in _STATISTICS]
             names += [f"share drawn from {side}neighbours"]
-        starts = [0, *_EDGES[: self.bins - 1]]
+        starts = [0, *_BIN_STARTS[: self.bins - 1]]
         return names + [f"{side}degree from {start}" for side in sides for start in starts]
 
 

@@ -16,9 +16,10 @@ from nodewise.features.labels import Labels
 from nodewise.features.positives import positives_task, share_to_presume, with_presumed
 from nodewise.features.split import SplitRule, choose_split
 from nodewise.features.task import InferredTask, flag_count, infer_task, no_labels
-from nodewise.features.words import MISSING, fold, quote
+from nodewise.features.words import fold, quote
 from nodewise.graph.graph import Graph
 from nodewise.options.columns import TASKS, TargetOptions, several
+from nodewise.tables.blanks import MISSING
 
 __all__ = ["Labels", "Target", "infer_target"]
 

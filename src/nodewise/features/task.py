@@ -10,16 +10,8 @@ from nodewise.errors import InputError
 from nodewise.features.blocks.vectors import parse_vector
 from nodewise.features.cells import Cells, evenly
 from nodewise.features.classes import MAX_CLASSES, Tally, blank_words, check_doubtful, class_names
-from nodewise.features.words import (
-    DELIMITERS,
-    MISSING,
-    NO_VALUE,
-    are_codes,
-    fold,
-    is_bracketed,
-    items,
-    quote,
-)
+from nodewise.features.words import DELIMITERS, are_codes, fold, is_bracketed, items, quote
+from nodewise.tables.blanks import MISSING, NO_VALUE
 
 FEW = 20  # this many distinct whole numbers are classes
 NUMBERED = 200  # and so are this many, if they run 0, 1, 2, ... and repeat
@@ -47,9 +39,7 @@ def infer_task(
     blanks, remarks = blank_words(tally, unlabeled, kept)
     if not tally.without(blanks).counts:
         raise no_labels(cells)
-    labelled = cells.take(
-        cells.values.spread([key not in blanks for key in cells.values.keys], False, bool)
-    )
+    labelled = cells.take(cells.values.where([key not in blanks for key in cells.values.keys]))
     amounts = asked == "regression" or (
         asked in (None, "classes") and _are_amounts(labelled, asked)
     )
@@ -60,13 +50,7 @@ def infer_task(
         return InferredTask("regression", (), blanks | (NO_VALUE - {"unknown"}), "", remarks)
     delimiters = _delimiters(labelled, asked) if asked in (None, "classes", "multilabel") else None
     if delimiters is not None:
-        tags = Tally(
-            (fold(tag), tag, count)
-            for cell, count in zip(
-                labelled.values.distinct, labelled.values.counts.tolist(), strict=True
-            )
-            for tag in items(cell, delimiters)
-        )
+        tags = Tally.of_items(labelled, delimiters)
         if not tags.without(blanks).counts:
             raise no_labels(cells)
         if len(tally.counts) == 1:

@@ -5,7 +5,7 @@ from typing import Any
 
 from nodewise.features.blocks.categories import only_words
 from nodewise.features.vocabulary import Vocabulary
-from nodewise.features.words import MISSING
+from nodewise.tables.blanks import MISSING
 
 
 def encoder_from_format_1(state: dict[str, Any]) -> None:

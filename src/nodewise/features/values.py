@@ -54,6 +54,10 @@ class Values:
         numbers = [index.setdefault(key, len(index)) for key in self.keys]
         return self.spread(numbers, len(index), np.int64)
 
+    def where(self, wanted: list[bool]) -> np.ndarray:
+        """The rows whose value is wanted, given a flag for each of ``distinct``."""
+        return self.spread(wanted, False, bool)
+
     def spread(self, values: ArrayLike | list, blank: object, dtype: DTypeLike) -> np.ndarray:
         """One value for each of ``distinct``, to one for each row."""
         return np.append(np.asarray(values, dtype), np.asarray([blank], dtype))[self.codes]

@@ -6,16 +6,11 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
+from nodewise.tables.blanks import MISSING
 from nodewise.tables.names import listing
 from nodewise.tables.numbers import plain_number
 
-# What R, pandas, databases and spreadsheets write for a blank.
-MISSING = frozenset(
-    {"na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "(null)", "\\n", "?", "#n/a", "#na"}
-)
 LONGEST_BLANK = max(map(len, MISSING))
-# Among numbers or dates these are blanks too; among words they may be real values.
-NO_VALUE = MISSING | {"none", "nil", "unknown", "missing", "-", "--", ".", "–", "—", "inf", "-inf"}
 YES = frozenset({"1", "true", "yes", "y", "t", "wahr", "vrai", "verdadero"})
 NO = frozenset({"0", "false", "no", "n", "f", "falsch", "faux", "falso"})
 DELIMITERS = "|;,"

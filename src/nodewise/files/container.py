@@ -3,6 +3,7 @@
 import json
 import math
 import mmap
+import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -65,6 +66,15 @@ def checksum(array: np.ndarray) -> str:
     digest = _new_hash(array)
     digest.update(array.reshape(-1).data)
     return digest.hexdigest()
+
+
+def crc32(arrays: Iterable[np.ndarray | None]) -> int:
+    """Of their bytes, end to end."""
+    total = 0
+    for array in arrays:
+        if array is not None:
+            total = zlib.crc32(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data, total)
+    return total
 
 
 def _new_hash(array: np.ndarray | Stream) -> xxhash.xxh3_64:

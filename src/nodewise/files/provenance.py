@@ -54,7 +54,7 @@ def written_by_nodewise(path: Path) -> bool:
         with path.open("rb") as file:
             if kept := _attached_checksum(file) or _run_checksum(path):
                 return kept == _checksum(file)
-            return _looks_like_ours(path, file)
+            return _has_known_content(path, file)
     except (OSError, ValueError, RecursionError, csv.Error):
         return False
 
@@ -81,7 +81,7 @@ def _run_checksum(path: Path) -> str | None:
     return None
 
 
-def _looks_like_ours(path: Path, file: BinaryIO) -> bool:
+def _has_known_content(path: Path, file: BinaryIO) -> bool:
     head = file.read(_PIECE)
     if head[8:9] == b"{" and (size := int.from_bytes(head[:8], "little")) < _LARGEST_JSON:
         file.seek(8)
@@ -89,7 +89,7 @@ def _looks_like_ours(path: Path, file: BinaryIO) -> bool:
     if head.startswith(b"{") and path.stat().st_size < _LARGEST_JSON:
         return MARK in json.loads(head + file.read())
     if head.startswith(b"PAR1"):
-        return _our_parquet(path)
+        return _is_marked_parquet(path)
     if head.startswith(b"\x93NUMPY"):
         return written_by_nodewise(ids_beside(path))
     if f'<meta name="generator" content="{MARK}"'.encode() in head:
@@ -98,19 +98,19 @@ def _looks_like_ours(path: Path, file: BinaryIO) -> bool:
     if text.partition("\n")[0].endswith("\r"):  # saved again by a spreadsheet
         return False
     separator = "\t" if path.suffix.lower() == ".tsv" else ","
-    return _our_header(next(csv.reader(text.split("\n"), delimiter=separator)))
+    return _is_known_header(next(csv.reader(text.split("\n"), delimiter=separator)))
 
 
-def _our_header(names: list[str]) -> bool:
+def _is_known_header(names: list[str]) -> bool:
     header = "\t".join(name.replace("\t", " ") for name in names)
     return any(re.fullmatch(pattern, header) for pattern in _HEADERS)
 
 
-def _our_parquet(path: Path) -> bool:
+def _is_marked_parquet(path: Path) -> bool:
     import pyarrow.parquet
 
     try:
         metadata = pyarrow.parquet.read_metadata(path)
     except pyarrow.ArrowException:
         return False
-    return MARK.encode() in (metadata.metadata or {}) and _our_header(metadata.schema.names)
+    return MARK.encode() in (metadata.metadata or {}) and _is_known_header(metadata.schema.names)

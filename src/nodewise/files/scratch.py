@@ -90,20 +90,18 @@ class MemorySpool:
         return np.concatenate([np.empty(0, self.dtype), *self._pieces])
 
 
-def spooled(pieces: Iterable[np.ndarray], dtype: Any, folder: Path | None = None) -> np.ndarray:
+def spooled(pieces: Iterable[np.ndarray], dtype: Any) -> np.ndarray:
     """The pieces end to end, flat."""
-    spool = Spool(dtype, folder)
+    spool = Spool(dtype)
     for piece in pieces:
         spool.add(piece)
     return spool.array()
 
 
-def zeros(
-    shape: tuple[int, ...], dtype: Any, spare: int = 0, folder: Path | None = None
-) -> np.ndarray:
+def zeros(shape: tuple[int, ...], dtype: Any, spare: int) -> np.ndarray:
     """In memory if that takes at most ``spare`` bytes."""
     if math.prod(shape) * np.dtype(dtype).itemsize <= spare:
         return np.zeros(shape, dtype)
-    spool = Spool(dtype, folder)
+    spool = Spool(dtype)
     spool.reserve(math.prod(shape))
     return spool.array().reshape(shape)

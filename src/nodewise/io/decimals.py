@@ -34,7 +34,9 @@ def column_mark(table: Table, positions: Iterable[int]) -> str | None:
             return table.decimal
     if len(marks) == 1:
         return marks.pop()
-    for position, cells in samples.items() if table.commas_likely else ():
+    if not table.commas_likely:
+        return table.decimal
+    for position, cells in samples.items():
         column, cell = table.columns[position], two_readings(cells)
         if cell and decimal_mark(column.unique().drop_null().to_pylist()) is None:
             raise ambiguous(cell, table.place(pc.index(column, cell).as_py(), position))

@@ -22,7 +22,7 @@ _PIECE = 1 << 21
 def check_ends(table: Table, columns: EdgeColumns) -> None:
     blanks = []
     for end in (columns.src, columns.dst):
-        check_ids(table.columns[end], f"{table.name}, column {table.label(end)}")
+        check_ids(table.columns[end], table.where(end))
         if (row := first_blank(table.columns[end])) is not None:
             blanks.append((row, end))
     if blanks:
@@ -35,8 +35,7 @@ def read_weights(table: Table, position: int, decimal: str | None, spill: Spill)
     column = table.columns[position]
     if not is_flat(column):
         raise InputError(f"{table.place(0, position)}: a weight is one number, not a list.")
-    mark = decimal or column_mark(table, [position])
-    where = f"{table.name}, column {table.label(position)}"
+    mark, where = decimal or column_mark(table, [position]), table.where(position)
 
     def pieces() -> Iterator[np.ndarray]:
         for span in slices(len(column), _PIECE):

@@ -57,8 +57,8 @@ def overlap(table: Table, one: int, other: int) -> float:
         pieces = (table.columns[position][span][:_SPAN_ROWS] for span in spans)
         return {cell for piece in pieces for cell in as_text(piece.unique()).to_pylist() if cell}
 
-    ours, theirs = values(one), values(other)
-    return len(ours & theirs) / max(len(ours | theirs), 1)
+    left, right = values(one), values(other)
+    return len(left & right) / max(len(left | right), 1)
 
 
 def _found_ends(table: Table, weight: int | None, known: IdIndex | None) -> tuple[int, int]:

@@ -28,7 +28,7 @@ DECIMAL_MARKS = {"point": ".", "comma": ",", None: None}
 
 
 @dataclass
-class _Links:
+class _Edges:
     """``src`` and ``dst`` number the ``ids``: the node table's, then the others, sorted."""
 
     ids: pa.Array
@@ -76,7 +76,7 @@ def graph_of_tables(
             remarks.append(_unknown_endpoints(nodes, known, links, table.name, partial))
         mismatch.check_endpoints(links.ids[known:], table.name)
     else:
-        links = _Links(index.ids)
+        links = _Edges(index.ids)
     name = nodes.table.name if nodes else table.name if table else ""
     if not len(links.ids):
         raise InputError(f"{name} has no rows, so the graph has no nodes. Export it again.")
@@ -115,7 +115,7 @@ def graph_of_tables(
 
 def _links(
     table: Table, nodes: Nodes | None, index: IdIndex, options: ReadOptions, spill: Spill
-) -> _Links:
+) -> _Edges:
     chosen = edge_columns(table, options, index if nodes else None)
     edges.check_ends(table, chosen)
     prefixes = kinds.prefixes(table, chosen, options, nodes)
@@ -129,10 +129,10 @@ def _links(
         weights = edges.read_weights(table, chosen.weight, DECIMAL_MARKS[options.decimal], spill)
     table.remarks += edges.edge_remarks(table, chosen)
     others = edges.other_columns(table, chosen)
-    return _Links(ids, src, dst, weights, others, prefixes)
+    return _Edges(ids, src, dst, weights, others, prefixes)
 
 
-def _unknown_endpoints(nodes: Nodes, known: int, links: _Links, here: str, partial: bool) -> str:
+def _unknown_endpoints(nodes: Nodes, known: int, links: _Edges, here: str, partial: bool) -> str:
     there, ids, unknown = nodes.table.name, links.ids[:known], links.ids[known:]
     if nodes.table.header_guessed and mismatch.share_held(unknown, text_column([nodes.id_name])):
         raise InputError(

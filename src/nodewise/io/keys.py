@@ -1,6 +1,7 @@
 """Which column of a table holds its ids."""
 
 import re
+from collections import Counter
 
 import pyarrow.compute as pc
 
@@ -15,13 +16,19 @@ ID_ADVICE = "Name the id column with --id, or say --id none to number the rows f
 
 
 def position_of(table: Table, wanted: str) -> int:
+    """In a whole table, ``3`` names the third column, whatever it is called."""
     titles = table.titles
     if wanted not in titles and wanted.isdecimal() and 1 <= int(wanted) <= len(titles):
         return int(wanted) - 1
-    name = names.find_column(titles, wanted, table.name, whole=True)
-    if titles.count(name) > 1:
-        raise InputError(f"{table.name} has two columns named {name!r}. Rename or delete one.")
+    name = names.find_column(titles, wanted, table.name)
+    refuse_repeated_names(table, [title for title in titles if title == name])
     return titles.index(name)
+
+
+def refuse_repeated_names(table: Table, titles: list[str]) -> None:
+    for name, count in Counter(titles).items():
+        if count > 1:
+            raise InputError(f"{table.name} has two columns named {name!r}. Rename or delete one.")
 
 
 def id_column(table: Table, wanted: str | None, ends: set[str]) -> int:

@@ -9,6 +9,7 @@ from itertools import pairwise
 from nodewise.errors import InputError
 from nodewise.options.reading import ReadOptions
 from nodewise.tables import names
+from nodewise.tables.blanks import NO_VALUE
 from nodewise.tables.numbers import counts_from, is_number
 
 Row = tuple[int, list[str]]  # the line it starts on, and its stripped cells
@@ -16,7 +17,7 @@ MARKS = ("#", "%")
 _PREAMBLE_ROWS = 20
 _VOTING_COLUMNS = 40
 _RULE = re.compile(r"[:+]*--[-:+]{2,}")
-_NO_VALUE = {"", "na", "n/a", "nan", "null", "none", "?", "-", "unknown"}
+_NO_VALUE = NO_VALUE | {""}
 
 
 def filled(cells: Sequence[str]) -> int:

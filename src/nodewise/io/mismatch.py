@@ -37,9 +37,9 @@ def check_spelling(strangers: pa.Array, known: pa.Array, here: str, there: str) 
         forms.pop(None, None)
         pairs = [(forms[key], id_) for id_ in ids if (key := form(id_)) in forms] if forms else []
         if pairs:
-            ours, theirs = zip(*pairs, strict=True)
+            found, expected = zip(*pairs, strict=True)
             raise InputError(
-                f"{here} has the id {listing(ours, 3)} where {there} has {listing(theirs, 3)}. "
+                f"{here} has the id {listing(found, 3)} where {there} has {listing(expected, 3)}. "
                 f"These {cause}, and ids are matched as exact text. Write them alike in both, or "
                 f"if they really are different nodes, give each a row in {there}."
             )

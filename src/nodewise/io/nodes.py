@@ -1,7 +1,6 @@
 """A table of nodes or of labels: its ids, checked and numbered, and its other columns."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -49,9 +48,7 @@ def read_nodes(table: Table, wanted: str | None, ends: set[str]) -> Nodes:
         _refuse_totals(table, position)
     kept = [(title, k) for k, title in enumerate(table.titles) if k != position]
     kept = [(title, k) for title, k in kept if not table.is_padding(k)]
-    for name, count in Counter(name for name, _ in kept).items():
-        if count > 1:
-            raise InputError(f"{table.name} has two columns named {name!r}. Rename or delete one.")
+    keys.refuse_repeated_names(table, [title for title, _ in kept])
     id_name = None if position is None else table.names[position]
     return Nodes(table, id_name or None, index, dict(kept))
 
@@ -69,7 +66,7 @@ def display_column(columns: Mapping[str, Column]) -> str | None:
 def _number_ids(table: Table, position: int, index: IdIndex) -> None:
     """Refuses a blank id and a repeated one."""
     ids = table.columns[position]
-    check_ids(ids, f"{table.name}, column {table.label(position)}")
+    check_ids(ids, table.where(position))
     if (row := first_blank(ids)) is not None:
         raise InputError(
             f"{table.place(row, position)}: the id is blank. "

@@ -102,8 +102,8 @@ def _with_time_options(graph: Graph, settings: ReadOptions) -> Graph:
 def _read(
     spill: Spill, graph: Any, nodes: Any, edges: Any, labels: Any, settings: ReadOptions
 ) -> Graph:
-    for table in filter(_is_store, (nodes, edges, labels)):
-        raise InputError(f"{table} is a store or a model, not a table. Give a store as --graph.")
+    if store := next(filter(_is_store, (nodes, edges, labels)), None):
+        raise InputError(f"{store} is a store or a model, not a table. Give a store as --graph.")
     if _is_store(graph):
         graph = open_store(Path(graph).expanduser(), settings)
     if isinstance(graph, Graph) and nodes is edges is labels is None:
@@ -132,7 +132,8 @@ def _assembled(sources: list[Any], options: ReadOptions, spill: Spill) -> Graph:
             "To add columns to a graph, give them as --labels."
         )
     if graph is not None and not _is_whole(graph):
-        nodes, edges, graph = graph if _has_two_tables(graph, options) else None, graph, None
+        nodes = graph if _has_two_tables(graph, options) else None
+        edges, graph = graph, None
     if graph is not None:
         result = _whole(graph, options)
     elif nodes is None and edges is None:

@@ -1,7 +1,6 @@
 """The model file: safetensors arrays, one of which is the rest of the state as JSON."""
 
 import json
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from safetensors import SafetensorError
 from nodewise import __version__
 from nodewise.errors import InputError
 from nodewise.files.atomic import PathLike, whole_file
-from nodewise.files.container import map_arrays, write_arrays
+from nodewise.files.container import crc32, map_arrays, write_arrays
 from nodewise.files.provenance import MARK
 from nodewise.files.staging import recover
 from nodewise.pipeline.upgrade import FORMAT, upgrade
@@ -94,7 +93,4 @@ def _header(path: Path, metadata: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _checksum(arrays: Mapping[str, np.ndarray]) -> int:
-    total = 0
-    for key in sorted(arrays):
-        total = zlib.crc32(arrays[key].reshape(-1).view(np.uint8).data, total)
-    return total
+    return crc32(arrays[key] for key in sorted(arrays))

@@ -18,6 +18,13 @@ from nodewise.tables.lists import lengths
 Arrays = Mapping[str, np.ndarray]
 
 
+def put_table(arrays: dict[str, Any], key: str, table: Mapping[str, Column]) -> list[Any]:
+    return [
+        {"name": name, **put_column(arrays, f"{key}.{position}", column)}
+        for position, (name, column) in enumerate(table.items())
+    ]
+
+
 def put_column(arrays: dict[str, Any], key: str, column: Column) -> dict[str, Any]:
     """Adds the column's arrays, and returns its description."""
     if issparse(column):

@@ -6,7 +6,7 @@ from typing import Any
 from nodewise.graph.database import Database, Key, KeyedTable
 from nodewise.graph.graph import Source
 from nodewise.ops.adjacency import check_range
-from nodewise.store.columns import Arrays, put_column, stored_column
+from nodewise.store.columns import Arrays, put_column, put_table, stored_column
 
 _PLAIN = ("length", "padding", "time")
 _OF_SOURCE = ("name", "decimal", "id_column", "display")
@@ -20,10 +20,7 @@ def put_database(arrays: dict[str, Any], database: Database) -> dict[str, Any]:
         about = {"name": name, "ends": table.ends} | {f: getattr(table, f) for f in _PLAIN}
         about["source"] = {field: getattr(table.source, field) for field in _OF_SOURCE}
         about["ids"] = None if table.ids is None else put_column(arrays, f"{key}.ids", table.ids)
-        about["columns"] = [
-            {"name": title, **put_column(arrays, f"{key}.columns.{position}", column)}
-            for position, (title, column) in enumerate(table.columns.items())
-        ]
+        about["columns"] = put_table(arrays, f"{key}.columns", table.columns)
         arrays[f"{key}.lines"] = table.source.lines
         tables.append(about)
     arrays |= {f"keys.{number}": rows for number, rows in enumerate(database.keys.values())}

@@ -1,7 +1,6 @@
 """A graph to a store."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -14,10 +13,9 @@ from nodewise.files.container import write_arrays
 from nodewise.files.provenance import MARK
 from nodewise.graph.graph import Graph
 from nodewise.ops.adjacency import Adjacency
-from nodewise.store.columns import put_column
+from nodewise.store.columns import put_column, put_table
 from nodewise.store.database import put_database
 from nodewise.store.read import FORMAT, SOURCE_FIELDS
-from nodewise.tables.cells import Column
 
 
 def write_store(graph: Graph, path: PathLike, overwrite: bool = False) -> None:
@@ -36,13 +34,13 @@ def write_store(graph: Graph, path: PathLike, overwrite: bool = False) -> None:
         "both_ways": graph.both_ways,
         "median_weight": _median(topology.sides[0].weights),
         "ids": put_column(arrays, "ids", graph.keys),
-        "columns": _put_table(arrays, "columns", graph.table),
+        "columns": put_table(arrays, "columns", graph.table),
         "options": asdict(source.options),
         "source": {name: getattr(source, name) for name in SOURCE_FIELDS},
     }
     if graph.edges is not None:
         arrays |= {f"edges.{name}": numbers for name, numbers in graph.edges.ends.items()}
-        columns = _put_table(arrays, "edges.columns", graph.edges.table)
+        columns = put_table(arrays, "edges.columns", graph.edges.table)
         description["edges"] = {"rows": len(graph.edges.source), "columns": columns}
         description["edges"]["decimal"] = graph.edges.origin.decimal
     if graph.database is not None:
@@ -57,13 +55,6 @@ def write_store(graph: Graph, path: PathLike, overwrite: bool = False) -> None:
     with whole_file(path, source.paths, overwrite) as draft:
         kept = {name: array for name, array in arrays.items() if array is not None}
         write_arrays(draft, kept, {MARK: json.dumps(mark)}, checksums=True)
-
-
-def _put_table(arrays: dict[str, Any], key: str, table: Mapping[str, Column]) -> list[Any]:
-    return [
-        {"name": name, **put_column(arrays, f"{key}.{position}", column)}
-        for position, (name, column) in enumerate(table.items())
-    ]
 
 
 def _put_links(arrays: dict[str, Any], key: str, links: Adjacency) -> None:

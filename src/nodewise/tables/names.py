@@ -67,24 +67,20 @@ def matching(names: Collection[str], text: str) -> list[str]:
     return []
 
 
-def find_column(names: Iterable[str], wanted: object, where: str, *, whole: bool = False) -> str:
+def find_column(names: Iterable[str], wanted: object, where: str) -> str:
     """The column that a user means by ``wanted``, or an error that lists the likely ones.
 
-    ``last`` and ``-1`` name the last column, and ``3`` names ``column_3``. Where ``names`` is
-    the ``whole`` header of a file, ``3`` also names the third column, whatever it is called.
+    ``last`` and ``-1`` name the last column, and ``3`` names ``column_3``.
     """
     names, text = list(names), str(wanted)
-    if matches := matching(names, text):
-        if len(matches) > 1:
-            raise InputError(f"{where}: {text!r} could mean {listing(matches)}; type it exactly.")
+    matches = matching(names, text) or [name for name in names if name == f"column_{text.strip()}"]
+    if len(matches) > 1:
+        raise InputError(f"{where}: {text!r} could mean {listing(matches)}; type it exactly.")
+    if matches:
         return matches[0]
-    place = {"first": "1", "last": "-1"}.get(folded(text), text.strip())
-    if re.fullmatch(r"-?[1-9][0-9]{0,8}", place):
-        number = int(place)
-        if positional(number - 1) in names:
-            return positional(number - 1)
-        if abs(number) <= len(names) and (whole or number < 0):
-            return names[number - (number > 0)]
+    place = "-1" if folded(text) == "last" else text.strip()
+    if re.fullmatch(r"-[1-9][0-9]{0,8}", place) and -int(place) <= len(names):
+        return names[int(place)]
     raise InputError(f"{where} has no column {text!r}. {_suggestion(names, text)}")
 
 

@@ -73,6 +73,9 @@ class Table:
     def label(self, position: int) -> str:
         return repr(self.names[position]) if self.names[position] else str(position + 1)
 
+    def where(self, position: int) -> str:
+        return f"{self.name}, column {self.label(position)}"
+
     def place(self, row: int, position: int) -> str:
         return f"{self.name}, row {self.line(row)}, column {self.label(position)}"
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nodewise.errors import InputError
+from nodewise.tables.blanks import MISSING
 from nodewise.tables.cells import Column, is_flat, is_numeric, is_text, text_column
 from nodewise.tables.dates import DAY, parse_dates
 from nodewise.tables.numbers import parse_numbers
@@ -22,7 +23,7 @@ _UNITS = {
     "minute": (60.0, "min"),
     "second": (1.0, "s"),
 }
-_BLANKS = ("na", "n/a", "nan", "nat", "null", "none", "\\n")
+_BLANKS = sorted(MISSING | {"none"})
 _GLANCE = 200  # cells
 
 

@@ -8,8 +8,7 @@ import json
 import re
 import shutil
 import time
-import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cached_property
@@ -22,6 +21,7 @@ from safetensors.numpy import load, save_file
 
 from nodewise.errors import InputError
 from nodewise.files.atomic import PathLike, check_output, whole_file
+from nodewise.files.container import crc32
 from nodewise.files.provenance import MARK
 from nodewise.training.team import current_group
 
@@ -89,17 +89,10 @@ class Checkpoints:
         return content
 
 
-def checksum(parts: Iterable[np.ndarray | None]) -> int:
-    total = 0
-    for part in (part for part in parts if part is not None):
-        total = zlib.crc32(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data, total)
-    return total
-
-
 def _write(path: Path, plain: dict[str, Any], arrays: list[np.ndarray]) -> None:
     arrays = [np.frombuffer(json.dumps(plain).encode(), np.uint8), *arrays]
     named = {str(at): array for at, array in enumerate(arrays)}
-    named["crc32"] = np.array([checksum(arrays)])
+    named["crc32"] = np.array([crc32(arrays)])
     try:
         save_file(named, path, {MARK: '{"kind": "checkpoint"}'})
     except SafetensorError as error:  # such as a full disk
@@ -109,7 +102,7 @@ def _write(path: Path, plain: dict[str, Any], arrays: list[np.ndarray]) -> None:
 def _unpacked(content: bytes) -> State:
     named = load(content)
     arrays = [named[str(at)] for at in range(len(named) - 1)]
-    if named["crc32"][0] != checksum(arrays):
+    if named["crc32"][0] != crc32(arrays):
         raise ValueError("its checksum does not match")
     return json.loads(arrays[0].tobytes()), arrays[1:]
 

@@ -11,11 +11,11 @@ from torch import Tensor
 from nodewise.features.dated.branches import Neighbors
 from nodewise.features.encoder import Features
 from nodewise.features.paths.related import Related
+from nodewise.files.container import crc32
 from nodewise.graph.sampling import Sampler
 from nodewise.graph.topology import Topology
 from nodewise.models.inputs import Constant, LayerInput, Sparse
 from nodewise.ops.adjacency import Adjacency
-from nodewise.training.checkpoints import checksum
 from nodewise.training.gathered import rows_as_layer_input
 from nodewise.training.known import KnownLabels
 from nodewise.training.memory import Budget
@@ -141,9 +141,8 @@ class Inputs:
         matrix, links = self.features.matrix, self.topology.sides[0]
         dense = isinstance(matrix, np.ndarray)
         features = [matrix] if dense else [matrix.indptr, matrix.indices, matrix.data]
-        return checksum(
-            [*features, links.indptr, links.indices, links.weights, self.topology.loops, *more]
-        )
+        edges = links.indptr, links.indices, links.weights, self.topology.loops
+        return crc32([*features, *edges, *more])
 
     def _bags(self) -> list[slice]:
         return [place for _, role, place in self.features.groups if role == "bag"]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodewise.errors import InputError
+from nodewise.features.blocks.base import densified
 from nodewise.features.blocks.vectors import vectors
 from nodewise.features.cells import Cells
 from nodewise.features.hashed import hashed_vectors
@@ -45,7 +46,7 @@ def of_graph(graph: Graph, options: FeatureOptions, labels: list[str], seed: int
         if role in ("vector", "bag") and cells.form != "numbers":
             matrix = vectors(cells)
             _check_width(graph, len(names) + matrix.shape[1])
-            columns += list((matrix if isinstance(matrix, np.ndarray) else matrix.toarray()).T)
+            columns += list(densified(matrix).T)
             names += [f"{name}[{at}]" for at in range(matrix.shape[1])]
         elif role not in ("ignored", "target", "split") and _holds_numbers(cells):
             columns.append(cells.numbers)

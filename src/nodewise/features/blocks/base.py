@@ -76,6 +76,10 @@ class VocabularyBlock(Block):
         return matrix, np.diff(found.indptr) > 0
 
 
+def densified(matrix: Matrix) -> np.ndarray:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
 def with_flag(values: np.ndarray, filled: np.ndarray, flag: bool) -> Encoded:
     """Append the column that marks blanks, if blanks were seen at fit."""
     matrix = np.concatenate([values, ~filled[:, None]], axis=1) if flag else values

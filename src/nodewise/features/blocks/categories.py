@@ -10,15 +10,8 @@ from nodewise.features.blocks.base import Encoded, VocabularyBlock, normalized, 
 from nodewise.features.cells import Cells
 from nodewise.features.terms import incidence
 from nodewise.features.vocabulary import FEW, Vocabulary, commonest
-from nodewise.features.words import (
-    DELIMITERS,
-    MISSING,
-    fold,
-    is_bracketed,
-    is_code,
-    is_missing,
-    items,
-)
+from nodewise.features.words import DELIMITERS, fold, is_bracketed, is_code, is_missing, items
+from nodewise.tables.blanks import MISSING
 from nodewise.tables.numbers import plain_number
 
 MAX_CATEGORIES = 2_000

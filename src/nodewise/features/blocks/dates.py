@@ -7,7 +7,7 @@ import numpy as np
 from nodewise.features.blocks.base import Block, Encoded, with_flag
 from nodewise.features.cells import Cells
 from nodewise.features.scaling import Scale, fit_scale, scaled
-from nodewise.features.words import NO_VALUE
+from nodewise.tables.blanks import NO_VALUE
 from nodewise.tables.dates import DAY
 
 _PERIODS = {"year": 365.2425 * DAY, "week": 7 * DAY, "day": DAY}

@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 from nodewise.features.blocks.base import Block, Encoded, with_flag
 from nodewise.features.cells import ALL, Cells
 from nodewise.features.scaling import Scale, fit_scale, scaled
-from nodewise.features.words import NO, NO_VALUE, YES
+from nodewise.features.words import NO, YES
+from nodewise.tables.blanks import NO_VALUE
 from nodewise.tables.numbers import Numbers, decimal_mark
 
 _BOUND = r"^(?:[<>]=?|[≤≥~≈]) ?|\+$"

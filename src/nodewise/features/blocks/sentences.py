@@ -53,7 +53,8 @@ def _fetch(name: str) -> Path:
 def _checked(folder: Path) -> Path:
     """``use_safetensors`` covers only the transformer: other modules fall back on a pickle."""
     listing = folder / "modules.json"
-    for module in json.loads(listing.read_bytes()) if listing.exists() else ():
+    modules = json.loads(listing.read_bytes()) if listing.exists() else []
+    for module in modules:
         if not module["type"].startswith("sentence_transformers."):
             raise ValueError(f"it brings its own code, {module['type']!r}")
         for pickled in (folder / module["path"]).rglob("pytorch_model.bin"):

@@ -11,7 +11,7 @@ from nodewise.features.blocks.base import Block, Encoded, Matrix, normalized, wi
 from nodewise.features.blocks.numbers import truth
 from nodewise.features.cells import Cells, evenly, filled_rows
 from nodewise.features.scaling import Scale, fit_scale, scaled
-from nodewise.features.words import NO_VALUE
+from nodewise.tables.blanks import NO_VALUE
 
 BAG_WIDTH = 32  # narrower vectors are a few measurements, however many zeros they have
 _SAMPLE = 8_000_000  # values that statistics are taken from

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from nodewise.io.files import File, reading
 from nodewise.io.formats import xml_graphs
-from nodewise.io.formats.networks import Edge, Network
+from nodewise.io.formats.networks import AttributedGraph, Edge
 from nodewise.io.utf8 import as_utf8
 from nodewise.options.reading import ReadOptions
 
@@ -18,7 +18,7 @@ _DEEPEST = 100
 Block = dict[str, list[Any]]  # of GML: every value of each key
 
 
-def read_network(file: File, options: ReadOptions) -> Network:
+def read_network(file: File, options: ReadOptions) -> AttributedGraph:
     with reading(file.name, "GraphML" if file.format == "graphml" else file.format.upper()):
         if file.format in ("graphml", "gexf"):
             read = xml_graphs.graphml if file.format == "graphml" else xml_graphs.gexf
@@ -29,7 +29,7 @@ def read_network(file: File, options: ReadOptions) -> Network:
     return network
 
 
-def _sif(content: str) -> Network:
+def _sif(content: str) -> AttributedGraph:
     """A line is a node, then perhaps a relation and any number of targets."""
     nodes, edges = [], []
     for line in filter(str.strip, content.splitlines()):
@@ -38,10 +38,10 @@ def _sif(content: str) -> Network:
             raise ValueError(f"the line {line[:60]!r} has a relation but no target")
         nodes += [source, *rest[1:]]
         edges += [Edge(source, target, True, {"relation": rest[0]}) for target in rest[1:]]
-    return Network([(node, {}) for node in dict.fromkeys(nodes)], edges)
+    return AttributedGraph([(node, {}) for node in dict.fromkeys(nodes)], edges)
 
 
-def _gml(content: str) -> Network:
+def _gml(content: str) -> AttributedGraph:
     (graph,) = _blocks(content)["graph"]
     directed = graph.get("directed") == [1]
     nodes = [(_key(node, "id"), _attributes(node)) for node in graph.get("node", [])]
@@ -50,7 +50,7 @@ def _gml(content: str) -> Network:
         source, target = _key(edge, "source"), _key(edge, "target")
         own = edge.pop("directed", [directed])  # Gephi says it of each edge
         edges.append(Edge(source, target, own == [1], _attributes(edge)))
-    return Network(nodes, edges)
+    return AttributedGraph(nodes, edges)
 
 
 def _key(block: Block, name: str) -> Any:

@@ -22,22 +22,22 @@ class Edge(NamedTuple):
 
 
 @dataclass
-class Network:
+class AttributedGraph:
     nodes: list[tuple[Any, dict[str, Any]]]  # each one's key and attributes
     edges: list[Edge]
     remarks: list[str] = field(default_factory=list)
 
 
-def from_networkx(graph: Any) -> Network:
+def from_networkx(graph: Any) -> AttributedGraph:
     node_default, edge_default = (graph.graph.get(f"{k}_default", {}) for k in ("node", "edge"))
     directed = graph.is_directed()
-    return Network(
+    return AttributedGraph(
         [(node, node_default | values) for node, values in graph.nodes(data=True)],
         [Edge(a, b, directed, edge_default | values) for a, b, values in graph.edges(data=True)],
     )
 
 
-def network_graph(network: Network, name: str, options: ReadOptions) -> Graph:
+def network_graph(network: AttributedGraph, name: str, options: ReadOptions) -> Graph:
     """Node attributes become columns. The graph's own keys are the ids, unless ``id`` names one."""
     keys = {key for key, _ in network.nodes}
     unlisted = dict.fromkeys(end for edge in network.edges for end in edge[:2] if end not in keys)

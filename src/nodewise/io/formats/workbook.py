@@ -43,9 +43,8 @@ def sheet_grid(file: File, role: str, options: ReadOptions) -> Grid:
     data = [row for row in rest if not row[1][0].startswith("# ") or any(row[1][1:])]
     columns = [text_column([cells[k] for _, cells in data]) for k in range(len(layout.first))]
     passed = Counter({"comment lines": len(rest) - len(data)})
-    return grid(
-        layout, [(columns, np.array([line for line, _ in data], int))], IN_MEMORY, "", passed
-    )
+    lines = np.array([line for line, _ in data], int)
+    return grid(layout, [(columns, lines)], IN_MEMORY, "", passed)
 
 
 def _chosen(file: File, role: str, options: ReadOptions) -> str:

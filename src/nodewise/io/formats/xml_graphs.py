@@ -5,13 +5,13 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from nodewise.errors import InputError
-from nodewise.io.formats.networks import Edge, Network
+from nodewise.io.formats.networks import AttributedGraph, Edge
 from nodewise.tables.names import listing
 
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False}
 
 
-def graphml(root: Element, name: str) -> Network:
+def graphml(root: Element, name: str) -> AttributedGraph:
     """The nodes of a nested graph are nodes of the whole."""
     keys = {key.get("id"): key for key in root.iterfind("{*}key")}
 
@@ -46,10 +46,10 @@ def graphml(root: Element, name: str) -> Network:
         for edge in graph.iterfind("{*}edge"):
             directed = edge.get("directed", usual) in ("true", "1")
             edges.append(Edge(*_ends(edge), directed, attributes(edge, "edge")))
-    return Network(nodes, edges)
+    return AttributedGraph(nodes, edges)
 
 
-def gexf(root: Element, name: str) -> Network:
+def gexf(root: Element, name: str) -> AttributedGraph:
     """Of an attribute that changes over time, the value listed last is kept."""
     graph = root.find("{*}graph")
     if graph is None:
@@ -94,7 +94,7 @@ def gexf(root: Element, name: str) -> Network:
         for listed in edges:
             listed.attributes.setdefault("weight", 1.0)  # as the format says
     remark = f"{name}: the last values are used of {listing(sorted(changing))}, which change."
-    return Network(nodes, edges, [remark] if changing else [])
+    return AttributedGraph(nodes, edges, [remark] if changing else [])
 
 
 def _ends(edge: Element) -> tuple[str, str]:
