@@ -23,10 +23,10 @@ SAMPLED = {"sampled": True, "budget": Budget(batch_size=16)}
 class Spy(Diffusion):
     """Notes, for each step, whose labels it is shown and whose it is asked for."""
 
-    def run(self, x, graph, context, evidence=None, examples=None):
+    def run(self, x, graph, context, evidence=None):
         nodes = np.arange(len(evidence)) if graph.inputs is None else graph.inputs
         self.shown.append(set(nodes[evidence.any(1).numpy()]))
-        return super().run(x, graph, context, evidence, examples)
+        return super().run(x, graph, context, evidence)
 
 
 @pytest.mark.parametrize("settings", [{}, SAMPLED], ids=["whole", "sampled"])

@@ -34,7 +34,7 @@ class TypedEdges(NamedTuple):
     relations: int
 
 
-class Pairs(NamedTuple):
+class RelationPairs(NamedTuple):
     """The (relation, target) pairs, sorted by relation."""
 
     sources: Adjacency  # pairs × sources
@@ -100,13 +100,13 @@ def _mean_by_source(edges: TypedEdges) -> Adjacency:
     return _sum_by_source(edges, 1 / np.bincount(pair)[pair])
 
 
-def _pairs(edges: TypedEdges) -> Pairs:
+def _pairs(edges: TypedEdges) -> RelationPairs:
     source, target, types, (rows, columns), relations = edges
     order = group(target, rows)[1]
     order = order[group(types[order], relations)[1]]
     starts = np.flatnonzero(np.diff(types[order] * rows + target[order], prepend=-1))
     count, firsts = len(starts), order[starts]
-    return Pairs(
+    return RelationPairs(
         Adjacency(np.append(starts, len(order)), source[order], (count, columns)),
         Adjacency.from_edges(np.arange(count), target[firsts], (rows, count)),
         np.bincount(types[firsts], minlength=relations).tolist(),

@@ -60,7 +60,7 @@ class NodeLinks(NamedTuple):
             weight = np.ones(len(owner)) if side.weights is None else side.weights[entries]
             parts.append((owner, np.full(len(owner), number), side.indices[entries], weight))
         links = cls(*map(np.concatenate, zip(*parts, strict=True)))
-        return links.take(np.argsort(links.owner, kind="stable")) if parts[1:] else links
+        return links.take(np.argsort(links.owner, kind="stable")) if topology.directed else links
 
     def take(self, positions: np.ndarray | slice) -> "NodeLinks":
         return NodeLinks(*(array[positions] for array in self))

@@ -82,10 +82,7 @@ class Gradients:
         x: Any = inputs.layer_input(around.nodes, self.unit)
         if not isinstance(x, Sparse):
             x = dense(x).requires_grad_()
-        evidence = None
-        if network.common.evidence:
-            evidence = inputs.tensor(inputs.evidence.table(inputs.count, around.nodes))
-        scores = network.run(x, around, Context(), evidence)[0]
+        scores = network.run(x, around, Context(), inputs.label_input(network, around.nodes))[0]
         goal = scores[output]
         if self.task.exclusive:
             goal = goal - torch.cat([scores[:output], scores[output + 1 :]]).logsumexp(0)

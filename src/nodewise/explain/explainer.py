@@ -14,7 +14,7 @@ from nodewise.explain.parts import Parts
 from nodewise.explain.recording import attending
 from nodewise.explain.related import RelatedRow, named, nearest_rows
 from nodewise.explain.results import ColumnEffect, Explanation, Neighbor, RowEffect, WordEffect
-from nodewise.explain.shortlist import Chooser, Limits, Shortlist
+from nodewise.explain.shortlist import Limits, Shortlist, Shortlister
 from nodewise.explain.view import View
 
 _CHUNK = 256  # nodes
@@ -34,7 +34,7 @@ class _Question(NamedTuple):
 class Explainer:
     def __init__(self, view: View) -> None:
         self.view, self.parts = view, Parts(view.predictor.preprocessor.encoder, view.graph)
-        self.choose = Chooser(view, self.parts)
+        self.choose = Shortlister(view, self.parts)
         self.attending = attending(view.predictor)
 
     def explain(

@@ -128,8 +128,7 @@ def _changed(predictor: Predictor, inputs: Inputs, node: int, change: Change) ->
     if change.link is not None:
         kept = [np.ones(side.num_edges, bool) for side in topology.sides]
         sever(topology.sides, kept, node, change.link)
-        sides = tuple(side.keep(flags) for side, flags in zip(topology.sides, kept, strict=True))
-        topology = replace(topology, sides=sides)
+        topology = topology.keep(kept)
         features = predictor.preprocessor.encoder.with_topology(features, topology)
     features = with_rows(features, {} if change.row is None else {node: change.row})
     if isinstance(encoder := predictor.preprocessor.encoder, PathEncoder):

@@ -50,8 +50,7 @@ def reliances(view: View) -> list[Reliance]:
         found.append(Reliance(name, kind, float(change)))
 
     if inputs.topology.sides[0].num_edges and (predictor.reach or inputs.structural):
-        sides = tuple(side.keep(np.zeros(side.num_edges, bool)) for side in inputs.topology.sides)
-        apart = replace(inputs.topology, sides=sides)
+        apart = inputs.topology.without_links()
         features = predictor.preprocessor.encoder.with_topology(inputs.features, apart)
         changed = inputs.with_graph(apart, features)
         if inputs.related is not None:
@@ -59,9 +58,8 @@ def reliances(view: View) -> list[Reliance]:
         measure("All links", "relation", changed, predictor.members)
     if any(member.uses_labels for member in predictor.members):
         nobody = inputs.evidence.keep(np.zeros(len(inputs.evidence.nodes), bool))
-        measure(
-            "Other nodes' known labels", "labels", inputs.with_evidence(nobody), predictor.members
-        )
+        changed = inputs.with_evidence(nobody)
+        measure("Other nodes' known labels", "labels", changed, predictor.members)
     members = [m if m.uses_features else Remembered(m, inputs) for m in predictor.members]
     for name, kind, spans in _likeliest(view, nodes, before, passes - len(found)):
         features = inputs.features

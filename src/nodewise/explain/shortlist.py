@@ -38,7 +38,7 @@ class Shortlist(NamedTuple):
     words: list[Word]
 
 
-class Chooser:
+class Shortlister:
     def __init__(self, view: View, parts: Parts) -> None:
         self.view, self.parts = view, parts
         predictor = view.predictor

@@ -77,11 +77,8 @@ def oriented(graph: Graph, directed: bool, both_ways: str | None = None) -> Grap
 def _arcs(
     count: int, src: np.ndarray, dst: np.ndarray, weights: Weights, sorter: Sorter
 ) -> tuple[Adjacency, dict[str, int]]:
-    if (
-        src.ndim != 1
-        or src.shape != dst.shape
-        or (weights is not None and len(weights) != len(src))
-    ):
+    shapes = {array.shape for array in (src, dst, weights) if array is not None}
+    if src.ndim != 1 or len(shapes) > 1:
         raise ValueError("expected equally long lists of sources, targets and weights")
     if len(src):
         check_range(src, count, "source indices")

@@ -17,8 +17,9 @@ _CHUNK = 1 << 22
 
 def rows_of(graph: Graph, ids: Iterable[Any] | str | int) -> np.ndarray:
     """The nodes with these ids, each once, in the order given."""
-    several = isinstance(ids, Iterable) and not isinstance(ids, str)
-    wanted = list(dict.fromkeys(str(name).strip() for name in (ids if several else [ids])))  # type: ignore[union-attr]
+    if isinstance(ids, str) or not isinstance(ids, Iterable):
+        ids = [ids]
+    wanted = list(dict.fromkeys(str(name).strip() for name in ids))
     rows, texts = np.full(len(wanted), -1, np.int64), text_column(wanted)
     for span in slices(graph.num_nodes, _CHUNK):
         found = pc.index_in(as_text(graph.keys[span]), texts).fill_null(-1).to_numpy()

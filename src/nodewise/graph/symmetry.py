@@ -59,8 +59,8 @@ def _runs(indptr: np.ndarray) -> list[slice]:
 
 def _agree(one: csr_array, other: csr_array) -> bool:
     """Whether the entries that both have are alike."""
-    ours, theirs = one.multiply(other.sign()).data, other.multiply(one.sign()).data
-    return bool((np.abs(ours - theirs) <= _AGREEMENT * np.maximum(ours, theirs)).all())
+    left, right = one.multiply(other.sign()).data, other.multiply(one.sign()).data
+    return bool((np.abs(left - right) <= _AGREEMENT * np.maximum(left, right)).all())
 
 
 def _off_diagonal(matrix: csr_array, rows: slice) -> Rows:

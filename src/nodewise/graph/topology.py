@@ -1,5 +1,6 @@
 """The links that one layer propagates over, and the rules that weigh them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -61,6 +62,14 @@ class Topology:
 
     def with_loop_weight(self, weight: float) -> "Topology":
         return self if weight == self.loop_weight else replace(self, loop_weight=weight)
+
+    def keep(self, wanted: Iterable[np.ndarray]) -> "Topology":
+        """Only some of the links, given a flag for each entry of each side."""
+        pairs = zip(self.sides, wanted, strict=True)
+        return replace(self, sides=tuple(side.keep(flags) for side, flags in pairs))
+
+    def without_links(self) -> "Topology":
+        return self.keep(np.zeros(side.num_edges, bool) for side in self.sides)
 
     def rule(self, scaling: Scaling, loops: Loops) -> tuple[Adjacency, ...]:
         """Each side's propagation matrix. Self-loops go to the first side, so they count once.

@@ -49,20 +49,13 @@ def _walk(
                 node = starts[k]
             low, high = indptr[node], indptr[node + 1]
             if low < high and len(shares):
-                last = high - 1
-                while low < last:
-                    middle = (low + last) // 2
-                    if shares[middle] < draws[k, step]:
-                        low = middle + 1
-                    else:
-                        last = middle
-                node = indices[low]
+                node = indices[low + np.searchsorted(shares[low : high - 1], draws[k, step])]
             elif low < high:
                 node = indices[low + int(draws[k, step] * (high - low))]
             visited[k, step] = node
 
 
-class Walker:
+class RandomWalker:
     """Walks follow a link in proportion to its weight, and in a directed graph only forwards."""
 
     def __init__(self, topology: Topology) -> None:

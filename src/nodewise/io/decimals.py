@@ -1,13 +1,11 @@
 """The decimal mark of a whole table, from those of its cells that can be read only one way."""
 
-import re
 from collections.abc import Iterable
 from itertools import chain
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from nodewise.tables.cells import chunks, is_text, text_buffers
+from nodewise.tables.cells import chunks, is_text
 from nodewise.tables.numbers import ambiguous, decimal_mark, is_number, two_readings
 from nodewise.tables.table import Table
 
@@ -23,7 +21,7 @@ def column_mark(table: Table, positions: Iterable[int]) -> str | None:
     samples, marks = {}, set()
     for position in positions:
         column = table.columns[position]
-        if is_text(column) and any(map(_has_marks, chunks(column))):
+        if is_text(column):
             step = 1 + len(column) // _SAMPLE
             spread = (chunk[::step].drop_null().to_pylist() for chunk in chunks(column))
             marked = [cell for cell in dict.fromkeys(chain(*spread)) if "," in cell or "." in cell]
@@ -41,8 +39,3 @@ def column_mark(table: Table, positions: Iterable[int]) -> str | None:
         if cell and decimal_mark(column.unique().drop_null().to_pylist()) is None:
             raise ambiguous(cell, table.place(pc.index(column, cell).as_py(), position))
     return table.decimal
-
-
-def _has_marks(texts: pa.Array) -> bool:
-    bounds, data = text_buffers(texts)
-    return bool(re.search(rb"[.,]", data[bounds[0] : bounds[-1]].data))

@@ -1,4 +1,4 @@
-"""Heads: from the encoder's vector for each node to a row of outputs for each example."""
+"""The head: from the encoder's vector for each node to its outputs."""
 
 import torch
 from torch import Tensor, nn
@@ -7,15 +7,7 @@ from nodewise.models.inputs import Context
 from nodewise.models.weights import Weight
 
 
-class Head(nn.Module):
-    """``examples`` holds row numbers of ``vectors``, in whatever shape the head reads: one for a
-    node, two for a pair. None asks for every node."""
-
-    def forward(self, vectors: Tensor, examples: Tensor | None, context: Context) -> Tensor:
-        raise NotImplementedError
-
-
-class NodeHead(Head):
+class NodeHead(nn.Module):
     """``dropout(h) W + b``."""
 
     def __init__(self, inputs: int, outputs: int, dropout: float = 0.0) -> None:
@@ -26,10 +18,6 @@ class NodeHead(Head):
     def initialize(self, generator: torch.Generator | None) -> None:
         nn.init.zeros_(self.bias)
 
-    def forward(self, vectors: Tensor, examples: Tensor | None, context: Context) -> Tensor:
+    def forward(self, vectors: Tensor, context: Context) -> Tensor:
         product = self.weight(context.drop(vectors, self.dropout))
-        return rows_of(context.activate(product, self.bias, "none", 0.0, inplace=True), examples)
-
-
-def rows_of(matrix: Tensor, rows: Tensor | None) -> Tensor:
-    return matrix if rows is None else matrix.index_select(0, rows)
+        return context.activate(product, self.bias, "none", 0.0, inplace=True)

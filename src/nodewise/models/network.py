@@ -1,7 +1,7 @@
 """What every network shares: an encoder, and a head.
 
 The encoder is a stem and one step per hop, and gives a vector for each node. The head turns those
-into outputs for examples. Without a head, the vectors are the outputs.
+into outputs. Without a head, the vectors are the outputs.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from nodewise.graph.graph import Graph
 from nodewise.graph.sampling import Neighborhood
 from nodewise.graph.topology import Topology
 from nodewise.models.common import Common
-from nodewise.models.heads import Head, NodeHead, rows_of
+from nodewise.models.heads import NodeHead
 from nodewise.models.inputs import Context, LayerInput, as_layer_input, dense
 from nodewise.models.parts import Conv, Hop, Layer, MakeConv, Weight
 from nodewise.models.recipe import Recipe
@@ -42,16 +42,11 @@ class Network(nn.Module):
         given = self.common.input_dropout
         self.input_dropout = dropout if given is None else given
 
-    def assemble(self, stem: Layer | None, hops: Sequence[Hop], head: Head | None) -> None:
+    def assemble(self, stem: Layer | None, hops: Sequence[Hop], head: NodeHead | None) -> None:
         self.stem, self.hops, self.head = stem, nn.ModuleList(hops), head
         self.evidence = None
         if self.common.evidence and stem is not None:
             self.evidence = Weight(self.common.evidence, len(stem.bias))
-        self.reset_parameters(self.common.seed)
-
-    def use_head(self, head: Head) -> None:
-        """Before training, put ``head`` on the encoder's vectors, which are :attr:`width` wide."""
-        self.head = head
         self.reset_parameters(self.common.seed)
 
     def inner_parameters(self) -> list[nn.Parameter]:
@@ -135,10 +130,8 @@ class Network(nn.Module):
             )
         return self.hops[hop](h, block, context.at(3 + hop))
 
-    def finish(self, vectors: Tensor, context: Context, examples: Tensor | None = None) -> Tensor:
-        if self.head is None:
-            return rows_of(vectors, examples)
-        return self.head(vectors, examples, context.at(2))
+    def finish(self, vectors: Tensor, context: Context) -> Tensor:
+        return vectors if self.head is None else self.head(vectors, context.at(2))
 
     def forward(
         self,
@@ -159,11 +152,10 @@ class Network(nn.Module):
         graph: Graph | Topology | Neighborhood,
         context: Context,
         evidence: Tensor | None = None,
-        examples: Tensor | None = None,
     ) -> Tensor:
-        """The head's outputs for ``examples``. The context alone says whether this is training."""
+        """The outputs. The context alone says whether this is training."""
         vectors, context = self._encode(x, graph, self.reach, context, evidence)
-        return self.finish(vectors, context, examples)
+        return self.finish(vectors, context)
 
     def embed(
         self, x: Any, graph: Graph | Topology | Neighborhood, *, evidence: Tensor | None = None

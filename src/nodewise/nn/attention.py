@@ -26,9 +26,9 @@ def attended(graph: InputGraph, add_self_loops: bool) -> Adjacency:
 
 def finished(out: Tensor, bias: Tensor | None = None) -> Tensor:
     """``out + bias`` in new memory: the backward pass reads ``out``, and callers write in place."""
-    return activate(
-        out, out.new_zeros(out.shape[1]) if bias is None and out.requires_grad else bias
-    )
+    if bias is None and out.requires_grad:
+        bias = out.new_zeros(out.shape[1])
+    return activate(out, bias)
 
 
 def dropout_seed(layer: Any) -> Tensor | None:
@@ -91,9 +91,8 @@ def _listed(
     order, sources, targets = constant(adj, ("listed", resorted), weights, entries)
     weights = weights.index_select(0, order)
     if matrix is None:
-        return torch.stack(
-            [targets, sources] if is_reversed(layer) else [sources, targets]
-        ), weights
+        pair = [targets, sources] if is_reversed(layer) else [sources, targets]
+        return torch.stack(pair), weights
     size = *adj.shape, layer.heads
     options: dict[str, Any] = {"check_invariants": False}
     if matrix.layout == torch.sparse_csr:

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from nodewise.nn.attention import attend, by_head, dropout_seed, edge_features
 from nodewise.nn.call import Call, Features, Size
-from nodewise.nn.dense import is_plain, parameter, project, reset_glorot, weight_for
+from nodewise.nn.dense import is_plain, parameter, project, weight_for
 from nodewise.nn.graphs import GraphLike, InputGraph
 from nodewise.nn.loops import Fill
 from nodewise.nn.multi_head import MultiHeadConv
@@ -91,16 +90,6 @@ class GATConv(MultiHeadConv):
         self.att_edge: Any = None if edge_dim is None else parameter(1, heads, out_channels)
         self._add_output(residual, bias)
         self.reset_parameters()
-
-    def reset_parameters(self) -> None:
-        for part in (self.lin, self.lin_src, self.lin_dst, self.lin_edge, self.res):
-            if part is not None:
-                part.reset_parameters()
-        for vector in (self.att_src, self.att_dst, self.att_edge):
-            if vector is not None:
-                reset_glorot(vector)
-        if self.bias is not None:
-            torch.nn.init.zeros_(self.bias)
 
     def forward(
         self,

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from nodewise.nn.attention import attend, by_head, dropout_seed, edge_features
 from nodewise.nn.call import Call, Features
-from nodewise.nn.dense import parameter, project, reset_glorot
+from nodewise.nn.dense import parameter, project
 from nodewise.nn.graphs import GraphLike, InputGraph
 from nodewise.nn.loops import Fill
 from nodewise.nn.multi_head import MultiHeadConv
@@ -65,14 +64,6 @@ class GATv2Conv(MultiHeadConv):
         self.lin_edge = None if edge_dim is None else self._projection(edge_dim)
         self._add_output(residual, bias)
         self.reset_parameters()
-
-    def reset_parameters(self) -> None:
-        for part in (self.lin_l, self.lin_r, self.lin_edge, self.res):
-            if part is not None:
-                part.reset_parameters()
-        reset_glorot(self.att)
-        if self.bias is not None:
-            torch.nn.init.zeros_(self.bias)
 
     def forward(
         self,

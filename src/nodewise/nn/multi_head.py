@@ -2,10 +2,11 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from nodewise.nn.base import FusedConv, unsupported
-from nodewise.nn.dense import Linear, parameter
+from nodewise.nn.dense import Linear, parameter, reset_glorot
 from nodewise.nn.loops import REDUCTIONS, Fill
 
 
@@ -35,6 +36,17 @@ class MultiHeadConv(FusedConv):
         self.in_channels, self.out_channels, self.heads = in_channels, out_channels, heads
         self.concat, self.negative_slope, self.dropout = concat, negative_slope, dropout
         self.add_self_loops, self.edge_dim, self.fill_value = add_self_loops, edge_dim, fill_value
+
+    def reset_parameters(self) -> None:
+        """In PyG's order, so that a seed gives its weights. It draws a shared matrix twice."""
+        for part in self._modules.values():
+            if isinstance(part, Linear):
+                part.reset_parameters()
+        for name, own in self.named_parameters(recurse=False):
+            if name == "bias":
+                torch.nn.init.zeros_(own)
+            else:
+                reset_glorot(own)
 
     def _projection(self, in_channels: int, bias: bool = False) -> Linear:
         return Linear(in_channels, self.heads * self.out_channels, bias, glorot=True)

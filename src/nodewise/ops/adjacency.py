@@ -144,10 +144,9 @@ class Adjacency:
     def scaled(self, rows: np.ndarray, columns: np.ndarray | None = None) -> "Adjacency":
         """``diag(rows) A diag(columns)``."""
         weights = np.empty(self.num_edges, np.float32)
-        across = (
-            _NOTHING if columns is None else _sized(columns, np.float32, self.shape[1], "factors")
-        )
-        scale(self.arrays, _sized(rows, np.float32, self.shape[0], "factors"), across, weights)
+        down = _sized(rows, np.float32, self.shape[0], "factors")
+        across = _sized(columns, np.float32, self.shape[1], "factors")
+        scale(self.arrays, down, _NOTHING if across is None else across, weights)
         return self.with_weights(weights)
 
     def keep(self, wanted: np.ndarray) -> "Adjacency":

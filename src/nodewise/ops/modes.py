@@ -14,12 +14,12 @@ class _Float32:
     """The default dtype is one for all threads, so the last call to leave puts it back."""
 
     def __init__(self) -> None:
-        self.lock, self.calls, self.theirs = threading.Lock(), 0, torch.float32
+        self.lock, self.calls, self.previous = threading.Lock(), 0, torch.float32
 
     def __enter__(self) -> None:
         with self.lock:
             if not self.calls:
-                self.theirs = torch.get_default_dtype()
+                self.previous = torch.get_default_dtype()
                 torch.set_default_dtype(torch.float32)
             self.calls += 1
 
@@ -27,7 +27,7 @@ class _Float32:
         with self.lock:
             self.calls -= 1
             if not self.calls:
-                torch.set_default_dtype(self.theirs)
+                torch.set_default_dtype(self.previous)
 
     def renew_lock(self) -> None:
         """In a forked child, the thread that held it may be gone."""

@@ -1,7 +1,6 @@
 """The top of the report: how sure the model is, and whether the graph helped."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -91,8 +90,8 @@ def comparison(fitted: Fitted, can_run: bool) -> dict[str, Any] | None:
     elif without is None or constant is None:
         word = "Not measured"
     else:
-        ours, *rivals = (gain(metrics["expected"]["metric"], x) for x in (own, without, constant))
-        word = _helped(metrics["expected"], ours - max(rivals))
+        model, *rivals = (gain(metrics["expected"]["metric"], x) for x in (own, without, constant))
+        word = _helped(metrics["expected"], model - max(rivals))
     rows = [
         ("This model", own),
         (title, without),
@@ -113,8 +112,7 @@ def _helped(expected: dict[str, Any], lead: float) -> str:
 
 def _with_links_cut(fitted: Fitted) -> float | None:
     inputs = fitted.inputs
-    sides = tuple(side.keep(np.zeros(side.num_edges, bool)) for side in inputs.topology.sides)
-    alone = inputs.with_graph(replace(inputs.topology, sides=sides), inputs.features)
+    alone = inputs.with_graph(inputs.topology.without_links(), inputs.features)
     return _score(fitted, fitted.predictor.outputs(alone, fitted.held_nodes))
 
 

@@ -6,19 +6,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nodewise.explain.changes import NodeLinks
+from nodewise.explain.text import shortened
 from nodewise.explain.view import View
 from nodewise.report.legend import Legend
 from nodewise.report.projection import project
 
 MOST_POINTS = 2_000
 _SIZE, _MARGIN = np.array([720, 520]), 14
-
-
-def some(count: int, most: int) -> np.ndarray:
-    """Every node, or a sample that is the same each time, ascending."""
-    if count <= most:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
 
 
 def atlas(view: View, legend: Legend, nodes: np.ndarray, can_run: bool) -> dict[str, Any]:
@@ -64,8 +58,7 @@ def _captions(legend: Legend, marks: np.ndarray, places: np.ndarray) -> list[tup
         own = places[marks == mark][:300]
         close = np.abs(own[:, None] - own).sum(2) < 70
         x, y = own[close[close.sum(1).argmax()]].mean(0)
-        name = legend.marks[mark].name
-        name = name if len(name) <= 24 else name[:23] + "…"
+        name = shortened(legend.marks[mark].name, 24)
         x = np.clip(x, 6 * len(name), _SIZE[0] - 6 * len(name))
         if all(abs(y - b) > 24 or abs(x - a) > 6 * len(name + n) for n, a, b in captions):
             captions.append((name, int(x), int(y)))

@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+from nodewise.explain.text import shortened
+
 WIDTH, HEIGHT = 150, 42  # of a table's box
 _ACROSS, _DOWN, _MARGIN = 220, 62, 24
 _LONGEST_NAME = 20
@@ -17,7 +19,7 @@ def key_drawing(data: Mapping[str, Any]) -> dict[str, Any] | None:
     for name, table in sorted(data["tables"].items()):
         x, y = _ACROSS * columns[name] + 2, _DOWN * filled[columns[name]] + _MARGIN
         filled[columns[name]] += 1
-        shown = name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
+        shown = shortened(name, _LONGEST_NAME)
         boxes[name] = {"x": x, "y": y, "name": name, "shown": shown, "rows": table["rows"]}
     between = defaultdict(list)
     for key in data["keys"]:

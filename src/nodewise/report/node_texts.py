@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nodewise.explain.text import answer, chance, number
+from nodewise.explain.text import answer, chance, number, shortened
 from nodewise.explain.view import View
 from nodewise.pipeline.predictor import Predictor
 from nodewise.selection.fit import Fitted
@@ -31,7 +31,7 @@ def answer_texts(predictor: Predictor, outputs: np.ndarray) -> dict[str, list[An
     return {"prediction": list(map(answer, names)), "confidence": list(map(chance, confidence))}
 
 
-class Words:
+class StringTable:
     """Texts repeat, so each is stored once and nodes point to it."""
 
     def __init__(self) -> None:
@@ -48,7 +48,7 @@ def described(
     view: View, fitted: Fitted, nodes: np.ndarray, disputed: np.ndarray
 ) -> dict[str, Any]:
     """Lists in the order of ``nodes``. Those under ``held`` follow its own ``place`` instead."""
-    predictor, outputs, words = view.predictor, view.outputs(nodes), Words()
+    predictor, outputs, words = view.predictor, view.outputs(nodes), StringTable()
     classes, names = predictor.target.classes, view.names(nodes)
     _, places, held = np.intersect1d(nodes, fitted.held_nodes, return_indices=True)
     known = fitted.labels.known[nodes[places]]  # and not presumed negative
@@ -69,5 +69,4 @@ def described(
 
 
 def _shortened(name: str | None) -> str:
-    name = " ".join((name or "").split())
-    return name if len(name) <= _LONGEST else name[:_LONGEST] + "…"
+    return shortened(" ".join((name or "").split()), _LONGEST)

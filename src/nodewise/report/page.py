@@ -15,8 +15,9 @@ from nodewise.explain.html import render, source
 from nodewise.explain.recording import attending
 from nodewise.explain.reliance import reliances
 from nodewise.explain.view import View
+from nodewise.features.cells import evenly
 from nodewise.report import answer, quality, review
-from nodewise.report.atlas import MOST_POINTS, atlas, some
+from nodewise.report.atlas import MOST_POINTS, atlas
 from nodewise.report.explorer import MOST_NODES, explorer
 from nodewise.report.keys import key_drawing
 from nodewise.report.legend import Legend
@@ -38,8 +39,8 @@ def render_report(fitted: Fitted) -> str:
     unsure, disputed = review.least_confident(view, unknown), review.disputed(view, fitted)
     listed = [row["node"] for pair in zip_longest(unsure, disputed["rows"]) for row in pair if row]
 
-    mapped, legend = some(count, MOST_POINTS), Legend.of(view)
-    nodes = np.arange(count)
+    nodes, legend = np.arange(count), Legend.of(view)
+    mapped = nodes[evenly(count, MOST_POINTS)]
     if count > MOST_NODES or not can_run:
         nodes = np.union1d(mapped, listed).astype(np.int64)
     attention = Attention.of(view, nodes) if can_run and attending(fitted.predictor) else None

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from nodewise.explain.view import largest
-from nodewise.report.atlas import some
+from nodewise.features.cells import evenly
 from nodewise.report.charts import Chart
 from nodewise.selection.fit import Fitted
 from nodewise.tasks import Binary
@@ -87,7 +87,7 @@ def calibration(fitted: Fitted) -> dict[str, Any]:
 
 def agreement(fitted: Fitted) -> dict[str, Any]:
     """Known values against predicted ones."""
-    at = some(len(fitted.held_nodes), _MOST_DOTS)
+    at = evenly(len(fitted.held_nodes), _MOST_DOTS)
     predicted, known = fitted.held_outputs[at, 0], fitted.labels.values[fitted.held_nodes[at]]
     both = np.append(predicted, known)
     chart = Chart.of(("Predicted", both), ("Known", both))

@@ -67,5 +67,7 @@ def verdict(metrics: Mapping[str, Any]) -> list[str]:
             f"the best {aim}."
         )
     chosen = sorted((c for c in metrics["candidates"] if c["weight"]), key=lambda c: -c["weight"])
-    shares = [f"{c['name']} ({c['weight']:.0%})" if chosen[1:] else c["name"] for c in chosen]
+    if len(chosen) == 1:
+        return [*lines, f"Model: {chosen[0]['name']}."]
+    shares = [f"{member['name']} ({member['weight']:.0%})" for member in chosen]
     return [*lines, f"Model: {', '.join(shares)}."]

@@ -25,9 +25,7 @@ class Batch(NamedTuple):
     graph: Neighborhood
 
     def evidence(self, network: Network, inputs: Inputs, given: KnownLabels) -> Tensor | None:
-        if not network.common.evidence:
-            return None
-        return inputs.tensor(given.table(inputs.count, self.graph.inputs))
+        return inputs.with_evidence(given).label_input(network, self.graph.inputs)
 
 
 def exact_batch(inputs: Inputs, rows: np.ndarray | None, hops: int, unit: bool = False) -> Batch:
@@ -38,9 +36,8 @@ def exact_batch(inputs: Inputs, rows: np.ndarray | None, hops: int, unit: bool =
     else:
         graph = Sampler(inputs.topology).neighborhood(rows, hops, WIDEST)
     if graph.inputs is None:  # one input for all such batches, which then share its sums
-        return Batch(
-            rows, inputs.once(("layer input", unit), lambda: inputs.layer_input(None, unit)), graph
-        )
+        x = inputs.once(("layer input", unit), lambda: inputs.layer_input(None, unit))
+        return Batch(rows, x, graph)
     return Batch(rows, inputs.layer_input(graph.inputs, unit), graph)
 
 

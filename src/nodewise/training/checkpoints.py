@@ -116,11 +116,8 @@ def _renamed() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(
-            str(error)
-            .replace("change --out", "set --checkpoint")
-            .replace("Change --out", "Set --checkpoint")
-        ) from error
+        message = str(error).replace("change --out", "set --checkpoint")
+        raise InputError(message.replace("Change --out", "Set --checkpoint")) from error
 
 
 def remove_checkpoints(folder: Path) -> None:

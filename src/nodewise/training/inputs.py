@@ -15,6 +15,7 @@ from nodewise.files.container import crc32
 from nodewise.graph.sampling import Sampler
 from nodewise.graph.topology import Topology
 from nodewise.models.inputs import Constant, LayerInput, Sparse
+from nodewise.models.network import Network
 from nodewise.ops.adjacency import Adjacency
 from nodewise.training.gathered import rows_as_layer_input
 from nodewise.training.known import KnownLabels
@@ -133,6 +134,12 @@ class Inputs:
             return Constant(self.tensor(matrix if nodes is None else matrix[nodes]))
         whole = self.once(("sparse", unit), lambda: Adjacency.from_scipy(matrix), links=False)
         return Sparse(whole if nodes is None else whole.take(nodes))
+
+    def label_input(self, network: Network, nodes: np.ndarray | None) -> Tensor | None:
+        """The known labels of ``nodes`` (None is all), if the network reads labels."""
+        if not network.common.evidence:
+            return None
+        return self.tensor(self.evidence.table(self.count, nodes))
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array if array.flags.writeable else array.copy()).to(self.device)

@@ -78,7 +78,7 @@ class _Pass:
         if last and features is not None and 2 * len(needed[0]) > inputs.count:
             self.latest = _Layer(features, None, self.piece)
         for stage, rows in enumerate(needed):
-            if stage == 0 < last and self.network.stem is None:
+            if stage == 0 and last > 0 and self.network.stem is None:
                 continue
 
             def work(part: np.ndarray, stage: int = stage) -> np.ndarray:
@@ -97,27 +97,24 @@ class _Pass:
         return matrix
 
     def _start(self, rows: np.ndarray) -> Tensor:
-        inputs, evidence = self.inputs, None
-        if self.network.common.evidence:
-            evidence = inputs.tensor(inputs.evidence.table(inputs.count, rows))
-        return dense(self.network.start(inputs.layer_input(rows, self.unit), Context(), evidence))
+        x = self.inputs.layer_input(rows, self.unit)
+        return dense(self.network.start(x, Context(), self.inputs.label_input(self.network, rows)))
 
     def _step(self, hop: int, rows: np.ndarray) -> Tensor:
         inputs, block = self.inputs, self.inputs.sampler.block(rows)
         nodes, device = nodes_of(block), inputs.device
-        h = (
-            inputs.layer_input(nodes, self.unit)
-            if self.latest is None
-            else self.latest.layer_input(nodes, device)
-        )
+        if self.latest is None:
+            h = inputs.layer_input(nodes, self.unit)
+        else:
+            h = self.latest.layer_input(nodes, device)
         origin = None if self.origin is None else dense(self.origin.layer_input(rows, device))
         return self.network.step(hop, h, block, Context(origin=origin))
 
     def _bounds(self, rows: np.ndarray, linked: bool) -> list[int]:
         """Blocks that each fit a piece if every neighbour is another node. A row is never split."""
         sizes = np.full(len(rows), 2)
-        for side in self.inputs.topology.sides if linked else ():
-            sizes += side.counts[rows]
+        if linked:
+            sizes += sum(side.counts[rows] for side in self.inputs.topology.sides)
         footprint, ends = self.inputs.budget.footprint, np.cumsum(sizes)
         width = footprint.features if self.latest is None else 4 * self.latest.matrix.shape[1]
         total = int(sizes.sum())

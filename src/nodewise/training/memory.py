@@ -45,7 +45,7 @@ class Budget:
     def fanouts(self, hops: int) -> tuple[int | None, ...]:
         """The last one given holds for any further hops."""
         given = self.fanout or _FANOUTS.get(hops, _DEEP)
-        return (*given, *given[-1:] * hops)[:hops]
+        return tuple(given[min(hop, len(given) - 1)] for hop in range(hops))
 
     def batch(self, topology: Topology, hops: int) -> int:
         """Nodes per step."""
@@ -53,11 +53,10 @@ class Budget:
 
     def fitting(self, step: Callable[[int], float]) -> int:
         """The size asked for, or the default, halved until its ``step`` fits in half the memory."""
-        size = self.batch_size or _BATCH
-        room = max(min(self.memory / 2, self.spare), SMALLEST_STEP)
-        while not self.batch_size and size > _SMALLEST_BATCH:
-            if step(size) <= room:
-                break
+        if self.batch_size:
+            return self.batch_size
+        size, room = _BATCH, max(min(self.memory / 2, self.spare), SMALLEST_STEP)
+        while size > _SMALLEST_BATCH and step(size) > room:
             size //= 2
         return size
 
@@ -84,20 +83,21 @@ def total_memory(device: torch.device, root: Path = Path("/")) -> int:
 def _group_limits(root: Path) -> list[int]:
     """Those of this process's control group and of every group above it, in versions 1 and 2."""
     limits, membership = [], root / "proc/self/cgroup"
-    for line in membership.read_text().splitlines() if membership.exists() else ():
+    lines = membership.read_text().splitlines() if membership.exists() else []
+    for line in lines:
         _, controllers, group = line.split(":", 2)
         if controllers not in ("", "memory"):
             continue
         name = "memory.limit_in_bytes" if controllers else "memory.max"
         for folder in (own := Path(group.lstrip("/")), *own.parents):
+            limit = root / "sys/fs/cgroup" / controllers / folder / name
             with suppress(OSError, ValueError):  # absent, or "max"
-                limits.append(
-                    int((root / "sys/fs/cgroup" / controllers / folder / name).read_text())
-                )
+                limits.append(int(limit.read_text()))
     return limits
 
 
 def readable(size: float) -> str:
-    unit, scale = next(u for u in (("GB", 1e9), ("MB", 1e6), ("kB", 0)) if size >= u[1])
-    value = size / (scale or 1e3)
-    return f"{value:,.{int(value < 10)}f} {unit}"
+    units = ("GB", 1e9), ("MB", 1e6)
+    unit, scale = next((pair for pair in units if size >= pair[1]), ("kB", 1e3))
+    value = size / scale
+    return f"{value:,.1f} {unit}" if value < 10 else f"{value:,.0f} {unit}"

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nodewise.models.heads import rows_of
 from nodewise.models.inputs import Context
 from nodewise.models.network import Network
 from nodewise.models.recipe import Recipe
@@ -78,11 +77,10 @@ class Supervised:
         recipe, task = self.recipe, self.problem.task
         evidence, asked, truth, _, weights = self._question(batch, seed)
         contexts = [Context(derive(seed, number)) for number in range(recipe.passes)]
-        examples = None if recipe.consistency else asked  # consistency needs every node's outputs
-        passes = [self.network.run(batch.x, batch.graph, c, evidence, examples) for c in contexts]
+        passes = [self.network.run(batch.x, batch.graph, c, evidence) for c in contexts]
         losses = []
         for scores in passes:
-            answers = rows_of(scores, asked) if recipe.consistency else scores
+            answers = scores if asked is None else scores.index_select(0, asked)
             # A batch may ask for no label. The sum of nothing is a loss of 0 that has a gradient.
             losses.append(
                 task.weighted_loss(answers, truth, weights) if len(truth) else answers.sum()

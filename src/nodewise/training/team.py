@@ -86,7 +86,7 @@ class ProcessGroup:
 
 
 ALONE = ProcessGroup()
-_current = ContextVar("team", default=ALONE)
+_current = ContextVar("process group", default=ALONE)
 
 
 def current_group() -> ProcessGroup:
@@ -107,9 +107,10 @@ def joined(device: str = "cpu") -> Iterator[ProcessGroup]:
         return
     if not given:
         _start(device)
-    token = _current.set(team := ProcessGroup(distributed.get_rank(), distributed.get_world_size()))
+    group = ProcessGroup(distributed.get_rank(), distributed.get_world_size())
+    token = _current.set(group)
     try:
-        yield team
+        yield group
     finally:
         _current.reset(token)
         if not given:

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from nodewise.features.cells import evenly
-from nodewise.graph.walks import Walker, uniform
+from nodewise.graph.walks import RandomWalker, uniform
 from nodewise.models.inputs import Context
 from nodewise.models.network import Network
 from nodewise.ops.adjacency import Adjacency
@@ -46,7 +46,11 @@ class WalkBatches(Batches):
         most: int | None = None,
         group: ProcessGroup = ALONE,
     ) -> None:
-        self.length, self._negatives, self._walker = length, negatives, Walker(inputs.topology)
+        self.length, self._negatives, self._walker = (
+            length,
+            negatives,
+            RandomWalker(inputs.topology),
+        )
         starts = np.flatnonzero(self._walker.links.counts)
         per_step = len(starts)
         if inputs.sampled:

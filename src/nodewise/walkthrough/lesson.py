@@ -20,7 +20,9 @@ def _steps(example: Example) -> list[tuple[str, str, Sequence[str]]]:
     directed, weighted = example.graph.directed, example.graph.topology.weighted
     around = "out-neighbours (the nodes that it links to)" if directed else "neighbours"
     entry = "the weight of the link from i to j" if weighted else "1 where node i links to node j"
-    loop = f" Here I is scaled to the median weight, {example.graph.topology.median_weight:g}."
+    inward = "Summing over in-neighbours would take the transpose of A. " if directed else ""
+    median = example.graph.topology.median_weight
+    loop = f" Here I is scaled to the median weight, {median:g}." if weighted else ""
     degrees = (
         "the square roots of i's out-degree and j's in-degree, both counted in Â"
         if directed
@@ -36,15 +38,14 @@ def _steps(example: Example) -> list[tuple[str, str, Sequence[str]]]:
         (
             "The neighbour sum",
             f"In the product AX, each node's row is the sum of the features of its {around}. "
-            + "Summing over in-neighbours would take the transpose of A. " * directed
-            + "Two things are wrong with it: a node's own features are left out, and a node with "
-            "many links gets large numbers.",
+            f"{inward}Two things are wrong with it: a node's own features are left out, and a node "
+            "with many links gets large numbers.",
             ("AX",),
         ),
         (
             "Self-loops",
             "Â = A + I gives each node exactly one link to itself, so its own features join the "
-            "sum." + loop * weighted,
+            f"sum.{loop}",
             ("Â", "ÂX"),
         ),
         (
