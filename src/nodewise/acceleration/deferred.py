@@ -33,7 +33,7 @@ class Escaped(BaseException):
 
 
 @dataclass
-class Trace:
+class MessageCall:
     """What the stand-ins of one call of ``message`` share."""
 
     gather: Callable[[Tensor], Tensor]  # from rows per node to rows per edge
@@ -52,33 +52,33 @@ class Message:
 
 class Deferred(Tensor):
     message: Message
-    trace: Trace
+    call: MessageCall
     edge_version: int
     value: Tensor | None  # once it has been computed
 
     @staticmethod
-    def of(message: Message, shape: Any, trace: Trace) -> "Deferred":
+    def of(message: Message, shape: Any, call: MessageCall) -> "Deferred":
         rows = Tensor._make_wrapper_subclass(
             Deferred,
             shape,
             dtype=torch.float32,
             device=message.x.device,
-            requires_grad=trace.grad_enabled,
+            requires_grad=call.grad_enabled,
         )
-        rows.message, rows.trace, rows.value = message, trace, None
+        rows.message, rows.call, rows.value = message, call, None
         rows.edge_version = _version(message.edge)
         return rows
 
     def noted(self) -> Message:
-        if self.trace.running and _version(self.message.edge) != self.edge_version:
+        if self.call.running and _version(self.message.edge) != self.edge_version:
             raise Escaped
         return self.message
 
     def computed(self) -> Tensor:
         if self.value is None:
             message = self.noted()
-            with torch.set_grad_enabled(self.trace.grad_enabled):
-                out = self.trace.gather(message.x)
+            with torch.set_grad_enabled(self.call.grad_enabled):
+                out = self.call.gather(message.x)
                 out = out if message.edge is None else out + message.edge
                 out = out.relu() if message.relu else out
                 self.value = out if message.weights is None else out * message.weights
@@ -91,18 +91,18 @@ class Deferred(Tensor):
         tree_map_only(Deferred, found.append, (args, kwargs))
         if not found:  # it is in a container that we cannot open
             raise Escaped
-        rows, trace = found[0], found[0].trace
-        if trace.running and rows.value is None:
+        rows, call = found[0], found[0].call
+        if call.running and rows.value is None:
             with torch._C.DisableTorchFunctionSubclass():
                 if func in _METADATA:
                     return func(*args, **kwargs)
                 shape = rows.shape
-            if torch.is_grad_enabled() != trace.grad_enabled or context_obstacle():
+            if torch.is_grad_enabled() != call.grad_enabled or context_obstacle():
                 raise Escaped
             if len(found) == 1 and kwargs in ({}, {"inplace": False}):
                 message = _extended(rows, shape, func, args)
                 if message is not None:
-                    return Deferred.of(message, shape, trace)
+                    return Deferred.of(message, shape, call)
         return func(*computed(args), **computed(kwargs))
 
     @classmethod
@@ -134,7 +134,7 @@ def _extended(rows: Deferred, shape: torch.Size, func: Any, args: Any) -> Messag
         return replace(message, edge=other.clone() if other.is_inference() else other)
     if func not in _TIMES and not (func in _OVER and args[0] is rows):
         return None
-    factor = _per_edge(other, shape, rows.trace.node_dim)
+    factor = _per_edge(other, shape, rows.call.node_dim)
     if factor is None:
         return None
     weights = factor.new_ones(()) if message.weights is None else message.weights

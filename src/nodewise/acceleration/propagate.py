@@ -8,7 +8,7 @@ from torch import Tensor
 
 from nodewise.acceleration import size as graph_sizes
 from nodewise.acceleration.conditions import is_dense, reduction
-from nodewise.acceleration.deferred import Deferred, Escaped, Message, Trace, computed
+from nodewise.acceleration.deferred import Deferred, Escaped, Message, MessageCall, computed
 from nodewise.acceleration.functions import with_torch_functions
 from nodewise.acceleration.reduce import reduced
 from nodewise.acceleration.route import Declined, Route
@@ -52,14 +52,14 @@ def _by_messages(layer: Any, edges: Any, kwargs: dict[str, Any]) -> tuple[Any, R
     """PyG's steps, with stand-ins for the neighbours' rows."""
     side = int(is_reversed(layer))
     gather = partial(layer._lift, edge_index=edges, dim=side)
-    trace = Trace(gather, layer.node_dim, torch.is_grad_enabled())
-    given = with_torch_functions(_collect, layer, edges, side, kwargs, trace)
+    call = MessageCall(gather, layer.node_dim, torch.is_grad_enabled())
+    given = with_torch_functions(_collect, layer, edges, side, kwargs, call)
     arguments = partial(layer.inspector.collect_param_data, kwargs=given)
     try:
         messages = layer.message(**arguments("message"))
         out = with_torch_functions(reduced, layer, edges, messages, given["dim_size"])
     finally:
-        trace.running = False
+        call.running = False
     if out is None:
         out = layer.aggregate(computed(messages), **arguments("aggregate"))
         route = Route("PyG", "its message is more than a neighbour's row times a number per edge")
@@ -69,7 +69,7 @@ def _by_messages(layer: Any, edges: Any, kwargs: dict[str, Any]) -> tuple[Any, R
 
 
 def _collect(
-    layer: Any, edges: Any, side: int, kwargs: dict[str, Any], trace: Trace
+    layer: Any, edges: Any, side: int, kwargs: dict[str, Any], call: MessageCall
 ) -> dict[str, Any]:
     _check_unambiguous(layer, edges, kwargs)
     size, sources = layer._check_input(edges, kwargs.get("size")), {}
@@ -88,7 +88,7 @@ def _collect(
     for name, x in sources.items():
         shape = list(x.shape)
         shape[layer.node_dim] = len(given["index"])
-        given[name] = Deferred.of(Message(x), shape, trace)
+        given[name] = Deferred.of(Message(x), shape, call)
     return given
 
 

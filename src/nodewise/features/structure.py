@@ -37,9 +37,8 @@ class Structure:
         sides = topology.sides
         if topology.directed != self.directed:
             raise ValueError("structural features need the direction they were fitted with")
-        ranges = [
-            np.searchsorted(_BIN_STARTS[: self.bins - 1], side.counts, "right") for side in sides
-        ]
+        starts = _BIN_STARTS[: self.bins - 1]
+        ranges = [np.searchsorted(starts, side.counts, "right") for side in sides]
         one_hot = np.eye(self.bins, dtype=np.float32)
         measures = scaled(_measures(sides, self.weighted), self.scale)
         return np.hstack([measures, *(one_hot[at] for at in ranges)])

@@ -46,11 +46,8 @@ class WalkBatches(Batches):
         most: int | None = None,
         group: ProcessGroup = ALONE,
     ) -> None:
-        self.length, self._negatives, self._walker = (
-            length,
-            negatives,
-            RandomWalker(inputs.topology),
-        )
+        self.length, self._negatives = length, negatives
+        self._walker = RandomWalker(inputs.topology)
         starts = np.flatnonzero(self._walker.links.counts)
         per_step = len(starts)
         if inputs.sampled:
