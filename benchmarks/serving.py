@@ -1,7 +1,7 @@
 """A bound model: the time for one new node, how far its answers differ, and a load test.
 
-``--only latency``, ``agreement``, ``public`` or ``load`` runs one part. The load test is bounded,
-and goes to a server that it starts on loopback.
+``--only latency``, ``tables``, ``agreement``, ``public`` or ``load`` runs one part. The load test
+is bounded, and goes to a server that it starts on loopback.
 """
 
 import http.client
@@ -97,6 +97,36 @@ def latency(model, sizes):
         for (size, binding, whole), one in zip(rows, np.median(times, 0), strict=True)
     ]
     print(table(("Nodes", "Binding", "One new node", "Rebuilding", "Speed-up"), lines), "\n")
+
+
+def payments(count, dated):
+    """Accounts, and four payments from each. Those from accounts of one kind are disputed."""
+    (nodes, edges), rng = accounts(count), np.random.default_rng(0)
+    risky = np.arange(count).repeat(4) % CLASSES == 0
+    edges["amount"] = np.exp(rng.normal(3 + risky)).round(2)
+    edges["disputed"] = rng.random(len(edges)) < np.where(risky, 0.6, 0.05)
+    if dated:
+        seconds = rng.integers(365 * 86_400, size=len(edges))
+        edges["paid"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(seconds, "s")
+    return nodes.drop(columns="kind"), edges
+
+
+def payment_latency(dated, sizes):
+    """The model is fitted on a tenth of the smaller size."""
+    nodes, edges = payments(sizes[0] // 10, dated)
+    model = nw.NodeClassifier().fit(nw.read_graph(nodes=nodes, edges=edges), "edges.disputed")
+    for size in sizes:
+        nodes, edges = payments(size, dated)
+        new = edges.sample(50, random_state=0).drop(columns="disputed")
+        new = new.assign(paid=pd.Timestamp("2025-01-01")) if dated else new
+        binding, live = timed(model.bind, model.read_graph(nodes=nodes, edges=edges))
+        one = np.median([timed(live.predict_table, edges=new[at : at + 1])[0] for at in range(50)])
+        start = time.perf_counter()
+        larger = model.read_graph(nodes=nodes, edges=pd.concat([edges, new[:1]]))
+        model.predict_table(larger, only=[len(edges)])
+        whole = time.perf_counter() - start
+        times = map(duration, (binding, one, whole))
+        yield [f"{len(edges):,}{', dated' * dated}", *times, f"{whole / one:.0f}x"]
 
 
 def chances(answers):
@@ -232,6 +262,10 @@ def main(bench):
         print("Members:", ", ".join(member.name for member in model.predictor_.members), "\n")
     if bench.wants("latency"):
         latency(model, (small, large))
+    if bench.wants("tables"):
+        sizes = small // 2, large // 2
+        rows = [row for dated in (False, True) for row in payment_latency(dated, sizes)]
+        print(table(("Payments", "Binding", "One new row", "Rebuilding", "Speed-up"), rows), "\n")
     rows = []
     if bench.wants("agreement"):
         rows += generated_agreement(model, small, large, bench.args.singly)

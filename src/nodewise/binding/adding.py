@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nodewise.binding.additions import Additions
-from nodewise.binding.reading import Links, Rows, alike, read_links, read_rows
+from nodewise.binding.reading import Links, Rows, alike, read_links, read_rows, table_of
 from nodewise.binding.snapshot import Snapshot
-from nodewise.binding.tables import with_history, with_tables
+from nodewise.binding.tables import answers_entities, with_history, with_tables
 from nodewise.binding.whole import Whole
 from nodewise.errors import InputError
 from nodewise.features.frame import Frame, lookup
 from nodewise.features.paths.encoder import PathEncoder
 from nodewise.features.words import quote
 from nodewise.graph.database import EDGES, NODES
-from nodewise.graph.graph import Source
+from nodewise.graph.graph import Graph, Source
 from nodewise.graph.timeline import EXAMPLES
 from nodewise.tables.cells import Column
-from nodewise.tables.table import take
+from nodewise.tables.table import Table, take
 
 
 class Grown(NamedTuple):
@@ -31,19 +31,71 @@ class Grown(NamedTuple):
 
 
 def with_rows(state: Snapshot, nodes: Any, edges: Any, tables: Mapping[str, Any] | None) -> Grown:
-    graph, given = state.whole.graph, dict(tables or {})
-    names = graph.database.tables if graph.database else (NODES, EDGES)
-    answered = graph.source.options.per or graph.node_table
-    for name, rows in ((NODES if NODES in names else answered, nodes), (EDGES, edges)):
+    whole, given = state.whole, _by_table(state.whole, nodes, edges, tables)
+    if not whole.graph.database:
+        return _with_nodes_and_edges(state, given.get(NODES), given.get(EDGES))
+    return with_new_tables(state, new_tables(whole, tables=given))
+
+
+def with_new_tables(state: Snapshot, new: Mapping[str, Table]) -> Grown:
+    whole = state.whole
+    graph, remarks = grown_tables(whole, state.grown or whole.graph, new)
+    rows = np.arange(state.count, graph.num_nodes)
+    added = state.added + new_nodes(whole, graph, rows, rows)
+    return Grown(replace(state, added=added, grown=graph), rows, remarks)
+
+
+def new_tables(
+    whole: Whole, nodes: Any = None, edges: Any = None, tables: Mapping[str, Any] | None = None
+) -> dict[str, Table]:
+    """The new rows for a graph of several tables, by table."""
+    given = _by_table(whole, nodes, edges, tables)
+    read = {name: table_of(rows, name, whole.graph) for name, rows in given.items()}
+    return {name: table for name, table in read.items() if table is not None}
+
+
+def grown_tables(
+    whole: Whole, graph: Graph, new: Mapping[str, Table], linked: bool = True
+) -> tuple[Graph, list[str]]:
+    """``graph`` is the bound one or an excerpt of it. Also gives remarks."""
+    if not new:
+        return graph, []
+    encoder = whole.predictor.preprocessor.encoder
+    encoders = getattr(encoder, "encoders", {graph.node_table: encoder})
+    read = {
+        name: [c for block in one.blocks for c in block.columns] for name, one in encoders.items()
+    }
+    if graph.node_table != EXAMPLES:
+        return with_tables(graph, new, read, linked)
+    if EXAMPLES in new or not answers_entities(whole.graph):
+        raise InputError(
+            "tables: the graph was bound with its dated labels, and answers only for those. Bind "
+            "it without labels to answer as of now."
+        )
+    return with_history(graph, new, read)
+
+
+def new_nodes(whole: Whole, graph: Graph, rows: np.ndarray, numbers: np.ndarray) -> Additions:
+    """The ids and labels of these ``rows`` of a grown graph, which get those ``numbers``."""
+    ids = graph.text_ids(rows).tolist()
+    columns = {name: take(column, rows) for name, column in graph.table.items()}
+    labels = whole.predictor.target.read(_frame(whole, columns, ids, graph.node_table))
+    return Additions(dict(zip(ids, numbers.tolist(), strict=True)), labelled=numbers, labels=labels)
+
+
+def _by_table(
+    whole: Whole, nodes: Any, edges: Any, tables: Mapping[str, Any] | None
+) -> dict[str, Any]:
+    given = dict(tables or {})
+    names = whole.graph.database.tables if whole.graph.database else (NODES, EDGES)
+    for name, rows in ((NODES if NODES in names else whole.answered_table, nodes), (EDGES, edges)):
         if rows is not None and name in given:
             raise InputError(f"tables: {name!r} is given twice. Give its rows in one place.")
         if rows is not None and (name in names or len(rows)):
             given[name] = rows
     if unknown := [name for name in given if name not in names]:
         raise InputError(f"tables: there is no table {quote(unknown)}, only {quote(names, 12)}.")
-    if graph.database:
-        return _with_tables(state, given)
-    return _with_nodes_and_edges(state, given.get(NODES), given.get(EDGES))
+    return given
 
 
 def with_labels(state: Snapshot, given: Any) -> Snapshot:
@@ -137,24 +189,6 @@ def _strangers(state: Snapshot, rows: Rows, links: Links) -> list[str]:
             f"edges: no node has the id {quote(unknown)}. Correct it, or give it a row in nodes."
         )
     return unknown
-
-
-def _with_tables(state: Snapshot, given: Mapping[str, Any]) -> Grown:
-    if not given:
-        return Grown(state, np.zeros(0, np.int64), [])
-    whole, encoder = state.whole, state.whole.predictor.preprocessor.encoder
-    encoders = getattr(encoder, "encoders", {whole.graph.node_table: encoder})
-    read = {
-        name: [c for block in one.blocks for c in block.columns] for name, one in encoders.items()
-    }
-    grow = with_history if whole.graph.node_table == EXAMPLES else with_tables
-    graph, remarks = grow(state.grown or whole.graph, given, read)
-    nodes = np.arange(state.count, graph.num_nodes)
-    ids = graph.text_ids(nodes).tolist()
-    columns = {name: take(column, nodes) for name, column in graph.table.items()}
-    labels = whole.predictor.target.read(_frame(whole, columns, ids, graph.node_table))
-    later = Additions(dict(zip(ids, nodes.tolist(), strict=True)), labelled=nodes, labels=labels)
-    return Grown(replace(state, added=state.added + later, grown=graph), nodes, remarks)
 
 
 def _frame(whole: Whole, columns: Mapping[str, Column], ids: list[str], name: str = NODES) -> Frame:

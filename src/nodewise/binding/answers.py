@@ -6,9 +6,12 @@ import numpy as np
 
 from nodewise.binding.additions import Additions
 from nodewise.binding.features import features_of
-from nodewise.binding.part import cut
+from nodewise.binding.part import Part, cut
 from nodewise.binding.snapshot import Snapshot
 from nodewise.binding.whole import Whole
+from nodewise.features.encoder import Features
+from nodewise.features.labels import Labels
+from nodewise.features.paths.related import Related
 from nodewise.graph.graph import Graph
 from nodewise.pipeline.predictions import joined, prediction_table
 from nodewise.pipeline.predictor import known_labels_of
@@ -23,28 +26,37 @@ def answers(state: Snapshot, rows: np.ndarray) -> Table:
     whole = state.whole
     if whole.table is not None and not (state.changed and len(rows)):
         return _picked(whole.table, rows)
-    if whole.local and len(rows):
-        return _from_part(whole, state.added, rows)
-    graph, labels = state.built()
+    if not (whole.local and len(rows)):
+        return from_graph(whole, *state.built(), rows)
+    hops = max(whole.predictor.reach, 1) if whole.settings.exact else RIM
+    part = cut(whole.graph, whole.inputs.topology, state.added, rows, hops)
+    if whole.table is not None and not np.isin(part.nodes, state.added.touched).any():
+        return _picked(whole.table, rows)
+    return from_part(whole, state.added, part, rows, features_of(whole, state.added, part))
+
+
+def from_graph(whole: Whole, graph: Graph, labels: Labels, rows: np.ndarray) -> Table:
     inputs = whole.settings.inputs(whole.predictor, graph, labels, rows)
     outputs = whole.predictor.outputs(inputs, rows)
     return joined(list(prediction_table(whole.predictor, graph, inputs, labels, outputs, rows)))
 
 
-def _from_part(whole: Whole, added: Additions, rows: np.ndarray) -> Table:
+def from_part(
+    whole: Whole,
+    added: Additions,
+    part: Part,
+    rows: np.ndarray,
+    features: Features,
+    related: Related | None = None,
+) -> Table:
     predictor, exact = whole.predictor, whole.settings.exact
-    hops = max(predictor.reach, 1) if exact else RIM
-    part = cut(whole.graph, whole.inputs.topology, added, rows, hops)
-    if whole.table is not None and not np.isin(part.nodes, added.touched).any():
-        return _picked(whole.table, rows)
-
     graph = Graph(added.keys_of(whole.graph, part.nodes), {}, part.topology)
     labels, places = added.labels_of(whole.labels, part.nodes), np.searchsorted(part.nodes, rows)
     evidence = KnownLabels.none(predictor.task.width)
     if predictor.uses_labels and whole.settings.use_labels:
         known = np.flatnonzero(labels.evidence)
         evidence = known_labels_of(graph, predictor.task, labels.values, known)
-    inputs = Inputs(part.topology, features_of(whole, added, part), evidence, whole.inputs.device)
+    inputs = Inputs(part.topology, features, evidence, whole.inputs.device, related=related)
 
     def seen_without(fold: int) -> Inputs:
         if exact:

@@ -20,8 +20,7 @@ def features_of(whole: Whole, added: Additions, part: Part) -> Features:
     own_width = whole.own_encoder.width
     kept = _rows(whole.inputs.features, old)
     if encoder.structure:
-        wider = cut(whole.graph, whole.inputs.topology, added, part.nodes, encoder.structure_hops)
-        matrix = encoder.structure.encode(wider.topology)[np.searchsorted(wider.nodes, part.nodes)]
+        matrix = _structure(whole, added, part.nodes)
         own = Features(matrix, np.append(kept.present, np.zeros(len(new), bool)), encoder.groups)
     else:
         own = (
@@ -39,6 +38,28 @@ def features_of(whole: Whole, added: Additions, part: Part) -> Features:
     present = own.present.copy()
     present[touched] |= linked
     return Features(encoder.joined([own.matrix, aggregates]), present, encoder.groups)
+
+
+def with_fresh_rows(
+    whole: Whole, added: Additions, part: Part, nodes: np.ndarray, fresh: Features
+) -> Features:
+    """The bound graph's features, but ``fresh`` ones for the ascending ``nodes``."""
+    encoder = whole.predictor.preprocessor.encoder
+    if encoder.structure:  # an excerpt lacks the links that lie farther out
+        matrix = _structure(whole, added, nodes)
+        if isinstance(encoder, PathEncoder):
+            matrix = encoder.joined([matrix, fresh.matrix[:, encoder.own.width :]])
+        fresh = replace(fresh, matrix=matrix)
+    is_fresh = np.isin(part.nodes, nodes)
+    kept = _rows(whole.inputs.features, part.nodes[~is_fresh])
+    return _rows(stacked_features(kept, fresh), np.argsort(np.argsort(is_fresh, kind="stable")))
+
+
+def _structure(whole: Whole, added: Additions, nodes: np.ndarray) -> np.ndarray:
+    encoder = whole.predictor.preprocessor.encoder
+    assert encoder.structure is not None
+    wider = cut(whole.graph, whole.inputs.topology, added, nodes, encoder.structure_hops)
+    return encoder.structure.encode(wider.topology)[np.searchsorted(wider.nodes, nodes)]
 
 
 def _rows(features: Features, rows: np.ndarray) -> Features:

@@ -57,10 +57,18 @@ def holds_both_ways(graph: Graph) -> bool:
     return "mirrored" in graph.source.counts or (graph.arcs is None and not graph.directed)
 
 
-def cut(graph: Graph, whole: Topology, added: Additions, rows: np.ndarray, hops: int) -> Part:
+def cut(
+    graph: Graph,
+    whole: Topology,
+    added: Additions,
+    rows: np.ndarray,
+    hops: int,
+    also: np.ndarray | None = None,
+) -> Part:
     """Everything within ``hops`` of ``rows``. ``whole`` is the graph's links as the model has them.
 
-    A node that was touched is never left on the rim, where only what was recorded is known.
+    A node that was touched is never left on the rim, where only what was recorded is known. Those
+    in ``also`` that are farther away join the rim, without links.
     """
     new = _Entries(added.target, added.source, added.weights).where(added.weights > 0)
     inner = fresh = nodes = np.unique(rows)
@@ -72,6 +80,7 @@ def cut(graph: Graph, whole: Topology, added: Additions, rows: np.ndarray, hops:
         fresh = np.setdiff1d(nodes, inner, assume_unique=True)
         fresh = fresh if hops > 0 else fresh[np.isin(fresh, added.touched)]
         inner = np.sort(np.append(inner, fresh))
+    nodes = nodes if also is None else np.union1d(nodes, also)
     on_rim = ~np.isin(nodes, inner)
 
     inward = _Entries.of(whole.sides[0], inner).among(nodes)

@@ -16,6 +16,12 @@ from nodewise.graph.graph import Graph
 from nodewise.tables.cells import text, text_column
 
 
+def id_names(ids: Any) -> list[str]:
+    """One id or several, as text and each once."""
+    several = isinstance(ids, Iterable) and not isinstance(ids, str)
+    return list(dict.fromkeys(text(name) or "" for name in (ids if several else [ids])))
+
+
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     """
@@ -39,8 +45,7 @@ class Snapshot:
 
     def rows_of(self, ids: Any, field: str) -> np.ndarray:
         """The nodes with these ids, each once, in the order given."""
-        several = isinstance(ids, Iterable) and not isinstance(ids, str)
-        names = list(dict.fromkeys(text(name) or "" for name in (ids if several else [ids])))
+        names = id_names(ids)
         rows = self.find(names)
         if missing := [name for name, row in zip(names, rows, strict=True) if row < 0]:
             raise InputError(f"{field}: no node has the id {quote(missing)}. Ids are exact text.")

@@ -2,10 +2,9 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any
 
 from nodewise.binding.additions import stacked
-from nodewise.binding.reading import alike, table_of
+from nodewise.binding.reading import alike
 from nodewise.errors import InputError
 from nodewise.features.frame import lookup
 from nodewise.features.words import quote
@@ -23,11 +22,12 @@ from nodewise.tables.table import Table, take
 
 
 def with_tables(
-    graph: Graph, given: Mapping[str, Any], read: Mapping[str, Collection[str]]
+    graph: Graph, given: Mapping[str, Table], read: Mapping[str, Collection[str]], links: bool
 ) -> tuple[Graph, list[str]]:
     """The graph with new rows after each table's own, and remarks.
 
     ``read`` has the columns that the model reads, by table. New rows must have those, and keys.
+    Without ``links``, the nodes are not linked to one another.
     """
     database = graph.database
     assert database is not None
@@ -35,7 +35,7 @@ def with_tables(
     tables = {}
     for name, keys in schema.items():
         columns = _columns(graph, name, keys)
-        if new := table_of(given.get(name), name, graph):
+        if new := given.get(name):
             cells = dict(zip(new.titles, new.columns, strict=True))
             needed = filter(None, [keys.pkey, keys.time_col, *keys.fkeys, *read.get(name, ())])
             if absent := [column for column in needed if not lookup(cells, column)]:
@@ -56,27 +56,29 @@ def with_tables(
     }
     larger = Database(settled, larger.keys)
     remarks = [line for name in schema if (line := _dangling(database, larger, name))]
-    make = dated_graph if graph.dated else graph_of_table
-    return make(larger, graph.node_table, graph.source, graph.directed), remarks
+    parts = larger, graph.node_table, graph.source, graph.directed
+    return dated_graph(*parts) if graph.dated else graph_of_table(*parts, links), remarks
+
+
+def answers_entities(graph: Graph) -> bool:
+    """Its dated examples are a table's rows as of one moment, and not rows of dated labels."""
+    assert graph.database is not None
+    tables = graph.database.tables
+    return tables[EXAMPLES].ids is tables[graph.source.options.per or ""].ids
 
 
 def with_history(
-    graph: Graph, given: Mapping[str, Any], read: Mapping[str, Collection[str]]
+    graph: Graph, given: Mapping[str, Table], read: Mapping[str, Collection[str]]
 ) -> tuple[Graph, list[str]]:
     """:func:`with_tables` for a forecast, whose examples are made again from the larger tables."""
     database, options = graph.database, graph.source.options
     assert database is not None and options.per is not None
-    if EXAMPLES in given or database.tables[EXAMPLES].ids is not database.tables[options.per].ids:
-        raise InputError(
-            "tables: the graph was bound with its dated labels, and answers only for those. Bind "
-            "it without labels to answer as of now."
-        )
     tables = {name: table for name, table in database.tables.items() if name != EXAMPLES}
     keys = {key: parents for key, parents in database.keys.items() if key.table != EXAMPLES}
     history = graph_of_table(
         Database(tables, keys), options.per, graph.source, graph.directed, linked=False
     )
-    history, remarks = with_tables(history, given, read)
+    history, remarks = with_tables(history, given, read, links=False)
     larger = entities_now(history, options)
     if not as_text(larger.keys[: graph.num_nodes]).equals(as_text(graph.keys)):
         raise InputError(

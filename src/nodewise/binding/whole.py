@@ -7,11 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from nodewise.binding.excerpt import IndexedTables
+from nodewise.binding.tables import answers_entities
 from nodewise.features.encoder import Encoder
 from nodewise.features.labels import Labels
 from nodewise.features.paths.encoder import PathEncoder
 from nodewise.graph.database import EDGES, ENDS, NODES, Relation, database_of
 from nodewise.graph.graph import Graph
+from nodewise.graph.timeline import EXAMPLES
 from nodewise.pipeline.predictions import joined, prediction_table
 from nodewise.pipeline.predictor import Predictor
 from nodewise.pipeline.reach import near_labels
@@ -48,6 +51,7 @@ class Whole:
         local: a part of the graph is enough to answer for a node.
         states: by the fold whose labels were hidden, or -1 for none.
         table: every node's answer.
+        tables: of several tables, if an excerpt of them is enough to answer for new rows.
     """
 
     predictor: Predictor
@@ -59,6 +63,7 @@ class Whole:
     local: bool
     states: Mapping[int, Kept] = field(default_factory=dict)
     table: Table | None = None
+    tables: IndexedTables | None = None
 
     @classmethod
     def of(cls, predictor: Predictor, settings: Settings, graph: Graph, labels: Labels) -> Self:
@@ -73,15 +78,29 @@ class Whole:
         if local and settings.exact:
             return whole
         passing = replace(inputs, topology=replace(inputs.topology), _of_features={}, _of_graph={})
-        states = _recorded(predictor, passing) if local else {}
+        # A typed network follows the keys, and reads the links only through features of them.
+        by_keys = settings.exact and predictor.typed and not inputs.structural
+        linked = graph.num_edges > 0 and not by_keys
+        excerpts = _takes_excerpts(graph) and not (linked and settings.exact)
+        states = _recorded(predictor, passing) if local or (excerpts and linked) else {}
         answers = prediction_table(predictor, graph, passing, labels, predictor.outputs(passing))
-        return replace(whole, states=states, table=joined(list(answers)))
+        tables = IndexedTables.of(graph) if excerpts else None
+        return replace(whole, states=states, table=joined(list(answers)), tables=tables)
+
+    @property
+    def answered_table(self) -> str:
+        """For a forecast, the table of entities."""
+        return self.graph.source.options.per or self.graph.node_table
 
     @property
     def own_encoder(self) -> Encoder:
         """Of the nodes' own columns."""
         encoder = self.predictor.preprocessor.encoder
         return encoder.own if isinstance(encoder, PathEncoder) else encoder
+
+
+def _takes_excerpts(graph: Graph) -> bool:
+    return graph.database is not None and (graph.node_table != EXAMPLES or answers_entities(graph))
 
 
 def _recorded(predictor: Predictor, inputs: Inputs) -> dict[int, Kept]:

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nodewise.binding.adding import Grown, with_labels, with_rows
+from nodewise.binding.adding import Grown, new_tables, with_labels, with_rows
 from nodewise.binding.answers import answers
+from nodewise.binding.requests import answers_from_excerpt
 from nodewise.binding.snapshot import Snapshot
 from nodewise.binding.whole import Settings, Whole
 from nodewise.errors import ChangedInputWarning, InputError
@@ -60,6 +61,9 @@ class BoundModel:
     @default_modes()
     def answer(self, *, only: Any = None, **new_rows: Any) -> Answer:
         """:meth:`predict_table`, with its remarks returned and not issued as warnings."""
+        state = self._now
+        if state.whole.tables and (new := new_tables(state.whole, **new_rows)):
+            return Answer(*answers_from_excerpt(state, new, only))
         state, rows, remarks = self._asked(only, **new_rows)
         return Answer(answers(state, rows), remarks)
 

@@ -19,7 +19,9 @@ from nodewise.features.plan import ColumnUse, plan
 from nodewise.features.structure import Structure
 from nodewise.features.target import Labels, Target
 from nodewise.features.words import quote
+from nodewise.graph.database import Database
 from nodewise.graph.graph import Graph
+from nodewise.graph.paths import Path
 from nodewise.graph.topology import Topology
 from nodewise.options.columns import FeatureOptions
 
@@ -84,6 +86,10 @@ class Encoder:
     @property
     def width(self) -> int:
         return int(self.groups[-1][2].stop) if self.groups else 0
+
+    def paths(self, database: Database) -> list[Path]:
+        """Those along which it reads other rows than the one that it encodes."""
+        return []
 
     @property
     def reads_labels(self) -> bool:

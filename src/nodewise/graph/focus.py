@@ -10,6 +10,7 @@ from nodewise.errors import InputError
 from nodewise.graph.build import build_graph, tally
 from nodewise.graph.database import EDGES, NODES, Database, Key, KeyedTable, Relation, database_of
 from nodewise.graph.graph import Graph, Source
+from nodewise.graph.paths import Path
 from nodewise.options.reading import ReadOptions
 from nodewise.tables.cells import is_arrow, is_text, single_chunk
 from nodewise.tables.names import bare, folded, listing, named_like_id
@@ -109,6 +110,20 @@ def with_key_as_column(graph: Graph, key: Key) -> Graph:
         schema = {"tables": schema["tables"] | {key.table: entry | {"fkeys": keys}}}
         source = replace(source, options=replace(source.options, schema=schema))
     return graph_of_table(database, graph.node_table, source, graph.directed)
+
+
+def linking_paths(database: Database, name: str) -> list[Path]:
+    """Paths that pass through every row which can link a row of this table to another."""
+    relations, paths = database.relations(directed=True), list[Path]()
+    for first in (relation for relation in relations if relation.start == name):
+        paths.append((first,) if first.down else (first, first.reverse))
+        for onward in relations if first.down else ():
+            if onward.table == first.table and not onward.down and onward != first.reverse:
+                there = first, onward
+                paths.append(
+                    there if onward.end == name else (*there, onward.reverse, first.reverse)
+                )
+    return paths
 
 
 def _links(database: Database, name: str, count: int) -> tuple[np.ndarray, np.ndarray]:

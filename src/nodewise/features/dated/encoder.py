@@ -62,6 +62,10 @@ class DatedEncoder(Encoder):
     def reads_labels(self) -> bool:
         return any(summary.reads_labels for summary in self.summaries)
 
+    def paths(self, database: Database) -> list[Path]:
+        routes = (summary.route for summary in self.summaries)
+        return [*self.lookups, *((*r.anchor, *r.down, *r.onward) for r in routes)]
+
     @cached_property
     def groups(self) -> tuple[tuple[str, str, slice], ...]:
         parts = [(block.name, block.role, block.width) for block in self.blocks]

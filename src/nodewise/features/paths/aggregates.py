@@ -11,6 +11,7 @@ from nodewise.features.blocks.base import Matrix
 from nodewise.features.blocks.numbers import Number, with_bounds
 from nodewise.features.paths.related import Walker
 from nodewise.features.scaling import Scale, fit_scale, scaled
+from nodewise.graph.database import Database
 from nodewise.graph.paths import Path, path_name, restored_path
 
 _DIRECTIONS_VARIANCE = 4.0  # of a wide column, all told: it counts as a few numbers do
@@ -35,6 +36,10 @@ class Aggregate:
     def values(self, walker: Walker) -> np.ndarray:
         """Float64, a row for each of the walker's; NaN where there is nothing to summarise."""
         raise NotImplementedError
+
+    def paths(self, database: Database) -> list[Path]:
+        """To every row that it reads."""
+        return [self.path]
 
     def fit(self, walker: Walker, seen: set[int]) -> None:
         """Keeps the values that vary, and that no aggregate before it has (``seen``)."""

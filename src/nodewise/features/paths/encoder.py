@@ -16,7 +16,7 @@ from nodewise.features.frame import Frame
 from nodewise.features.paths.aggregates import Aggregate, Amounts, ByKind, Count, Means
 from nodewise.features.paths.related import Related, Walker, frame_of
 from nodewise.features.paths.subtrees import Subtrees
-from nodewise.graph.database import database_of
+from nodewise.graph.database import Database, database_of
 from nodewise.graph.graph import Graph
 from nodewise.graph.paths import Path, restored_path
 from nodewise.graph.topology import Topology
@@ -62,6 +62,10 @@ class PathEncoder(Encoder):
     @property
     def own(self) -> Encoder:
         return self.encoders[self.node_table]
+
+    def paths(self, database: Database) -> list[Path]:
+        read = (path for aggregate in self.aggregates for path in aggregate.paths(database))
+        return [*self.label_paths, *read]
 
     @cached_property
     def groups(self) -> tuple[tuple[str, str, slice], ...]:

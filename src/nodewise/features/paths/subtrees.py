@@ -9,8 +9,8 @@ from nodewise.features.blocks.base import Matrix
 from nodewise.features.paths.aggregates import Aggregate
 from nodewise.features.paths.hashing import row_totals, scrambled
 from nodewise.features.paths.related import Walker
-from nodewise.graph.database import Relation
-from nodewise.graph.paths import Walk, path_name
+from nodewise.graph.database import Database, Relation
+from nodewise.graph.paths import Path, Walk, path_name
 
 ROUNDS = 4
 _MOST = 30_000  # colours
@@ -28,6 +28,11 @@ class Subtrees(Aggregate):
     kind, role = "subtrees", "patterns"
     node_columns: list[str] = field(default_factory=list)
     edge_columns: list[str] = field(default_factory=list)
+
+    def paths(self, database: Database) -> list[Path]:
+        ends = database.tables[self.column].ends
+        assert ends is not None
+        return [(*self.path, Relation(self.column, ends, self.path[-1].end, True))]
 
     def fit(self, walker: Walker, seen: set[int]) -> None:
         colors = self._colors(walker)
