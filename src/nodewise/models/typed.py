@@ -54,8 +54,9 @@ class TypedConv(Conv):
         own, h = dense(x), None
         for number, (conv, (senders, links)) in enumerate(zip(self.links, block, strict=True)):
             part = conv(own, senders, links, context.at(number))
-            h = part if h is None else h + part
-        return self.own(own, add=h)
+            # No backward pass needs a product's output, so the other parts are added into it.
+            h = self.own(own, add=part) if h is None else h.add_(part)
+        return self.own(own) if h is None else h
 
 
 class TypedNetwork(Network):
