@@ -1,24 +1,31 @@
 """The docs' code runs and prints what they show, and their links lead somewhere.
 
-``REFRESH_DOCS=1 pytest tests/test_docs.py`` rewrites the output that the pages show.
-tests/docs/pages.py says how a page shows it.
+``REFRESH_DOCS=1 pytest tests/test_docs.py`` rewrites the output that the pages show, and the
+reference's options. tests/docs/pages.py says how a page shows its output.
 """
 
+import inspect
+import json
 import os
 import re
 from pathlib import Path
 
 import pytest
-import typer.main
 
-from nodewise.cli import application
+import nodewise as nw
+from nodewise.cli.demo import JOBS
+from nodewise.estimators.bound import BoundModel
+from nodewise.files.atomic import RUN_FILES
+from nodewise.options.supervised import FitOptions
+from tests.docs.options import COMMANDS, option_tables
 from tests.docs.pages import abridged, agree, steps
 from tests.docs.shell import Shell
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 WITH_CODE = [page for page in PAGES if any(steps(page.read_text("utf-8")))]
-REFERENCE = (ROOT / "docs/reference.md").read_text("utf-8")
+REFERENCE = ROOT / "docs/reference.md"
+REFRESH = bool(os.environ.get("REFRESH_DOCS"))
 
 
 @pytest.fixture
@@ -38,7 +45,7 @@ def test_the_code_prints_what_the_page_shows(page, shell):
         if place is not None:
             outputs.append((code, place, abridged(printed, text[place])))
 
-    if os.environ.get("REFRESH_DOCS"):
+    if REFRESH:
         for _, place, printed in reversed(outputs):
             text = text[: place.start] + printed + text[place.stop :]
         page.write_text(text, "utf-8")
@@ -65,7 +72,38 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
 
 
-def test_the_reference_names_every_flag():
-    commands = typer.main.get_command(application()).commands.values()
-    flags = {p.opts[0] for command in commands for p in command.params if p.opts[0][0] == "-"}
-    assert not flags - set(re.findall(r"--[a-z-]+", REFERENCE))
+def test_the_reference_has_every_option_as_the_commands_describe_it():
+    text = REFERENCE.read_text("utf-8")
+    start, end = re.search(r"(?s)<!-- options.*?\n(.*)<!-- end of options", text).span(1)
+    if REFRESH:
+        REFERENCE.write_text(text[:start] + option_tables() + text[end:], "utf-8")
+    else:
+        assert text[start:end] == option_tables()
+
+
+def test_the_reference_names_every_command_name_and_method():
+    text = REFERENCE.read_text("utf-8")
+    assert not [name for name in COMMANDS if f"`nodewise {name}" not in text]
+    assert not [job for job in JOBS if f"`{job}`" not in text]
+    sections = dict(part.split("\n", 1) for part in re.split(r"(?m)^#+ ", text)[1:])
+    assert not [name for name in nw.__all__ if f"`{name}" not in sections["Python"]]
+    for title, kind in {
+        "Classifiers and regressors": nw.NodeClassifier,
+        "Bound models": BoundModel,
+        "Embedders": nw.NodeEmbedder,
+        "Link predictors": nw.LinkPredictor,
+    }.items():
+        found = inspect.getmembers(kind, lambda m: inspect.isfunction(m) or isinstance(m, property))
+        named = re.findall(r"`(\w+)", sections[title] + sections["Every estimator"])
+        public = {name for name, _ in found if name[0] != "_" and not hasattr(FitOptions, name)}
+        assert not public - set(named), title
+
+
+def test_the_reference_names_every_file_column_and_key_of_a_run(shell):
+    shell.run("nodewise demo")
+    run, section = Path("nodewise-demo"), REFERENCE.read_text("utf-8").split("## A run")[1]
+    names = [*RUN_FILES, *json.loads((run / "metrics.json").read_text())]
+    for table in ("predictions.csv", "held_out.csv"):
+        header = (run / table).read_text().partition("\n")[0]
+        names += re.sub(r"\bp_\w+", "p_<class>", header).split(",")
+    assert not [name for name in names if f"`{name}`" not in section]
