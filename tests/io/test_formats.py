@@ -15,6 +15,7 @@ import scipy.io
 import scipy.sparse
 
 from nodewise import InputError, read_graph
+from nodewise.graph.lookup import rows_of
 
 BIG = 2**53 + 1
 NODES = {
@@ -101,6 +102,46 @@ def test_short_forms(arcs):
     assert graph.columns["x"].tolist() == np.eye(3).tolist()
     assert graph.columns["label"].tolist() == [None, None, "art"]
     assert read_graph(nodes=["b", "a"], edges={("a", "b")}).ids.tolist() == ["b", "a"]
+
+
+def test_edges_as_networkx_lists_them_keep_their_weights(arcs):
+    graph = read_graph(edges=[("a", "b", {"weight": 3}), ("b", "c", {"weight": 0.5})])
+    assert arcs(graph) == {("a", "b"): 3, ("b", "c"): 0.5}
+
+
+@pytest.mark.parametrize("kind", [dict, pd.DataFrame, pl.DataFrame])
+def test_durations_are_seconds_and_numpy_times_are_dates(kind):
+    waits, days = np.array([90, "NaT"], "m8[m]"), np.array(["2024-03-31", "NaT"], "M8[D]")
+    columns = {"id": ["a", "b"], "wait": waits.astype("m8[ns]"), "day": days.astype("M8[ns]")}
+    table = read_graph(nodes=kind(columns)).table
+    assert table["wait"].to_pylist() == [5400, None]
+    assert table["day"].to_pylist() == [datetime.datetime(2024, 3, 31), None]
+
+
+def test_periods_and_intervals_are_read_as_pandas_prints_them():
+    months = pd.period_range("2024-01", periods=2, freq="M")
+    frame = pd.DataFrame({"id": ["a", "b"], "month": months, "age": pd.cut([3, 30], [0, 18, 65])})
+    table = read_graph(nodes=frame).table
+    assert table["month"].to_pylist() == ["2024-01", "2024-02"]
+    assert table["age"].to_pylist() == ["(0, 18]", "(18, 65]"]
+
+
+def test_equally_long_lists_of_long_codes_are_not_rounded():
+    codes = [[100_000_001, 7], [100_000_002, 7]]
+    table = read_graph(nodes={"id": ["a", "b"], "bought": codes}).table
+    assert table["bought"].to_pylist() == [["100000001", "7"], ["100000002", "7"]]
+
+
+def test_a_later_edit_of_the_frame_leaves_the_graph_alone():
+    frame = pd.DataFrame({"id": ["a", "b"], "age": [30.0, 41.0]})
+    graph = read_graph(nodes=frame)
+    frame.loc[0, "age"] = 99.0
+    assert graph.table["age"].to_pylist() == [30, 41]
+
+
+def test_ids_that_pandas_made_floats_find_their_nodes():
+    frame = pd.DataFrame({"id": [7.0, 3.0]})
+    assert rows_of(read_graph(nodes=frame), frame["id"][::-1]).tolist() == [1, 0]
 
 
 def test_an_edge_index_is_not_taken_for_two_rows(arcs):

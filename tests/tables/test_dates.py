@@ -21,6 +21,8 @@ MOMENT = datetime(2021, 3, 4, 15, 30, tzinfo=UTC)
         "04.03.2021 15:30",
         "4 March 2021 15:30",
         "Mar 4, 2021, 3:30pm",
+        "Thu, 4 Mar 2021 07:30:00 -0800 (PST)",
+        "Thursday, March 4, 2021 3:30 PM",
         MOMENT,
         MOMENT.replace(tzinfo=None),
     ],

@@ -19,7 +19,7 @@ from nodewise.estimators.given import (
 from nodewise.estimators.scoring import rows_to_score
 from nodewise.files.atomic import PathLike, whole_file
 from nodewise.graph.graph import Graph
-from nodewise.graph.lookup import rows_of
+from nodewise.graph.lookup import id_texts, rows_of
 from nodewise.graph.naming import aimed, without_table
 from nodewise.options.columns import several
 from nodewise.options.supervised import FitOptions
@@ -167,7 +167,7 @@ class NodePredictor(FitOptions, Estimator):
         from nodewise.explain.results import Explanations
 
         many = isinstance(nodes, Iterable) and not isinstance(nodes, str)
-        ids = [str(name).strip() for name in (nodes if many else [nodes])]
+        ids = id_texts(nodes)
         explainer = self._explainer(graph, use_labels)
         distinct = explainer.explain(rows_of(explainer.view.graph, ids), label, limit, features)
         found = dict(zip(dict.fromkeys(ids), distinct, strict=True))

@@ -66,6 +66,8 @@ def _converter(column: Column) -> Callable[[pa.Array], pa.Array]:
         return partial(_cast, pa.int64() if -(2**63) <= low <= high < 2**63 else TEXT)
     if types.is_floating(kind) or types.is_decimal(kind):
         return partial(_floats, pa.float32() if kind in ("float16", "float32") else pa.float64())
+    if types.is_duration(kind):
+        return _seconds
     if lists.is_list(kind):
         return partial(lists.as_words, _texts)
     return _texts
@@ -81,6 +83,10 @@ def _floats(kind: pa.DataType, chunk: pa.Array) -> pa.Array:
     return pc.if_else(missing, None, chunk) if missing.true_count else chunk
 
 
+def _seconds(chunk: pa.Array) -> pa.Array:
+    return _floats(pa.float64(), pa.array(np.asarray(chunk) / np.timedelta64(1, "s")))
+
+
 def _texts(chunk: pa.Array) -> pa.Array:
     if chunk.type in (TEXT, pa.string(), pa.string_view(), pa.null()):
         return trimmed(_cast(TEXT, chunk))
@@ -91,6 +97,8 @@ def _from_python(values: Any) -> pa.Array:
     """Values of one type keep it, and a mixture becomes text."""
     if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
         return pa.array(values.astype(f"{values.dtype.kind}{min(values.itemsize, 8)}"))
+    if isinstance(values, np.ndarray) and values.dtype.kind in "mM":
+        return pa.array(values.astype(f"{values.dtype.kind}8[us]"))
     values = values.tolist() if hasattr(values, "tolist") else list(values)
     kinds = set(map(type, values))
     if float in kinds:

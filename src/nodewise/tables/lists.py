@@ -35,6 +35,8 @@ def as_matrix(column: Column, spill: Spill) -> Column | None:
     if len(widths) != 1:
         return None
     width = widths.pop()
+    if types.is_integer(column.type.value_type) and not _fit_float32(pc.list_flatten(column)):
+        return None  # codes, which rounding would merge
 
     def blocks() -> Iterator[np.ndarray]:
         for chunk in chunks(column):
@@ -69,6 +71,10 @@ def from_python(values: Sequence[Any]) -> pa.Array:
 
 def lengths(chunk: pa.Array) -> np.ndarray:
     return pc.list_value_length(chunk).fill_null(0).to_numpy()
+
+
+def _fit_float32(numbers: Column) -> bool:
+    return all(abs(end.as_py() or 0) <= 2**24 for end in pc.min_max(numbers).values())
 
 
 def _spark_sparse(vectors: pa.StructArray) -> csr_array:

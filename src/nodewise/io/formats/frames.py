@@ -54,6 +54,8 @@ def _spelled_out(frame: Any, role: str) -> Any:
     """Python's short forms: a set of pairs, a list of ids, ``{id: label}``, a feature matrix."""
     frame = list(frame) if isinstance(frame, Set | range) else frame
     if role == "edges":
+        if isinstance(frame, list | tuple) and all(map(_has_attributes, frame)):
+            return [{"~from": a, "~to": b, **attributes} for a, b, attributes in frame]
         return frame
     if isinstance(frame, Mapping) and all(v is None or np.isscalar(v) for v in frame.values()):
         return {"id": list(frame), "label": list(frame.values())}
@@ -62,6 +64,11 @@ def _spelled_out(frame: Any, role: str) -> Any:
     if isinstance(frame, np.ndarray) and frame.ndim == 2 and frame.dtype.kind == "f":
         return {"id": np.arange(len(frame)), "x": list(frame)}
     return frame
+
+
+def _has_attributes(edge: Any) -> bool:
+    """``(source, target, {"weight": 3})``, as NetworkX lists an edge."""
+    return isinstance(edge, list | tuple) and len(edge) == 3 and isinstance(edge[2], Mapping)
 
 
 def _one_length(parts: Sequence[Any]) -> bool:
@@ -85,7 +92,10 @@ def _values(column: Any) -> Any:
     """A pandas series or index as an Arrow or NumPy array; anything else as it is."""
     if not hasattr(column, "isna"):
         return column
-    if column.dtype != object and not hasattr(column.dtype, "freq"):
+    if column.dtype != object:
         with suppress(pa.ArrowException, TypeError):
-            return pa.array(column)
+            array = pa.array(column.copy())  # or a later edit of the frame would change the graph
+            kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+            if not isinstance(kind, pa.ExtensionType):  # periods and intervals are read as printed
+                return array
     return np.where(column.isna(), None, column.astype(object).to_numpy())
