@@ -6,13 +6,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import torch
 from scipy.sparse import csr_array, issparse
 
 from nodewise.graph.database import Database, Relation
 from nodewise.graph.topology import inverse
 from nodewise.ops.adjacency import Adjacency
-from nodewise.ops.aggregate import neighbor_max
 
 Path = tuple[Relation, ...]
 LONGEST, MOST_FANS, MOST_PATHS = 4, 2, 48  # steps; those of them that go down; paths
@@ -108,6 +106,10 @@ class Walk:
 
     def maximum(self, values: np.ndarray) -> np.ndarray:
         """By column, passing over NaN; and NaN where there is nothing else."""
+        import torch  # here, so that reading a graph does not wait for it
+
+        from nodewise.ops.aggregate import neighbor_max
+
         found = torch.from_numpy(np.nan_to_num(values, nan=-np.inf).astype(np.float32, "C"))
         for step in self._adjacencies[::-1]:
             found = neighbor_max(step, found)
