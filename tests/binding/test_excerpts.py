@@ -108,6 +108,18 @@ def test_a_new_payment_needs_only_the_rows_around_it(directed, sizes):
     assert sizes[1] < 1.5 * sizes[0]
 
 
+def test_a_new_dated_payment(sizes):
+    _, edges, bad = payments(200)
+    edges["time"] = np.random.default_rng(0).permutation(len(edges))
+    edges = edges.assign(fraud=bad[edges.source]).sort_values("time")
+    graph = nw.read_graph(edges=edges[:-5], directed=True, label_delay=20)
+    model = nw.NodeClassifier(effort="fast").fit(graph, "edges.fraud")
+    edges = pd.concat([edges[:-5], edges[-10:-5].assign(time=900, fraud=None)])
+    ours = model.bind(graph).predict_table(edges=edges[-5:])
+    assert_same(ours, model.predict_table(model.read_graph(edges=edges), only=range(795, 800)))
+    assert sizes
+
+
 def test_a_new_whole_graph(sizes):
     tables, _ = rings()
     model = nw.NodeClassifier(**QUICK).fit(nw.read_graph(tables=tables), "graphs.label")

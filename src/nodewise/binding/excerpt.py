@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from nodewise.binding.tables import as_listed
 from nodewise.errors import InputError
 from nodewise.features.cells import evenly
 from nodewise.features.frame import lookup
@@ -39,8 +40,7 @@ class IndexedTables:
 
     @classmethod
     def of(cls, graph: Graph) -> Self:
-        database, indexes, always = graph.database, {}, {}
-        assert database is not None
+        database, indexes, always = as_listed(graph), {}, {}
         for name, table in database.tables.items():
             always[name] = np.arange(table.length)[evenly(table.length, _SAMPLE)]
             if table.padding:

@@ -21,6 +21,15 @@ from nodewise.tables.ids import as_text
 from nodewise.tables.table import Table, take
 
 
+def as_listed(graph: Graph) -> Database:
+    """Its tables without that of the edges' pairs, which is made from the others."""
+    database = graph.database
+    assert database is not None
+    made = {key.parent for key in database.keys if database.tables[key.parent].ids is None}
+    tables = {name: table for name, table in database.tables.items() if name not in made}
+    return Database(tables, {k: rows for k, rows in database.keys.items() if k.parent not in made})
+
+
 def with_tables(
     graph: Graph, given: Mapping[str, Table], read: Mapping[str, Collection[str]], links: bool
 ) -> tuple[Graph, list[str]]:
@@ -29,12 +38,11 @@ def with_tables(
     ``read`` has the columns that the model reads, by table. New rows must have those, and keys.
     Without ``links``, the nodes are not linked to one another.
     """
-    database = graph.database
-    assert database is not None
+    database = as_listed(graph)
     schema = {name: _keys(database, name) for name in database.tables}
     tables = {}
     for name, keys in schema.items():
-        columns = _columns(graph, name, keys)
+        columns = _columns(graph, database, name, keys)
         if new := given.get(name):
             cells = dict(zip(new.titles, new.columns, strict=True))
             needed = filter(None, [keys.pkey, keys.time_col, *keys.fkeys, *read.get(name, ())])
@@ -95,10 +103,8 @@ def _keys(database: Database, name: str) -> TableKeys:
     return TableKeys(pkey, table.time, fkeys)
 
 
-def _columns(graph: Graph, name: str, keys: TableKeys) -> dict[str, Column]:
+def _columns(graph: Graph, database: Database, name: str, keys: TableKeys) -> dict[str, Column]:
     """The table as it was listed: with ids in its keys, and without its padding."""
-    database = graph.database
-    assert database is not None
     table = database.tables[name]
     count = table.length - table.padding
     own = graph.table if name == graph.node_table else table.columns
