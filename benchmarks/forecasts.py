@@ -16,6 +16,7 @@ from benchmarks.harness import table
 from nodewise.graph.outcomes import with_outcomes
 
 TABLES = graphs.SHARED.parent / "tables"
+F1 = TABLES / "f1"
 MONTH = pd.Timedelta(days=28)
 SPENDING = {"forecast": "sum(transactions.sales_value)", "per": "households", "horizon": "28d"}
 
