@@ -2,6 +2,7 @@ import json
 import re
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from tests.docs.shell import Shell
@@ -47,3 +48,18 @@ def test_a_users_file_is_never_replaced(shell):
     assert "payments.csv exists" in refusal
     assert Path("payments.csv").read_text() == "mine"
     assert "fraud, tables" in shell.run("nodewise demo nope || true")
+
+
+@pytest.mark.parametrize(
+    ("job", "graph", "target", "file"),
+    [
+        ("fraud", "--edges payments.csv", "edges.fraud", "payments.csv"),
+        ("tables", "--tables shop", "customers.kind", "shop/customers.csv"),
+    ],
+)
+def test_suggest_picks_unlabelled_rows_of_the_targets_table(shell, job, graph, target, file):
+    shell.run(f"nodewise demo {job} --files-only --out .")
+    shell.run(f"nodewise suggest {graph} --target {target} --count 20 --out next.csv")
+    column, picked = target.split(".")[1], pd.read_csv("next.csv")
+    assert list(picked)[:2] == ["id", column] and picked.id.nunique() == 20
+    assert pd.read_csv(file, index_col=0)[column][picked.id].isna().all()

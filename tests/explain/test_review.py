@@ -77,7 +77,8 @@ def test_the_command_prints_or_writes_the_list(model, tmp_path, monkeypatch, cap
         return capsys.readouterr().out
 
     ids = model.review(GRAPH, "a", top=3)["id"].tolist()
-    assert [line.split()[1] for line in run().splitlines()] == ["id", *ids]
+    header, *lines = run().splitlines()  # each row, and below it its three reasons
+    assert [line.split()[1] for line in (header, *lines[::4])] == ["id", *ids]
     assert [row["id"] for row in json.loads(run("--json"))] == ids
     run("--out=review.csv")
     assert pd.read_csv("review.csv").id.tolist() == ids

@@ -109,6 +109,17 @@ def _show_list(
     if json:
         say_json(rows)
     elif not out:
-        used = [name for name in table if any(row[name] is not None for row in rows)]
-        cells = [["" if row[name] is None else answer(row[name]) for name in used] for row in rows]
-        say(aligned([used, *cells]) if rows else "Every node has a label.")
+        say(_listed(rows) if rows else "Every node has a label.")
+
+
+def _listed(rows: list[dict[str, Any]]) -> str:
+    """Each row's reasons go below it, since they are too long to stand beside it."""
+    reasons = [name for name in rows[0] if name.startswith("reason_")]
+    filled = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+    used = [name for name in filled if name not in reasons]
+    cells = [["" if row[name] is None else answer(row[name]) for name in used] for row in rows]
+    header, *lines = aligned([used, *cells]).split("\n")
+    shown = [header]
+    for line, row in zip(lines, rows, strict=True):
+        shown += [line, *("      " + aligned([[row[name]]]) for name in reasons if row[name])]
+    return "\n".join(shown)

@@ -42,7 +42,7 @@ def suggest(
     """
     import numpy as np
 
-    from nodewise.estimators.suggest import suggested_nodes
+    from nodewise.estimators.suggest import of_target, suggested_nodes
     from nodewise.features.frame import display_names, lookup
     from nodewise.io.read import read_graph
     from nodewise.io.write import write_table
@@ -51,6 +51,8 @@ def suggest(
     check_table(out, (), overwrite)
     model = None if run is None else load_predictor(run)
     graph = (read_graph if model is None else model.read_graph)(**vars(source))
+    if model is None:
+        graph, target = of_target(graph, target)
     remark(*graph.source.remarks)
     check_table(out, graph.source.paths, overwrite)
     if model is not None and not model.predictor_.target.read(graph).known.any():
@@ -64,7 +66,8 @@ def suggest(
         table[SHOWN_AS] = np.array(names, object)
     remark(*write_table(out, [table], inputs=graph.source.paths, overwrite=overwrite))
     earlier = ", with the rows of your earlier labels added," if model or existing else ""
+    per = "" if graph.database is None else f"--per {graph.node_table} "
     remark(
         f"Wrote {count:,} nodes to {out}. Fill in their labels, and give the file{earlier} to "
-        f"fit as --labels, with --target {columns[0]}."
+        f"fit as --labels, with {per}--target {columns[0]}."
     )

@@ -10,7 +10,9 @@ from nodewise.errors import InputError
 from nodewise.estimators.supervised import NodePredictor
 from nodewise.features.frame import Frame
 from nodewise.features.unlabelled import unlabelled_encoder
+from nodewise.graph.focus import focused
 from nodewise.graph.graph import Graph
+from nodewise.graph.naming import aimed, qualified
 from nodewise.io.read import read_graph
 from nodewise.ops.modes import default_modes
 from nodewise.options.columns import FeatureOptions, several
@@ -41,8 +43,22 @@ def suggest(
         ignore: without a model, columns that are no features.
         random: draw the nodes at random. Only such labels can say how good a model is.
     """
-    graph = read_graph(graph) if model is None else model.read_graph(graph)
+    if model is None:
+        graph, target = of_target(read_graph(graph), target)
+    else:
+        graph = model.read_graph(graph)
     return graph.typed_ids(suggested_nodes(graph, count, model, target, ignore, random, seed))
+
+
+def of_target(graph: Graph, target: str | Sequence[str] | None) -> tuple[Graph, list[str]]:
+    """The graph of the table to label, and the target's columns there, which need not exist yet."""
+    names = several(target)
+    table = qualified(graph, names[0])[0] if names else None
+    if names and table is None and graph.database is not None:
+        graph = aimed(graph, names)[0]
+    else:
+        graph = focused(graph, table or graph.node_table)
+    return graph, [qualified(graph, name)[1] for name in names]
 
 
 @default_modes()

@@ -41,7 +41,7 @@ def review_list(explainer: Explainer, label: Any, top: int, limit: int | None) -
     if task.numeric:
         table |= task.detail_columns(predictor.decision, outputs, predictor.class_names)
     else:
-        table |= {f"p_{name}": outputs[:, output], "log_odds": ranks[order]}
+        table |= {f"p_{name}": outputs[:, output], "log_odds": ranks[order].round(3)}
     for at in range(REASONS):
         cells = [found[at] if at < len(found) else None for found in reasons]
         table[f"reason_{at + 1}"] = np.array(cells, object)
