@@ -11,7 +11,7 @@ from nodewise.errors import InputError
 from nodewise.features.frame import lookup
 from nodewise.graph.graph import Graph
 from nodewise.io import edges, kinds
-from nodewise.io.ends import EdgeColumns
+from nodewise.io.ends import EdgeColumns, named_ends
 from nodewise.io.nodes import read_nodes
 from nodewise.io.opening import read_table
 from nodewise.tables import names
@@ -126,8 +126,8 @@ def _ends(table: Table, graph: Graph) -> tuple[int, int]:
     src, dst = _position(table, options.src), _position(table, options.dst)
     if src is not None and dst is not None:
         return src, dst
-    if named := names.usual_ends(table.names) or next(iter(names.paired_ends(table.names)), None):
-        return named[0], named[1]
+    if named := named_ends(table):
+        return named
     weight = _position(table, options.weight) or names.usual_weight(table.names)
     free = [k for k in range(len(table.names)) if k != weight and not table.is_padding(k)]
     either_way = not graph.directed and not any(graph.source.prefixes)

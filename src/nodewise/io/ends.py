@@ -1,6 +1,7 @@
 """Which columns of an edge table are its ends: by the options, by name, or by shared ids."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 
 from nodewise.errors import InputError
@@ -15,7 +16,7 @@ from nodewise.tables.numbers import counts_from, is_number
 from nodewise.tables.table import Table
 
 _MEASURES = re.compile(r"date|time|year|lat|lon|port$")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d\b.*|\d\d?([./])\d\d?\1\d{4}\b.*")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d(\b|T).*|\d\d?([./])\d\d?\1\d{4}\b.*")
 _SPANS, _SPAN_ROWS = 20, 2000  # of the rows that are searched for shared ids
 
 
@@ -35,12 +36,23 @@ def edge_columns(table: Table, options: ReadOptions, known: IdIndex | None) -> E
         position_of(table, table.names[weight])  # refuses two of that name
     src, dst = (position_of(table, name) if name else None for name in (options.src, options.dst))
     if src is None or dst is None:
-        found = names.usual_ends(table.names) or _found_ends(table, weight, known)
+        found = _usual_ends(table) or _found_ends(table, weight, known)
         spare = [position for position in found if position not in (src, dst)]
         src, dst = spare[0] if src is None else src, spare[-1] if dst is None else dst
     if len({src, dst, weight}) < 3:
         raise InputError(f"{table.name}: --src, --dst and --weight must be different columns.")
     return EdgeColumns(src, dst, weight)
+
+
+def named_ends(table: Table) -> tuple[int, int] | None:
+    """The ends, where the names of the columns tell."""
+    return _usual_ends(table) or _named_pair(table, range(len(table.names)))
+
+
+def _usual_ends(table: Table) -> tuple[int, int] | None:
+    """Not ``start`` and ``end``, or ``from`` and ``to``, where they are the times of a trip."""
+    found = names.usual_ends(table.names)
+    return None if found is None or _holds_dates(table.sample(found[0])) else found
 
 
 def konect_kind(table: Table) -> str | None:
@@ -69,9 +81,8 @@ def _found_ends(table: Table, weight: int | None, known: IdIndex | None) -> tupl
     free = [k for k in free if not (table.is_padding(k) and (table.headed or len(free) > 2))]
     matching = [k for k in free if known is not None and _among(table, k, known)]
     among = matching if len(matching) > 1 else free
-    for src, dst in names.paired_ends(table.names):
-        if src in among and dst in among and not _MEASURES.search(names.folded(table.names[src])):
-            return src, dst
+    if pair := _named_pair(table, among):
+        return pair
     own_id = names.usual_id(table.names)
     if own_id in free and table.names.count(table.names[own_id]) == 1:
         if known is None:
@@ -87,12 +98,33 @@ def _found_ends(table: Table, weight: int | None, known: IdIndex | None) -> tupl
         del free[1]
     # Small numbers, such as ranks and counts, are among the ids of most graphs by chance.
     telling = [k for k in matching if not all(re.fullmatch(r"\d{0,3}", c) for c in table.sample(k))]
-    for pair in (free, telling, matching if matching == free[:2] else []):
-        if len(pair) == 2:
-            return pair[0], pair[1]
+    for columns in (free, telling, matching if matching == free[:2] else []):
+        if len(columns) == 2:
+            return columns[0], columns[1]
     if _first_two_are_ends(table, *free[:3]):
         return free[0], free[1]
     raise _question(table, "and add --bipartite if they are two kinds of node")
+
+
+def _named_pair(table: Table, among: Container[int]) -> tuple[int, int] | None:
+    """The first pair such as ``from_user`` and ``to_user``. If a later one tells far more
+    things apart, as accounts do after currencies, either may be meant."""
+    pairs = [
+        (src, dst)
+        for src, dst in names.paired_ends(table.names)
+        if src in among and dst in among
+        if not _MEASURES.search(names.folded(table.names[src]))
+        if not _holds_dates(table.sample(src))
+    ]
+    if not pairs:
+        return None
+    first, *later = pairs
+    things = {*table.sample(first[0]), *table.sample(first[1])}
+    for src, dst in later:
+        cells = table.sample(src) + table.sample(dst)
+        if len(set(cells)) > 2 * len(things) and not is_fractional(cells):
+            raise _question(table, f"as in --src {table.label(src)} --dst {table.label(dst)}")
+    return first
 
 
 def _first_two_are_ends(table: Table, first: int, second: int, third: int) -> bool:
@@ -107,7 +139,11 @@ def _first_two_are_ends(table: Table, first: int, second: int, third: int) -> bo
 
 
 def _holds_measures(cells: list[str]) -> bool:
-    return is_fractional(cells) or (bool(cells) and all(map(_DATE.fullmatch, cells)))
+    return is_fractional(cells) or _holds_dates(cells)
+
+
+def _holds_dates(cells: list[str]) -> bool:
+    return any(cells) and all(map(_DATE.fullmatch, filter(None, cells)))
 
 
 def _among(table: Table, position: int, known: IdIndex) -> bool:
