@@ -41,10 +41,10 @@ def test_common_neighbours_agree_with_networkx():
     common = [sorted(nx.common_neighbors(plain, *pair)) for pair in listed]
     np.testing.assert_array_equal(found[0], list(map(len, common)))
     assert common_nodes(graph, pairs).indices.tolist() == [n for nodes in common for n in nodes]
-    for row, index in ((1, nx.adamic_adar_index), (2, nx.resource_allocation_index)):
-        np.testing.assert_allclose(found[row], [x for *_, x in index(plain, listed)], rtol=1e-5)
+    allocation = [index for *_, index in nx.resource_allocation_index(plain, listed)]
+    np.testing.assert_allclose(found[1], allocation, rtol=1e-5)
     by_direction = [arcs @ arcs.T, arcs @ arcs, arcs.T @ arcs.T, arcs.T @ arcs]
-    np.testing.assert_array_equal(found[4:], [counts[pairs[:2]] for counts in by_direction])
+    np.testing.assert_array_equal(found[3:], [counts[pairs[:2]] for counts in by_direction])
 
 
 @pytest.mark.parametrize("walk", [WHOLE, NARROW], ids=["whole", "narrow"])

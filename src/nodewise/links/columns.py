@@ -14,12 +14,14 @@ from nodewise.links.graph import Pairs
 from nodewise.links.walks import Visits
 from nodewise.members.projection import Projection, rarity, times
 from nodewise.ops.adjacency import Adjacency
+from nodewise.ops.aggregate import edge_dots
 from nodewise.ops.csr import offsets
 from nodewise.ops.unit import unit_rows
 from nodewise.training.inputs import Inputs
 
 LEVELS = 3  # a node's own columns, its neighbours', and those of all that its walk visits
-_OWN = 12  # projected columns that are passed on as they are, since unlike nodes may attract
+_OWN = 12  # columns, other than words, that are passed on as they are: unlike nodes may attract
+_COARSE = 32  # leading directions, in which texts are alike by their subject alone
 _MOST_GROUPS = 12  # columns of the table that are compared one by one
 _SAMPLE = 25_000
 
@@ -32,9 +34,9 @@ class ColumnSpace:
     rarity: np.ndarray
 
     @classmethod
-    def fit(cls, inputs: Inputs) -> Self:
+    def fit(cls, inputs: Inputs, directions: int) -> Self:
         sample = inputs.matrix(unit=True)[evenly(inputs.count, _SAMPLE)]
-        return cls(Projection.of(inputs), rarity(sample, inputs.features.groups))
+        return cls(Projection.fit(inputs, directions), rarity(sample, inputs.features.groups))
 
     def state(self) -> dict[str, Any]:
         return {"projection": self.projection.state(), "rarity": self.rarity}
@@ -44,14 +46,24 @@ class ColumnSpace:
         return cls(Projection.from_state(state["projection"]), state["rarity"])
 
 
+def cosines(one: Tensor, other: Tensor) -> np.ndarray:
+    """Of each level of one with each of the other: levels × levels × pairs."""
+    return torch.bmm(one, other.transpose(1, 2)).permute(1, 2, 0).numpy()
+
+
+def coarse(levels: Tensor) -> Tensor:
+    return torch.nn.functional.normalize(levels[:, ::2, :_COARSE], dim=2)
+
+
 class NodeColumns:
     """The columns of one graph's nodes."""
 
     def __init__(self, space: ColumnSpace, inputs: Inputs) -> None:
         self.features = inputs.features
         self.present, projected = inputs.features.present, space.projection(inputs)
-        self._projected = projected * torch.from_numpy(self.present)[:, None]
-        self.vectors = unit_rows(self._projected)
+        projected = projected * torch.from_numpy(self.present)[:, None]
+        self.vectors = unit_rows(projected)
+        self._own = projected[:, space.projection.words :][:, :_OWN].numpy().copy()
         self._groups = {}  # each column of the table, unprojected, which keeps its rare words
         for name, role, place in inputs.features.groups[:_MOST_GROUPS]:
             matrix = inputs.features.matrix[:, place] * space.rarity[place]
@@ -73,9 +85,20 @@ class NodeColumns:
         )
         return torch.stack([self.vectors[np.array(nodes, np.int64)], *around], 1)
 
+    def nearest(self, nodes: np.ndarray, visits: Visits, rows: np.ndarray) -> np.ndarray:
+        """Each node's greatest cosine with a neighbour of the start of that row's walk, or 0."""
+        beside = visits.filled(rows) & (visits.steps[rows] == 1)
+        counts, out = beside.sum(1), np.zeros(len(rows), np.float32)
+        if counts.any():
+            shape = len(rows), len(self.vectors)
+            matrix = Adjacency(offsets(counts), visits.nodes[rows][beside], shape)
+            cosines = edge_dots(matrix, self.vectors[nodes.astype(np.int64)], self.vectors).numpy()
+            out[counts > 0] = np.maximum.reduceat(cosines, matrix.indptr[:-1][counts > 0])
+        return out
+
     def own(self, nodes: np.ndarray) -> np.ndarray:
         """Features × nodes."""
-        return np.vstack([self.present[nodes], self._projected.numpy()[nodes, -_OWN:].T])
+        return np.vstack([self.present[nodes], self._own[nodes].T])
 
     def compared(self, pairs: Pairs) -> np.ndarray:
         """A row for each column: the distance of two numbers, or else the cosine."""

@@ -10,7 +10,8 @@ from nodewise.links.walks import HUB, Walk
 from nodewise.members import boosting
 
 _KEPT_VISITS = 100_000_000  # of all nodes together, at 21 bytes each
-_FEWEST_VISITS, _MOST_COPIES = 32, 16
+_KEPT_DIRECTIONS = 25_000_000  # of all nodes together, at 16 bytes each
+_FEWEST_VISITS, _FEWEST_DIRECTIONS, _MOST_COPIES = 32, 64, 16
 _MOST_USES = 4  # times that a link is an example, in different copies
 _SPARSE = 6  # links a node; with fewer, walks must go far to meet
 
@@ -19,6 +20,8 @@ _SPARSE = 6  # links a node; with fewer, walks must go far to meet
 class Effort:
     """
     Attributes:
+        walk, search: the walks that describe a node, and that find its likely targets.
+        directions: that wide node columns are projected on.
         links, ratio: the most links to learn from, and the other pairs drawn for each.
         relearn_below: with no more links than this, the held-out ones are learned from at the end.
         steps, runs: of the perceptron, which is trained that many times.
@@ -29,6 +32,7 @@ class Effort:
 
     walk: Walk
     search: Walk
+    directions: int
     links: int
     ratio: int
     relearn_below: int
@@ -46,17 +50,42 @@ class Effort:
         return members
 
 
-def _walks(width: int, budgets: tuple[int, ...], listed: int, search: int) -> tuple[Walk, Walk]:
-    return Walk(width, (HUB, *budgets)), Walk(listed, (HUB, search, search), tilt=True)
-
-
 EFFORTS = {
-    "fast": Effort(*_walks(140, (6000,), 60, 5000), 10_000, 6, 0, 1800, 1, 0, 300),
+    "fast": Effort(
+        walk=Walk(140, (HUB, 6000)),
+        search=Walk(60, (HUB, 5000, 5000), tilt=True),
+        directions=128,
+        links=10_000,
+        ratio=6,
+        relearn_below=0,
+        steps=700,
+        runs=1,
+        rounds=0,
+        judges=300,
+    ),
     "normal": Effort(
-        *_walks(256, (10_000, 3000), 100, 12_000), 40_000, 6, 20_000, 4000, 2, 150, 2000
+        walk=Walk(256, (HUB, 10_000, 3000)),
+        search=Walk(100, (HUB, 12_000, 12_000), tilt=True),
+        directions=384,
+        links=40_000,
+        ratio=6,
+        relearn_below=20_000,
+        steps=2400,
+        runs=2,
+        rounds=150,
+        judges=2000,
     ),
     "thorough": Effort(
-        *_walks(400, (30_000, 8000), 250, 30_000), 150_000, 8, 100_000, 15_000, 4, 400, 5000
+        walk=Walk(400, (HUB, 30_000, 8000)),
+        search=Walk(250, (HUB, 30_000, 30_000), tilt=True),
+        directions=512,
+        links=150_000,
+        ratio=8,
+        relearn_below=100_000,
+        steps=8000,
+        runs=4,
+        rounds=400,
+        judges=5000,
     ),
 }
 
@@ -64,7 +93,8 @@ EFFORTS = {
 def effort_for(name: str, graph: LinkGraph) -> Effort:
     """A small graph is learned from several times over, and a large one gets narrower walks."""
     effort, count = EFFORTS[name], graph.links.size
-    walk, search = effort.walk, effort.search
+    directions = min(effort.directions, max(_KEPT_DIRECTIONS // graph.count, _FEWEST_DIRECTIONS))
+    effort, walk, search = replace(effort, directions=directions), effort.walk, effort.search
     walk = replace(walk, width=max(min(walk.width, _KEPT_VISITS // graph.count), _FEWEST_VISITS))
     if graph.dated:  # every example takes walks of its own
         walk = replace(walk, width=walk.width // 2, budgets=(HUB, walk.budgets[1] // 4))

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from nodewise.files.scratch import slices
-from nodewise.links.columns import LEVELS, NodeColumns
+from nodewise.links.columns import LEVELS, NodeColumns, coarse, cosines
 from nodewise.links.graph import NEVER, LinkGraph, Pairs
 from nodewise.links.overlap import common_neighbors, meetings
 from nodewise.links.recency import Recency
@@ -122,17 +122,17 @@ class PairFeatures:
         products, sides, shared = meetings(graph.count, pairs, around.visits, (own, other))
         ends = np.stack([traits[own].T, traits[other].T])
         degrees, norms = np.maximum(ends[:, 0], 1), ends[:, -STAGES:]
-        cosines = products[:2, :2] / np.maximum(norms[0, :2, None] * norms[1, None, :2], 1e-30)
-        squares = [products * np.sqrt(degrees[0] * degrees[1]), cosines]
-        both, each = [shared], [ends, sides]
+        if not self.blind:
+            both, each = [shared], [ends, sides]
+            squares = [products * np.sqrt(degrees[0] * degrees[1])]
+        else:
+            both, each, squares = [shared[:1]], [ends[:, :0]], []
+            if graph.bipartite:
+                lengths = np.maximum(norms[0, :2, None] * norms[1, None, :2], 1e-30)
+                squares.append(products[:2, :2] / lengths)
         if not graph.bipartite:
-            counts = common_neighbors(graph, pairs)
-            wanted = [True] * 3 + [graph.weights is not None] + [graph.directed] * 4
-            jaccard = counts[0] / np.maximum(degrees.sum(0) - counts[0], 1)
-            both += [jaccard[None], counts[:1] / degrees.min(0), counts[wanted]]
-        if self.blind:
-            both, each = [shared[:1], *both[3:]], [ends[:, :0]]
-            squares = [cosines] if graph.bipartite else []
+            wanted = [True] * 2 + [graph.weights is not None] + [graph.directed] * 4
+            both.append(common_neighbors(graph, pairs)[wanted])
         if self._recency:
             of_pair, of_ends = self._recency(pairs)
             both, each = [*both, of_pair], [*each, of_ends]
@@ -140,9 +140,13 @@ class PairFeatures:
             each.append(self._totals_without(pairs))
         if self.columns is not None and around.levels is not None:
             one, two = (around.levels[rows.astype(np.int64)] for rows in (own, other))
-            squares.append(_steady(torch.bmm(one, two.transpose(1, 2)).permute(1, 2, 0).numpy()))
+            squares += [_steady(cosines(one, two)), _steady(cosines(coarse(one), coarse(two)))]
             both.append(_steady(self.columns.compared(pairs)))
             each.append(_steady(np.stack([self.columns.own(end) for end in pairs[:2]])))
+            each.append(_steady(np.stack([cosines(x[:, :1], x[:, 1:])[0] for x in (one, two)])))
+            facing = (pairs.target, own), (pairs.source, other)
+            nearest = [self.columns.nearest(far, around.visits, rows) for far, rows in facing]
+            each.append(_steady(np.stack(nearest)[:, None]))
         for square in squares:  # the source's stages or levels against the target's
             upper, lower = np.triu_indices(len(square), 1)
             both.append(square.diagonal().T)

@@ -74,7 +74,7 @@ def fit_links(
     preprocessor, space, columns = Preprocessor.of(graph, encoder), None, None
     if encoder.blocks:
         inputs = node_inputs(preprocessor, graph)
-        space = ColumnSpace.fit(inputs)
+        space = ColumnSpace.fit(inputs, effort.directions)
         columns = NodeColumns(space, inputs)
     blind = not links.dated and is_even(links.popularity)
     shape = links.bipartite, options.time, table, space, effort.walk, effort.search, blind

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from nodewise.ops import threads
 from nodewise.ops.csr import offsets
+from nodewise.ops.jit import kernel
 
 NEVER = np.iinfo(np.int32).max
 
@@ -145,15 +147,11 @@ class LinkGraph:
             return self.popularity
         return np.bincount(self.links.source, minlength=self.count)
 
-    @cached_property
-    def _keys(self) -> np.ndarray:
-        return np.append(self.key(self.rows, self.neighbors.indices), self.count**2)
-
     def entries(self, pairs: Pairs) -> np.ndarray:
         """Each pair's place in :attr:`neighbors`, or -1 if no link joins it either way."""
-        keys = self.key(pairs.source, pairs.target)
-        places = np.searchsorted(self._keys, keys)
-        return np.where(self._keys[places] == keys, places, -1)
+        ends, out = (np.array(end, np.int32) for end in pairs[:2]), np.empty(pairs.size, np.int64)
+        threads.run(_find, threads.even_split(pairs.size, 100), *self.neighbors[:2], *ends, out)
+        return out
 
     def has(self, pairs: Pairs) -> np.ndarray:
         """Which pairs are links, in that direction, at any time."""
@@ -161,3 +159,19 @@ class LinkGraph:
         found = entries >= 0
         found[found] = self.neighbors.outward[entries[found]] != NEVER
         return found
+
+
+@kernel
+def _find(
+    part: int, begin: int, end: int, indptr: Any, indices: Any, rows: Any, columns: Any, out: Any
+) -> None:
+    for pair in range(begin, end):
+        low, stop = indptr[rows[pair]], indptr[rows[pair] + 1]
+        high = stop
+        while low < high:
+            middle = (low + high) // 2
+            if indices[middle] < columns[pair]:
+                low = middle + 1
+            else:
+                high = middle
+        out[pair] = low if low < stop and indices[low] == columns[pair] else -1

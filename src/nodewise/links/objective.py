@@ -15,7 +15,7 @@ from nodewise.training.batches import Batches
 from nodewise.training.loop import Trainer
 from nodewise.training.team import ALONE
 
-_BATCH = 512
+_BATCH = 1024
 
 
 class PairObjective(Batches):

@@ -15,9 +15,9 @@ _FAR = 40  # steps, for walks that never meet
 
 
 def common_neighbors(graph: LinkGraph, pairs: Pairs) -> np.ndarray:
-    """A row each for their number, the Adamic-Adar and resource allocation indices, the products
-    of the two links' weights, and the number by direction: out-out, out-in, in-out and in-in."""
-    out = np.zeros((8, pairs.size), np.float32)
+    """A row each for their number, the resource allocation index, the products of the two links'
+    weights, and the number by direction: out-out, out-in, in-out and in-in."""
+    out = np.zeros((7, pairs.size), np.float32)
     ends = (np.array(end, np.int32) for end in pairs[:2])
     bounds = threads.even_split(pairs.size, 500)
     threads.run(_intersect, bounds, tuple(graph.neighbors), *ends, graph.ticks(pairs), out)
@@ -56,14 +56,13 @@ def _intersect(
             degree = _below(arrivals, indptr[node], indptr[node + 1], tick) - indptr[node]
             own, other = (found, entry) if swapped else (entry, found)
             sums[0] += 1
-            sums[1] += 1 / np.log(max(degree, 2))
-            sums[2] += 1 / degree
+            sums[1] += 1 / degree
             if len(weights):
-                sums[3] += np.sqrt(np.float64(weights[own]) * weights[other]) / degree
-            sums[4] += outward[own] < tick and outward[other] < tick
-            sums[5] += outward[own] < tick and inward[other] < tick
-            sums[6] += inward[own] < tick and outward[other] < tick
-            sums[7] += inward[own] < tick and inward[other] < tick
+                sums[2] += np.sqrt(np.float64(weights[own]) * weights[other]) / degree
+            sums[3] += outward[own] < tick and outward[other] < tick
+            sums[4] += outward[own] < tick and inward[other] < tick
+            sums[5] += inward[own] < tick and outward[other] < tick
+            sums[6] += inward[own] < tick and inward[other] < tick
         for row in range(len(out)):
             out[row, pair] = sums[row]
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from nodewise.features.cells import evenly
 from nodewise.links.features import PairFeatures
@@ -58,7 +59,7 @@ class TableNetwork(Network):
 
     def odds(self, rows: Tensor) -> Tensor:
         for layer, (matrix, bias) in enumerate(zip(self.matrices, self.biases, strict=True)):
-            rows = torch.addmm(bias, rows.relu() if layer else rows, matrix)
+            rows = torch.addmm(bias, functional.silu(rows) if layer else rows, matrix)
         return rows[:, 0]
 
 
@@ -85,9 +86,9 @@ class Perceptron(Scorer):
         self.network = TableNetwork(lesson.table.shape[1], self.hidden)
         self.network.adapt(lesson, seed)
         links = int(lesson.examples.labels.sum())
-        steps = min(self.steps, max(links // 5, 200))
-        lr = 0.005 if self.hidden else 0.03
-        recipe = Recipe(lr, -(-steps // _STEPS_PER_EPOCH), min(0.5 / max(links, 1), 0.01))
+        steps = min(self.steps, max(links // 12, 200))
+        lr = 0.015 if self.hidden else 0.03
+        recipe = Recipe(lr, -(-steps // _STEPS_PER_EPOCH), min(1 / max(links, 1), 0.01))
         objective = _TableObjective(self.network, lesson)
         best = objective.train(self.network, recipe, seed, lambda *done: progress(self.name, *done))
         self.steps = best * _STEPS_PER_EPOCH

@@ -28,7 +28,7 @@ class PairTrees(Scorer):
 
     def fit(self, features: PairFeatures, lesson: Lesson, seed: int, progress: Progress) -> None:
         (pairs, labels, offsets), table, judging = lesson
-        self.start = Perceptron(self.name, (), 400)
+        self.start = Perceptron(self.name, (), 200)
         self.start.fit(features, lesson, seed, progress)
         offsets = offsets + self.start(features, pairs, table)
         settings = usual_settings(int(labels.sum()), table.shape[1], seed) | {

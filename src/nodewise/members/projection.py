@@ -37,15 +37,15 @@ class Projection:
     @classmethod
     def of(cls, inputs: Inputs) -> "Projection":
         """Every member and fold of a fit gets the same one."""
-        return inputs.once("projection", lambda: cls._fit(inputs), links=False)
+        return inputs.once("projection", lambda: cls.fit(inputs), links=False)
 
     @classmethod
-    def _fit(cls, inputs: Inputs) -> Self:
+    def fit(cls, inputs: Inputs, count: int = _DIRECTIONS) -> Self:
         sample = inputs.matrix(unit=True)[evenly(inputs.count, _SAMPLE)]
         is_word, weights = np.zeros(sample.shape[1], bool), rarity(sample, inputs.features.groups)
         for _, role, place in inputs.features.groups:
             is_word[place] = role in WORD_ROLES
-        parts = [directions(sample, weights, chosen) for chosen in (is_word, ~is_word)]
+        parts = [directions(sample, weights, chosen, count) for chosen in (is_word, ~is_word)]
         basis, words = np.hstack(parts), parts[0].shape[1]
         rows = times(sample, torch.from_numpy(basis))
         spread = float(rows[:, words:].var(0, correction=0).sum().sqrt()) if ~is_word.all() else 0
