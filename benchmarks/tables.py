@@ -30,6 +30,13 @@ def arguments(parser):
     parser.add_argument("--candidates", action="store_true", help="list what auto tried")
 
 
+def fitted(model, graph, target):
+    start = time.process_time()
+    model.fit(graph, target)
+    model.seconds = time.process_time() - start
+    return model
+
+
 def boosted(x, y, train):
     """Probabilities of the second class, or numbers, for every row."""
     if y.dtype.kind == "f":
@@ -45,7 +52,7 @@ def amlsim(draw):
     known = np.random.default_rng(draw).random(len(y)) < 0.5
     nodes["isFraud"] = nodes.isFraud.where(known)
     graph = nw.read_graph(nodes=nodes, edges=folder / "transactions.csv", directed=True)
-    model = nw.NodeClassifier().fit(graph, "isFraud")
+    model = fitted(nw.NodeClassifier(), graph, "isFraud")
     statistics = ["count", "sum", "mean", "std", "min", "max"]
     sums = [
         edges.groupby(end)[["value", "time"]].agg(statistics).reindex(nodes.nodeid)
@@ -83,7 +90,7 @@ def bitcoin(draw):
     graph = nw.read_graph(
         edges=edges.assign(sign=np.where(known, y, np.nan)), directed=True, time="none"
     )
-    model = nw.NodeClassifier().fit(graph, "edges.sign")
+    model = fitted(nw.NodeClassifier(), graph, "edges.sign")
     found = model.predict_proba(graph)[:, 1], boosted(known_signs(edges, y, known, fold), y, known)
     return model, [100 * metrics.roc_auc_score(y[~known], p[~known]) for p in found]
 
@@ -92,7 +99,7 @@ def typed_nodes(name, target, words, groups):
     """The rival is logistic regression here, since labels are few."""
     folder, (own, label) = SHARED / "tables" / name, target.split(".")
     graph, rows = nw.read_graph(tables=folder), pd.read_parquet(folder / f"{own}.parquet")
-    model = nw.NodeClassifier().fit(graph, target)
+    model = fitted(nw.NodeClassifier(), graph, target)
     x = normalize(csr_array(MultiLabelBinarizer(sparse_output=True).fit_transform(words(rows))))
     parts = [x]
     for file, key, shared in groups:
@@ -146,10 +153,10 @@ def whole_graphs(name, label):
         graph = nw.read_graph(tables=tables)
         x = colour_counts(tables["nodes"], tables["edges"], tables["graphs"].graph)
         if y.dtype.kind == "f":
-            model = nw.NodeRegressor().fit(graph, f"graphs.{label}")
+            model = fitted(nw.NodeRegressor(), graph, f"graphs.{label}")
             found = model.predict(graph), boosted(x, y, known)
             return model, [metrics.root_mean_squared_error(y[~known], p[~known]) for p in found]
-        model = nw.NodeClassifier().fit(graph, f"graphs.{label}")
+        model = fitted(nw.NodeClassifier(), graph, f"graphs.{label}")
         found = model.predict(graph), np.unique(y)[(boosted(x, y, known) > 0.5) * 1]
         return model, [100 * np.mean(y[~known] == p[~known]) for p in found]
 
@@ -168,16 +175,17 @@ TASKS = {
 
 
 def main(bench):
-    print(table(["Task", "Measure", "Runs", "auto", "Rival", "Seconds a run, both"], []))
+    print(table(["Task", "Measure", "Runs", "auto", "Rival", "CPU seconds a fit"], []))
     for name in filter(bench.wants, TASKS):
         run, measure, count = TASKS[name]
-        start, scores = time.process_time(), []
+        scores, seconds = [], []
         for fold in bench.args.folds or range(count):
             model, found = run(fold)
             scores.append(found)
+            seconds.append(model.seconds)
             if bench.args.candidates:
                 for tried in model.metrics_["candidates"]:
                     print(f"{tried['name']}: {tried['score']:.4f}, weight {tried['weight']:.2f}")
                 print("Held out:", model.metrics_["expected"]["held_out"])
-        seconds = (time.process_time() - start) / len(scores)
-        row(name, measure, len(scores), *(f"{s:.4g}" for s in np.mean(scores, 0)), f"{seconds:.0f}")
+        means = (f"{score:.4g}" for score in np.mean(scores, 0))
+        row(name, measure, len(scores), *means, f"{np.mean(seconds):.0f}")

@@ -6,11 +6,14 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.preprocessing import normalize
 
 import nodewise as nw
 from nodewise.cli import main
 from nodewise.errors import InputError
+from nodewise.training.supervised import Problem
 from tests.relations.shop import QUICK, payments, rings, shop
 
 
@@ -230,3 +233,32 @@ def test_words_are_smoothed_with_one_share_for_each_kind_of_key(tmp_path):
     np.testing.assert_array_equal(
         nw.load(tmp_path / "model").predict_proba(graph), model.predict_proba(graph)
     )
+
+
+@pytest.mark.parametrize("numeric", [False, True])
+def test_the_kernel_on_patterns_is_that_of_their_histograms(numeric):
+    from nodewise.members.patterns import Patterns
+
+    tables, _ = rings(40)
+    tables["nodes"]["mass"] = np.random.default_rng(0).normal(size=480)
+    tables["graphs"]["label"] += tables["nodes"].mass[:40] * numeric
+    estimator = nw.NodeRegressor if numeric else nw.NodeClassifier
+    model = estimator(**QUICK).fit(nw.read_graph(tables=tables), "graphs.label")
+    inputs, task, labels = model.fitted_.inputs, model.predictor_.task, model.fitted_.labels
+    train, member = np.flatnonzero(labels.train), Patterns("patterns", (0.5,))
+    member.fit(Problem(inputs, task, labels.values, train, train[:0], 0))
+
+    matrix, width = inputs.features.matrix.toarray(), inputs.features.groups[0][2].stop
+    counts, others = np.expm1(matrix[:, :width]).round(), matrix[:, width:]
+    for between, below in (5, 4), (7, 6), (9, 8), (10, 8), (11, 8):
+        counts[counts == between] = below
+    shared = np.minimum(counts[:, None], counts).sum(2)
+    kernel = shared**2 / np.outer(shared.diagonal(), shared.diagonal())
+    if numeric:
+        near = np.exp(-cdist(others, others) / np.sqrt(8 * others[train].var(0).sum()))
+        kernel = near + 0.3 * shared / shared.diagonal()[train].mean()
+    truth = task.matrix(labels.values[train])[:, -1] - task.mean_label[-1]
+    ridge = KernelRidge(0.5, kernel="precomputed").fit(kernel[train][:, train], truth)
+    found, expected = member.scores(inputs, task)[:, -1], ridge.predict(kernel[:, train])
+    expected *= 1 if numeric else 2
+    np.testing.assert_allclose(found - found.mean(), expected - expected.mean(), atol=1e-4)

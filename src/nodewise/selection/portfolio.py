@@ -46,12 +46,13 @@ def portfolio(problem: Problem, hand_picked: bool) -> list[Candidate]:
     if problem.inputs.sampled:
         return _networks(problem, seen)
     found = _closed_form(problem, seen, hand_picked)
-    if any(role == "patterns" for _, role, _ in problem.inputs.features.groups):
-        found.append(Candidate(Patterns("subgraph counts", unit=False), always=True))
-        found.append(Candidate(Patterns("subgraph shares", unit=True), always=True))
+    patterns = any(role == "patterns" for _, role, _ in problem.inputs.features.groups)
+    if patterns:
+        found.append(Candidate(Patterns("subgraph kernel"), always=True))
     judged = seen.labels + len(problem.val) >= FOR_NETWORKS
     trees = _trees(problem, seen) if seen.labels >= FOR_TREES else []
-    networks = _networks(problem, seen) if judged else []
+    # Given the counts of patterns, a network learns them by heart.
+    networks = _networks(problem, seen) if judged and not patterns else []
     found += networks + trees if problem.inputs.mostly_words else trees + networks
     return found + [Candidate(member) for member in typed_candidates(problem) if judged]
 
