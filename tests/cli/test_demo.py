@@ -38,7 +38,7 @@ def test_the_served_demo_answers_the_request_that_it_prints(shell):
 
 def test_the_pyg_demo_reaches_the_same_loss_both_ways(shell):
     pytest.importorskip("torch_geometric")
-    plain, accelerated = map(float, re.findall(r"loss (.*),", shell.run("nodewise demo pyg")))
+    plain, accelerated = map(float, re.findall(r"\d\.\d{4}", shell.run("nodewise demo pyg")))
     assert accelerated == pytest.approx(plain, abs=1e-3)
 
 

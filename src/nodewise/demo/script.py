@@ -26,11 +26,12 @@ def train(accelerated):
         loss.backward()
         optimizer.step()
         times.append(time.perf_counter() - start)
-    return f"loss {loss.item():.4f}, fastest epoch {1000 * min(times):.0f} ms"
+    return loss.item(), 1000 * min(times)
 
 
-print("PyG alone:  ", train(False))
-print("Accelerated:", train(True))
+(loss, epoch), (new_loss, new_epoch) = train(False), train(True)
+print(f"Loss: {loss:.4f} with PyG alone, and {new_loss:.4f} accelerated.")
+print(f"An epoch: {epoch:.0f} ms with PyG alone, and {new_epoch:.0f} ms accelerated.")
 """
 
 
