@@ -107,6 +107,11 @@ def test_bad_input_names_its_field(body, status, message, client):
     assert (answer.status_code, message in answer.json()["detail"]) == (status, True), answer.text
 
 
+def test_a_body_sent_as_a_form_is_told_its_content_type(client):
+    answer = client.post("/predict", data={"ids": "n1"})  # as curl -d does
+    assert answer.status_code == 422 and "application/json" in answer.json()["detail"]
+
+
 def test_a_body_in_chunks_is_limited_too(client):
     assert post(client, iter([b" " * 3000] * 2)).status_code == 413
 

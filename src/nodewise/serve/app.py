@@ -51,6 +51,8 @@ async def _refused(request: Request, error: Exception) -> Response:
 
 async def _malformed(request: Request, error: Exception) -> Response:
     assert isinstance(error, RequestValidationError)
+    if "json" not in request.headers.get("content-type", ""):
+        return reply({"detail": "body: send JSON, with Content-Type: application/json."}, 422)
     first = error.errors()[0]
     field = ".".join(map(str, first["loc"][1:3])) if first["type"] != "json_invalid" else ""
     return reply({"detail": f"{field or 'body'}: {first['msg']}"}, 422)
