@@ -60,7 +60,7 @@ def _summarised(graph):
 
 
 def _summaries(bench, name):
-    """Both start from tables in memory, and choose their own columns. Ours includes reading them."""
+    """Both start from tables in memory, and choose their own columns."""
     import pandas as pd
 
     import nodewise as nw

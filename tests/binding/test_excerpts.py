@@ -144,10 +144,11 @@ def test_new_orders_with_dates_written_day_first(sizes):
     assert sizes
 
 
-def test_a_forecast_stays_as_of_the_end_of_the_tables(sizes):
+@pytest.mark.parametrize("options", [{"effort": "fast"}, {"model": "sage", "layers": 3}])
+def test_a_forecast_stays_as_of_the_end_of_the_tables(options, sizes):
     tables = dated_shop()
     graph = nw.read_graph(tables=tables, forecast="any(orders)", per="customers", horizon="30d")
-    model = nw.NodeClassifier(effort="fast").fit(graph)
+    model = nw.NodeClassifier(epochs=2, **options).fit(graph)
     early = tables["orders"].order_id.isin(["o0", "o1"])
     held = {"orders": early, "lines": tables["lines"].order_id.isin(["o0", "o1"])}
     compare(model, tables, held, only=["c0", "c9", "c30"])

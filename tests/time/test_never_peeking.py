@@ -134,6 +134,21 @@ def test_labels_that_only_the_future_tells_score_at_chance(name):
     assert model.metrics_["expected"]["withheld"] is None
 
 
+@pytest.mark.parametrize("name", ["auto", "sage"])
+def test_a_row_with_only_a_date_is_not_seen_on_that_day(name):
+    """A refund made an hour after its order would seem to come at the midnight before it."""
+    orders = TABLES["orders"].assign(placed=lambda t: t.placed + pd.Timedelta(hours=10))
+    refunds = TABLES["orders"].query("disputed == 1")[["order_id", "customer_id", "placed"]]
+    tables = {"customers": TABLES["customers"], "orders": orders}
+    graph = nw.read_graph(tables=tables | {"refunds": refunds.rename(columns={"placed": "day"})})
+    model = nw.NodeClassifier(model=name, **QUICK).fit(graph, "orders.disputed")
+    own = refunds.iloc[-1]
+    assert any("refunds" in group[0] for group in model.fitted_.inputs.features.groups)
+    earlier = refunds[refunds.placed < own.placed].rename(columns={"placed": "day"})
+    without = nw.read_graph(tables=tables | {"refunds": earlier})
+    assert_same(*(encoded(model, g, [own.order_id]) for g in (graph, without)))
+
+
 def test_a_later_snapshot_is_left_out_unless_kept():
     last = TABLES["orders"].groupby("customer_id").placed.agg(last_seen="max", visits="size")
     born = days(-np.arange(60) * 100 - 7000)

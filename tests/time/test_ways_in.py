@@ -9,8 +9,11 @@ import pytest
 import nodewise as nw
 from nodewise.cli import main
 from nodewise.errors import InputError
+from nodewise.features.paths.fit import fit_encoder
 from nodewise.graph.history import History, Past
 from nodewise.graph.outcomes import with_outcomes
+from nodewise.options.columns import FeatureOptions
+from nodewise.pipeline.encoding import encoded
 from tests.time.shop import dated_labels, days, shop
 
 pytestmark = pytest.mark.filterwarnings("ignore::nodewise.errors.ChangedInputWarning")
@@ -74,7 +77,7 @@ def test_a_forecasts_labels_are_of_whole_windows(how):
 def test_summaries_mean_what_their_names_say(model):
     encoder, now = model.predictor_.preprocessor.encoder, days(200)
     sources = encoder.sources(model.read_graph(tables=TABLES, as_of=now), np.arange(30))
-    found = {one.name(True): one.values(sources)[:, 0] for one in encoder.summaries}
+    found = {one.name(True, {}): one.values(sources)[:, 0] for one in encoder.summaries}
     earlier = ORDERS[ORDERS.placed < now]
     everything, month = (
         t.groupby("customer_id") for t in (earlier, earlier[earlier.placed >= now - MONTH])
@@ -82,18 +85,48 @@ def test_summaries_mean_what_their_names_say(model):
     lines = TABLES["lines"].merge(earlier[earlier.placed >= now - MONTH]).groupby("customer_id")
     expected = {
         "orders in the last 30 days": (month.size(), 0),
-        "sum of amount of orders in the last 30 days": (month.amount.sum(), 0),
-        "mean amount of orders in the last 30 days": (month.amount.mean(), np.nan),
-        "time since the last of orders": (
+        "orders in the last 30 days: total amount": (month.amount.sum(), 0),
+        "orders in the last 30 days: mean amount": (month.amount.mean(), np.nan),
+        "orders: time since the last": (
             (now - everything.placed.max()).dt.total_seconds(),
             np.nan,
         ),
-        "mean weight of orders > lines in the last 30 days": (lines.weight.mean(), np.nan),
+        "orders > lines in the last 30 days: mean weight": (lines.weight.mean(), np.nan),
     }
     for name, (values, blank) in expected.items():
         np.testing.assert_allclose(
             found[name], values.reindex(TABLES["customers"].customer_id).fillna(blank)
         )
+
+
+def test_a_long_history_gives_the_same_window_a_year_ago():
+    tables, now = shop(customers=10, length=900), days(800)
+    graph = forecast("sum(orders.amount)", tables, as_of=now)
+    encoder = fit_encoder(with_outcomes(graph)[0], FeatureOptions())
+    sources, orders = encoder.sources(graph, np.arange(10)), tables["orders"]
+    found = {one.name(True, {}): one.values(sources)[:, 0] for one in encoder.summaries}
+    inside = orders.placed.between(days(800 - 364), days(830 - 364), "left")
+    spent = orders.amount.where(inside, 0).groupby(orders.customer_id).sum()
+    name = "orders in the coming 30 days, a year ago: total amount"
+    np.testing.assert_allclose(found[name], spent[tables["customers"].customer_id], atol=1e-9)
+
+
+def test_a_large_table_is_encoded_as_a_small_one(model):
+    encoder, graph = model.predictor_.preprocessor.encoder, model.fitted_.graph
+    on_disk, last = encoded(encoder, graph, 1000, None), np.arange(graph.num_nodes)[-50:]
+    np.testing.assert_array_equal(on_disk.matrix[last], encoder.transform(graph, last).matrix)
+
+
+def test_summaries_of_edges_use_the_tables_own_words():
+    rng = np.random.default_rng(0)
+    edges = pd.DataFrame(rng.integers(20, size=(300, 2)), columns=["sender", "receiver"])
+    edges = edges.assign(time=days(np.arange(300)), fraud=rng.integers(2, size=300))
+    model = nw.NodeClassifier(effort="fast", epochs=1)
+    fitted = model.fit(nw.read_graph(edges=edges, directed=True), "edges.fraud").fitted_
+    names = {name for name, _, _ in fitted.inputs.features.groups}
+    assert "edges with the same sender so far" in names
+    assert "edges whose receiver is this sender: time since the last" in names
+    assert any("--label-delay" in line for line in fitted.data["remarks"])
 
 
 def test_the_latest_labels_are_held_out_after_a_gap(model):

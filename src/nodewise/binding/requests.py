@@ -57,7 +57,7 @@ def _follow_messages(whole: Whole, excerpt: Excerpt, starts: np.ndarray) -> np.n
     """Keeps what typed networks read, and one hop more for the degrees. Gives the nodes read."""
     heard = starts
     for network in whole.predictor.networks():
-        if not network.typed:
+        if not network.typed or whole.graph.dated:  # the encoder's paths cover dated trees
             continue
         schema = Schema.from_state(network.settings["schema"])
         reached = dict.fromkeys(schema.widths, starts[:0]) | {schema.root: starts}

@@ -134,7 +134,7 @@ def entities_now(graph: Graph, options: ReadOptions) -> Graph:
         now = just_after(np.concatenate(ended), dates)
     else:
         now = moment(options.as_of, dates, "--as-of")
-    remarks.append(f"Each of {per} is answered as of {time_text(now, dates)}.")
+    remarks.append(f"Answering for every row of {per}, as of {time_text(now, dates)}.")
     when = times.get(EXAMPLES, WHEN)
     columns = {when: time_column(np.full(entities.length, now), dates)}
     examples = KeyedTable(entities.length, columns, Source(per), entities.ids, time=when)

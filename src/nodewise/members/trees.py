@@ -64,7 +64,8 @@ class Trees(Member):
             "num_class": task.width if task.name == "multiclass" else 1,
         }
         if self.small:
-            settings |= {"num_leaves": 8, "min_data_in_leaf": int(np.clip(count // 20, 1, 60))}
+            settings |= {"num_leaves": 4, "min_data_in_leaf": int(np.clip(count // 20, 1, 60))}
+            settings["feature_fraction"] /= 2
         one_each = task.name == "multilabel" and not self.rounds[1:]
         limits = self.rounds * (task.width if one_each else 1)
         labels = [

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from nodewise.features.dated.encoder import DatedEncoder
 from nodewise.features.encoder import Encoder, Features
 from nodewise.files import scratch
 from nodewise.graph.graph import Graph
@@ -15,6 +16,10 @@ def encoded(encoder: Encoder, graph: Graph, piece: int, nodes: np.ndarray | None
     wanted = count if nodes is None else len(nodes)
     if encoder.structure or (wanted == count and 4 * count * width <= piece):
         return encoder.transform(graph)
+    if isinstance(encoder, DatedEncoder) and wanted == count and not encoder.sparse:
+        # A column at a time: each piece of the rows would read a hub's whole history again.
+        sources = encoder.sources(graph, np.arange(count))
+        return encoder.features(sources, scratch.zeros((count, width), np.float32, piece))
     present, lengths = np.zeros(count, bool), np.zeros(count, np.int64)
     if encoder.sparse:
         values, columns = scratch.Spool(np.float32), scratch.Spool(np.int32)

@@ -87,7 +87,8 @@ def fit(
         task = replace(task, positives_only=True)
     counts = label_weights(graph, target, labels, options.class_weight, sample_weight)
     plan = _plan(graph, preprocessor.encoder, labels, task.width, options)
-    remark(plan.remark)
+    if not graph.dated:  # its examples have no links, and its networks always train in batches
+        remark(plan.remark)
     known = known_labels_of(graph, task, labels.values, train)
     inputs = preprocessor.inputs(graph, known, options.device, plan)
     others = np.flatnonzero(~(labels.train | labels.val))

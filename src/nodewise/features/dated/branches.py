@@ -103,7 +103,7 @@ class Neighbors:
         history = self.reader.database.derived(key, lambda: self._history(branch))
         if branch.table in self.reader.hidden:
             history = history.without(self.reader.hidden[branch.table])
-        return history.latest(owners, cutoffs, branch.fanout)
+        return history.latest(owners, self.reader.limits(branch.route, cutoffs), branch.fanout)
 
     def _up(self, branch: Branch, rows: np.ndarray, cutoffs: np.ndarray) -> tuple[Any, ...]:
         database, parents = self.reader.database, self.reader.parents(branch.route.anchor[0])[rows]

@@ -31,16 +31,18 @@ class Chooser:
     def chosen(self) -> dict[Summary, np.ndarray]:
         """Those that vary and repeat no other, with their values on the sample."""
         chosen, seen = dict[Summary, np.ndarray](), set[int]()
+        width = 0
         for summaries in self._offered():
-            if sum(summary.width for summary in chosen) >= MOST_COLUMNS:
+            if width >= MOST_COLUMNS:
                 break
             for summary in summaries:
                 values = summary.values(self.sources)
-                fingerprint = hash(np.nan_to_num(values, nan=np.inf).tobytes())
+                fingerprint = hash(np.fmin(values, np.inf).tobytes())  # all NaNs alike
                 varies = (np.fmax.reduce(values) > np.fmin.reduce(values)).any()
                 if varies and fingerprint not in seen:
                     seen.add(fingerprint)
                     chosen[summary] = values
+                    width += summary.width
         return chosen
 
     def _offered(self) -> Iterator[list[Summary]]:
@@ -72,14 +74,16 @@ class Chooser:
         if route.onward and not blocks:
             return
         spans, rows = self._spans(route), training_rows(database, table, self.tables.end)
+        past = self.sources.reader.seen(route).past
+        seasons = offers.a_year_ago(past, self.dates, self.horizon or spans[0].window)
         if not route.onward:
-            about = offers.about_rows(route, spans)
+            about = offers.about_rows(route, spans) + [Summary(route, "count", s) for s in seasons]
             yield about if full else about[:2]
         wanted = self.forecast.column if self.forecast else ""
         for block in sorted(blocks, key=lambda block: (block.name != wanted, block.width > 2)):
             found = list(offers.about_column(self.sources, route, block, rows, spans, full))
             if block.name == wanted and full:
-                windows = [Span(times * self.horizon) for times in (1, 2, 3, 6)]
+                windows = [Span(times * self.horizon) for times in (1, 2, 3, 6)] + seasons
                 found += [Summary(route, "sum", window, wanted) for window in windows]
             yield found
 

@@ -1,31 +1,36 @@
 """The encoder of dated examples: their own columns, those of the rows that they refer to, and
 summaries of their past."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array
 
 from nodewise.errors import InputError
+from nodewise.features.blocks.base import densified
 from nodewise.features.cells import ALL, Rows
 from nodewise.features.changes import Change
-from nodewise.features.dated.branches import Branch, Neighbors
+from nodewise.features.dated.branches import ROOT, Branch, Neighbors
 from nodewise.features.dated.reader import Reader
+from nodewise.features.dated.routes import Route
 from nodewise.features.dated.summaries import Sources, Summary
 from nodewise.features.encoder import Encoder, Features, side_by_side
 from nodewise.features.frame import Frame
 from nodewise.features.paths.related import frame_of
 from nodewise.features.scaling import Scale, scaled
 from nodewise.features.target import Target
+from nodewise.files.scratch import slices
 from nodewise.graph.database import Database, database_of
 from nodewise.graph.graph import Graph
 from nodewise.graph.paths import Path, path_name, restored_path
 from nodewise.graph.timeline import times_of
 
 _MOST_CLASSES = 8  # whose shares among earlier labels are features
+_SUMMARIES_AT_ONCE, _ROWS_AT_ONCE = 16, 20_000
 
 
 @dataclass(eq=False, kw_only=True)
@@ -38,6 +43,8 @@ class DatedEncoder(Encoder):
         branches: the earlier rows that a named network reads.
         scale: of all the summaries, side by side.
         dates: the times are dates, and not plain numbers.
+        whole_days: the tables whose times had no time of day.
+        ends: what the user's table calls an edge's source and target.
         target, label_delay: where earlier labels are inputs, how to read them and from when.
     """
 
@@ -48,6 +55,8 @@ class DatedEncoder(Encoder):
     branches: list[Branch]
     scale: Scale
     dates: bool
+    whole_days: Sequence[str]
+    ends: dict[str, str]
     target: Target | None
     label_delay: float | None
 
@@ -63,8 +72,10 @@ class DatedEncoder(Encoder):
         return any(summary.reads_labels for summary in self.summaries)
 
     def paths(self, database: Database) -> list[Path]:
-        routes = (summary.route for summary in self.summaries)
-        return [*self.lookups, *((*r.anchor, *r.down, *r.onward) for r in routes)]
+        branches: dict[int, Path] = {ROOT: ()}
+        for number, branch in enumerate(self.branches):
+            branches[number] = (*branches[branch.parent], *branch.route.path)
+        return [*self.lookups, *(one.route.path for one in self.summaries), *branches.values()]
 
     @cached_property
     def groups(self) -> tuple[tuple[str, str, slice], ...]:
@@ -73,7 +84,7 @@ class DatedEncoder(Encoder):
             for block in self.encoders[path[-1].end].blocks:
                 role = "number" if block.role == "vector" else block.role
                 parts.append((f"{path_name(path)}.{block.name}", role, block.width))
-        parts += [(one.name(self.dates), "history", one.width) for one in self.summaries]
+        parts += [(one.name(self.dates, self.ends), "history", one.width) for one in self.summaries]
         ends = np.cumsum([0, *(width for _, _, width in parts)]).tolist()
         return tuple((*part[:2], slice(*ends[at : at + 2])) for at, part in enumerate(parts))
 
@@ -84,33 +95,48 @@ class DatedEncoder(Encoder):
     def sources(self, graph: Graph, rows: np.ndarray) -> Sources:
         database = self._database(graph)
         labels = database.derived((self, "labels"), lambda: label_values(graph, self.target))
-        return Sources(Reader(database, self.root, rows, self.label_delay), self.encoders, labels)
+        return Sources(self._reader(graph, rows), self.encoders, labels)
+
+    def _reader(self, graph: Graph, rows: np.ndarray) -> Reader:
+        return Reader(self._database(graph), self.root, rows, self.label_delay, self.whole_days)
 
     def neighbors(self, graph: Graph) -> Neighbors | None:
         if not self.branches:
             return None
-        reader = Reader(self._database(graph), self.root, np.arange(graph.num_nodes))
+        reader = self._reader(graph, np.arange(graph.num_nodes))
         return Neighbors(reader, self.branches, self.encoders)
 
-    def features(self, sources: Sources) -> Features:
-        reader, pieces = sources.reader, []
-        present = np.zeros(len(reader.rows), bool)
+    def features(self, sources: Sources, out: np.ndarray | None = None) -> Features:
+        """Dense ones are written to ``out``, if it is given."""
+        count, start = len(sources.reader.rows), 0
+        present, pieces = np.zeros(count, bool), []
+        if out is None and not self.sparse:
+            out = np.empty((count, self.width), np.float32)
+        for piece, filled in chain(self._columns(sources.reader), self._summaries(sources)):
+            present |= filled
+            if out is None:
+                pieces.append(csr_array(piece))
+                continue
+            for rows in slices(count, _ROWS_AT_ONCE):
+                out[rows, start : start + piece.shape[1]] = densified(piece[rows])
+            start += piece.shape[1]
+        return Features(side_by_side(pieces) if out is None else out, present, self.groups)
+
+    def _columns(self, reader: Reader) -> Iterator[tuple[Any, np.ndarray]]:
+        """Of the examples and of each lookup: a matrix, and which rows have any value."""
         for path in [(), *self.lookups]:
-            name, rows = path[-1].end if path else self.root, reader.readable(path)
+            name = Route(path).end(self.root)
             if self.encoders[name].width:
-                matrix, filled = _looked_up(self.encoders[name], reader.database, name, rows)
-                pieces.append(matrix)
-                present |= filled
+                yield _looked_up(self.encoders[name], reader.database, name, reader.readable(path))
+
+    def _summaries(self, sources: Sources) -> Iterator[tuple[Any, np.ndarray]]:
         start = 0
-        for summary in self.summaries:
-            values, place = summary.values(sources), slice(start, start + summary.width)
-            pieces.append(scaled(values, {k: v[place] for k, v in self.scale.items()}))
-            present |= np.nan_to_num(values[:, 0]) != 0
+        for some in slices(len(self.summaries), _SUMMARIES_AT_ONCE) if self.summaries else ():
+            values = np.hstack([summary.values(sources) for summary in self.summaries[some]])
+            place = slice(start, start + values.shape[1])
+            scale = {name: numbers[place] for name, numbers in self.scale.items()}
+            yield scaled(values, scale), (np.abs(values) > 0).any(axis=1)
             start = place.stop
-        if self.sparse:
-            return Features(side_by_side([csr_array(p) for p in pieces]), present, self.groups)
-        dense = [piece.toarray() if issparse(piece) else piece for piece in pieces]
-        return Features(np.hstack(dense, dtype=np.float32), present, self.groups)
 
     def changes(self, table: Graph | Frame) -> list[Change]:
         """Other tables hold all of history, which drifts, so a change in them is only remarked."""
@@ -145,6 +171,8 @@ class DatedEncoder(Encoder):
             "branches": self.branches,
             "scale": dict(self.scale),
             "dates": self.dates,
+            "whole_days": self.whole_days,
+            "ends": self.ends,
             "target": self.target and self.target.state(),
             "label_delay": self.label_delay,
         }

@@ -1,6 +1,7 @@
 """Fitting the encoder of dated examples, on nothing later than the last of them."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -51,7 +52,7 @@ def fit_dated_encoder(
     dates, delay = times_of(database, root).dates, label_delay(graph)
     barred = {name for name, own in asked.items() if WHOLE_TABLE in several(own.ignore)}
     routes, tables = Routes(database, root, barred), Tables(graph, asked, target, labels)
-    everyone = Reader(database, root, np.arange(graph.num_nodes), delay)
+    everyone = Reader(database, root, np.arange(graph.num_nodes), delay, tables.whole_days())
     for path in routes.lookups():
         if target and labels and path[-1].end != root and tables.encoder(path[-1].end).width:
             tables.drop_giveaways(path[-1].end, everyone.readable(path), target, labels)
@@ -59,7 +60,7 @@ def fit_dated_encoder(
     forecast, evidence = None, None if delay is None else target
     if options.forecast:  # its earlier labels are among its summaries already
         forecast, evidence = Forecast.of(graph, options.forecast, options.per or ""), None
-    sample = Reader(database, root, everyone.rows[evenly(graph.num_nodes, _SAMPLE)], delay)
+    sample = replace(everyone, rows=everyone.rows[evenly(graph.num_nodes, _SAMPLE)])
     sources = Sources(sample, tables.encoders, label_values(graph, evidence))
     horizon = duration(options.horizon or 0, dates, "--horizon")
     chosen = Chooser(tables, routes, sources, dates, forecast, horizon).chosen()
@@ -75,10 +76,17 @@ def fit_dated_encoder(
         summaries=list(chosen),
         scale=fit_scale(np.hstack(list(chosen.values())), rounded=True) if chosen else {},
         dates=dates,
+        ends={"source": options.src or "source", "target": options.dst or "target"},
+        whole_days=everyone.whole_days,
         target=target if any(summary.reads_labels for summary in chosen) else None,
         label_delay=delay,
     )
     encoder.remarks += [*tables.remarks, *_unread(tables, routes)]
+    if target and delay is None and any(any(routes.labels(a)) for a in routes.anchors()):
+        encoder.remarks.append(
+            "Earlier labels are not used as inputs. They often help much: say how long one takes "
+            "to be known, as in --label-delay 7d."
+        )
     if not encoder.width:
         raise InputError(
             "Nothing that varies is known of the examples at their time: no column of their own, "

@@ -6,7 +6,7 @@ import numpy as np
 
 from nodewise.features.blocks.base import Block
 from nodewise.features.dated.routes import Route
-from nodewise.features.dated.summaries import Sources, Span, Summary, read_column
+from nodewise.features.dated.summaries import YEAR, Sources, Span, Summary, read_column
 from nodewise.features.paths.related import frame_of
 from nodewise.graph.history import Past
 from nodewise.tables.dates import DAY
@@ -35,6 +35,14 @@ def about_rows(route: Route, spans: list[Span]) -> list[Summary]:
     found += [Summary(route, "occasions", span) for span in spans]
     found += [Summary(route, "since last"), Summary(route, "since first")]
     return [*found, Summary(route, "gap", LAST_FEW), Summary(route, "gap", LAST_MANY)]
+
+
+def a_year_ago(past: Past, dates: bool, length: float) -> list[Span]:
+    """The coming window in the year before, if most examples can have seen a whole year."""
+    times = past.times[~np.isnan(past.times)]
+    if not dates or length > YEAR / 2 or not len(times):
+        return []
+    return [Span(length, seasonal=True)] if np.median(past.cutoffs) - times.min() > YEAR else []
 
 
 def about_labels(route: Route, spans: list[Span], outputs: int) -> list[Summary]:

@@ -1,6 +1,6 @@
 """Follows routes from some examples. Every row that a feature reads comes through here."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,6 +12,7 @@ from nodewise.graph.database import Database, Key, Relation
 from nodewise.graph.history import History, Past
 from nodewise.graph.paths import Path
 from nodewise.graph.timeline import EXAMPLES, at_rows, id_ranks, owners_and_times, times_of
+from nodewise.tables.dates import DAY
 
 T = TypeVar("T")
 
@@ -27,6 +28,7 @@ class Reader:
     Attributes:
         rows: the examples, in the table ``root``.
         label_delay: how long after its example's time a label is known.
+        whole_days: tables whose times have no time of day.
         hidden: by table, rows to do without, so that their effect can be measured.
     """
 
@@ -34,6 +36,7 @@ class Reader:
     root: str
     rows: np.ndarray
     label_delay: float | None = None
+    whole_days: Sequence[str] = ()
     hidden: Mapping[str, np.ndarray] = field(default_factory=dict)
     _kept: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
     _latest: tuple[Hashable, Any] = field(default=(None, None), init=False, repr=False)
@@ -52,6 +55,12 @@ class Reader:
     @property
     def cutoffs(self) -> np.ndarray:
         return self.once("cutoffs", lambda: times_of(self.database, self.root).values[self.rows])
+
+    def limits(self, route: Route, cutoffs: np.ndarray) -> np.ndarray:
+        """A row with only a date may be of any hour, so it is seen from the next day."""
+        if any(step.end in self.whole_days for step in route.down):
+            return np.floor(cutoffs / DAY) * DAY
+        return cutoffs
 
     def readable(self, anchor: Path) -> np.ndarray:
         """Each example's row at the anchor; -1 if there is none, or there was none yet."""
@@ -74,7 +83,7 @@ class Reader:
         key = "history", route.down, route.onward, delay
         history = self.database.derived(key, lambda: self._history(route, delay))
         hidden = self.hidden.get(route.down[-1].table)
-        past = Past(history, self.anchored(route.anchor), self.cutoffs, hidden)
+        past = Past(history, self.anchored(route.anchor), self.limits(route, self.cutoffs), hidden)
         return Seen(past, self._onward(route, past.rows))
 
     def _history(self, route: Route, delay: float | None) -> History:

@@ -1,10 +1,10 @@
 """The ways from an example to rows of other tables."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
-from nodewise.graph.database import Database, Key, Relation
+from nodewise.graph.database import EDGES, Database, Key, Relation
 from nodewise.graph.forecast import steps_down
 from nodewise.graph.paths import Path, path_name, restored_path
 from nodewise.graph.timeline import EXAMPLES, extending_rows, is_dated
@@ -25,28 +25,44 @@ class Route(NamedTuple):
     onward: Path = ()
 
     def end(self, root: str) -> str:
-        steps = (*self.anchor, *self.down, *self.onward)
-        return steps[-1].end if steps else root
+        return self.path[-1].end if self.path else root
 
     @property
-    def name(self) -> str:
+    def path(self) -> Path:
+        return (*self.anchor, *self.down, *self.onward)
+
+    def name(self, ends: Mapping[str, str]) -> str:
         """Such as ``orders``, or ``orders with the same store``."""
-        rows = path_name((*self.down, *self.onward))
-        if not self.anchor:
-            return rows
-        last = self.anchor[-1]
-        if self.down == (last.reverse,) and not self.onward:
-            rows = last.table
+        anchor, steps = _renamed(self.anchor, ends), _renamed((*self.down, *self.onward), ends)
+        if not anchor:
+            return path_name(steps)
+        last, (first, *_) = anchor[-1], steps
         if last.table == EXAMPLES:
-            return rows
-        key = re.sub(r"(?<=.)([_ ][Ii][Dd]|I[Dd])$", "", last.columns[0])
-        if any(step.down for step in self.anchor):
-            return f"{rows} of the latest {key}"
-        return f"{rows} with the same {key}" if rows == last.table else f"{rows} of its {key}"
+            return "earlier examples" if first.table == EXAMPLES else path_name(steps)
+        if any(step.down for step in anchor):
+            return f"{path_name(steps)} of the latest {_key_name(last)}"
+        if steps == (last.reverse,):
+            return f"{last.table} with the same {_key_name(last)}"
+        if len(steps) == 1 and first.table == last.table:
+            return f"{first.table} whose {_key_name(first)} is this {_key_name(last)}"
+        return f"{path_name(steps)} of its {_key_name(last)}"
 
     @classmethod
     def restored(cls, state: Sequence[Any]) -> Self:
         return cls(*map(restored_path, state))
+
+
+def _renamed(path: Path, ends: Mapping[str, str]) -> Path:
+    return tuple(
+        step._replace(columns=(ends.get(step.columns[0], step.columns[0]),))
+        if step.table == EDGES
+        else step
+        for step in path
+    )
+
+
+def _key_name(step: Relation) -> str:
+    return re.sub(r"(?<=.)([_ ][Ii][Dd]|I[Dd])$", "", step.columns[0])
 
 
 class Routes:

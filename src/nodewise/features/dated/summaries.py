@@ -15,39 +15,50 @@ from nodewise.features.paths.related import frame_of
 from nodewise.graph.history import Past
 from nodewise.graph.paths import path_name
 from nodewise.graph.timeline import at_rows, column_times
+from nodewise.tables.dates import DAY
 from nodewise.tables.times import duration_text
 
+YEAR = 364 * DAY  # in whole weeks, so that weekdays match
 DURATIONS = ("age", "since last", "since first", "gap")
 _WORDING = {
     "count": "{rows} {span}",
-    "occasions": "different times with {rows} {span}",
-    "since last": "time since the last of {rows}",
-    "since first": "time since the first of {rows}",
-    "gap": "mean time between {rows} {span}",
-    "mean": "mean {column} of {rows} {span}",
-    "sum": "sum of {column} of {rows} {span}",
-    "spread": "spread of {column} of {rows} {span}",
-    "excess": "{column}, less its mean among {rows} {span}",
-    "filled": "share of {rows} that have a {column} {span}",
-    "usual": "share of {rows} whose {column} is {level:g} {span}",
-    "shares": "shares of each {column} among {rows} {span}",
-    "labels": "mean known label of {rows} {span}",
-    "labelled": "known labels of {rows} {span}",
+    "occasions": "{rows} {span}: number of different times",
+    "since last": "{rows}: time since the last",
+    "since first": "{rows}: time since the first",
+    "gap": "{rows} {span}: mean time between",
+    "mean": "{rows} {span}: mean {column}",
+    "sum": "{rows} {span}: total {column}",
+    "spread": "{rows} {span}: spread of {column}",
+    "excess": "{rows} {span}: how far this {column} is above their mean",
+    "filled": "{rows} {span}: share with a {column}",
+    "usual": "{rows} {span}: share whose {column} is {level:g}",
+    "shares": "{rows} {span}: mix of {column}",
+    "labels": "{rows} {span}: mean known label",
+    "labelled": "{rows} {span}: number of known labels",
 }
 
 
 class Span(NamedTuple):
-    """A ``window`` of time, or the ``latest`` so many occasions, or with neither all the past."""
+    """A ``window`` of time, or the ``latest`` so many occasions, or with neither all the past.
+
+    A window ends at the example's time. A ``seasonal`` one starts a year before it instead.
+    """
 
     window: float = 0.0
     latest: int = 0
+    seasonal: bool = False
 
-    def start(self, past: Past) -> np.ndarray:
+    def slots(self, past: Past) -> tuple[np.ndarray, np.ndarray]:
+        """The slot before its first, and its last."""
+        if self.seasonal:
+            return past.before_window(YEAR), past.before_window(YEAR - self.window)
         if self.window:
-            return past.before_window(self.window)
-        return past.before_latest(self.latest) if self.latest else past.first
+            return past.before_window(self.window), past.last
+        return past.before_latest(self.latest) if self.latest else past.first, past.last
 
     def text(self, dates: bool) -> str:
+        if self.seasonal:
+            return f"in the coming {duration_text(self.window, dates)}, a year ago"
         if self.window:
             return f"in the last {duration_text(self.window, dates).removeprefix('1 ')}"
         if self.latest:
@@ -81,11 +92,12 @@ class Summary:
     def width(self) -> int:
         return max(len(self.levels), 1)
 
-    def name(self, dates: bool) -> str:
+    def name(self, dates: bool, ends: Mapping[str, str]) -> str:
+        """``ends`` has the user's names for the source and the target of an edge."""
         if self.how == "age":
             return f"time since {path_name(self.route.anchor)}.{self.column}".replace(" .", " ")
-        parts = {"rows": self.route.name, "span": self.span.text(dates), "column": self.column}
-        return _WORDING[self.how].format(**parts, level=(*self.levels, 0)[0])
+        rows, span, level = self.route.name(ends), self.span.text(dates), (*self.levels, 0)[0]
+        return _WORDING[self.how].format(rows=rows, span=span, column=self.column, level=level)
 
     def values(self, sources: Sources) -> np.ndarray:
         """Examples × ``width``, in the column's own units; NaN where there is nothing."""
@@ -96,12 +108,12 @@ class Summary:
             ages = reader.cutoffs - at_rows(times, reader.readable(self.route.anchor))
             return np.where(ages >= 0, ages, np.nan)[:, None]
         past = reader.seen(self.route, self.reads_labels).past
-        start = reader.once((past, self.span), lambda: self.span.start(past))
+        start, end = reader.once((past, self.span), lambda: self.span.slots(past))
         if self.how in ("occasions", *DURATIONS):
             return self._of_times(past, start)[:, None]
         key = past, self.column, tuple(self.levels)
         running = reader.while_asked(key, lambda: past.running(self._terms(sources)))
-        totals = running[past.last] - running[start]
+        totals = running.take(end, axis=0) - running.take(start, axis=0)
         counts = np.where(totals[:, :1] > 0, totals[:, :1], np.nan)
         if self.how in ("count", "labelled"):
             return totals[:, :1]

@@ -18,6 +18,7 @@ from nodewise.graph.database import Database, database_of
 from nodewise.graph.graph import Graph
 from nodewise.graph.timeline import at_rows, times_of
 from nodewise.options.columns import FeatureOptions, several
+from nodewise.tables.dates import DAY
 from nodewise.tables.table import take
 
 _SAMPLE = 20_000  # rows that a table's converters are fitted on
@@ -61,6 +62,16 @@ class Tables:
             if len(rows := training_rows(self.database, name, self.end)):
                 self.encoders[name] = Encoder.fit(self._frame(name, rows), options)
         return self.encoders[name]
+
+    def whole_days(self) -> list[str]:
+        """The tables whose times are dates with no time of day, and those that they date."""
+        database, found = self.database, []
+        for name in sorted(name for name, table in database.tables.items() if table.time):
+            times, dates = times_of(database, name)
+            if dates and not (times[times < self.end] % DAY).any():
+                found.append(name)
+        below = {key.table for key in database.keys if key.parent in found}
+        return found + sorted(name for name in below if not database.tables[name].time)
 
     def drop_giveaways(self, name: str, rows: np.ndarray, target: Target, labels: Labels) -> None:
         """``rows`` has the row of the table that each example reads, or -1."""
