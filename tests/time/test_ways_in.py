@@ -124,7 +124,7 @@ def test_summaries_of_edges_use_the_tables_own_words():
     model = nw.NodeClassifier(effort="fast", epochs=1)
     fitted = model.fit(nw.read_graph(edges=edges, directed=True), "edges.fraud").fitted_
     names = {name for name, _, _ in fitted.inputs.features.groups}
-    assert "edges with the same sender so far" in names
+    assert "edges with the same sender in the last 30 days" in names
     assert "edges whose receiver is this sender: time since the last" in names
     assert any("--label-delay" in line for line in fitted.data["remarks"])
 

@@ -70,7 +70,7 @@ def _reasons(one: Explanation) -> list[str]:
     for column in one.columns:
         value = "" if column.value is None else f" = {shortened(column.value)}"
         found.append((column, column.column + value))
-    found += [(row, f"{row.table} row {row.id}") for row in one.rows]
+    found += [(row, f"{row.table} row {row.id}{_beside(row.name)}") for row in one.rows]
     found += [(word, f"{word.column} has {word.word!r}") for word in one.words]
     sized = [
         (what.effect if what.log_odds is None else what.log_odds, text) for what, text in found
@@ -78,3 +78,7 @@ def _reasons(one: Explanation) -> list[str]:
     sized.sort(key=lambda pair: -pair[0])
     form = "{:+.2f}".format if one.log_odds is not None else lambda size: number(size, "+")
     return [f"{text} ({form(size)})" for size, text in sized if size > 0]
+
+
+def _beside(name: str | None) -> str:
+    return f", {shortened(name)}" if name else ""

@@ -45,7 +45,7 @@ def shortened(text: str, most: int = 40) -> str:
 
 def aligned(rows: Iterable[Sequence[Any]]) -> str:
     cells = [list(map(_one_line, row)) for row in rows]
-    widths = [min(max(map(len, column)), 70) for column in zip(*cells, strict=True)]
+    widths = [min(max(map(len, column)), 90) for column in zip(*cells, strict=True)]
     return "\n".join(("  " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells)
 
 

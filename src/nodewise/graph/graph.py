@@ -1,6 +1,6 @@
 """The one graph type."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -41,6 +41,7 @@ class Source:
     class_names: tuple[str, ...] | None = None  # of that column, where it is a 0/1 matrix
     masks: Mapping[str, np.ndarray] | None = None  # train, val, test: bool, splits × nodes
     id_column: str | None = None  # what the node table calls it
+    end_names: Sequence[str] = ("source", "target")  # what an edge table calls its ends
     display: str | None = None  # the column of names to show beside ids
     prefixes: tuple[str, ...] = ("", "")  # added to sources' and targets' ids to keep them apart
     counts: Mapping[str, int] = field(default_factory=dict)  # rows, repeats, self-loops, ...

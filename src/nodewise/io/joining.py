@@ -8,6 +8,7 @@ import pyarrow as pa
 from nodewise.errors import InputError
 from nodewise.files.scratch import slices
 from nodewise.graph.build import build_graph
+from nodewise.graph.database import ENDS
 from nodewise.graph.disk_sorting import OnDisk
 from nodewise.graph.graph import Graph, Source
 from nodewise.graph.sorting import PIECE
@@ -37,6 +38,7 @@ class _Edges:
     weights: np.ndarray | None = None
     columns: dict[str, Column] = field(default_factory=dict)
     prefixes: tuple[str, str] = ("", "")
+    names: tuple[str, str] = ENDS
 
 
 def some_endpoints(opened: Opened | None) -> set[str]:
@@ -109,7 +111,7 @@ def graph_of_tables(
     if table is None or graph.edges is None:
         return graph
     mark = DECIMAL_MARKS[options.decimal] or (None if table.commas_likely else table.decimal)
-    origin = Source(table.name, lines=table.lines, decimal=mark)
+    origin = Source(table.name, lines=table.lines, decimal=mark, end_names=links.names)
     return replace(graph, edges=replace(graph.edges, origin=origin))
 
 
@@ -129,7 +131,8 @@ def _links(
         weights = edges.read_weights(table, chosen.weight, DECIMAL_MARKS[options.decimal], spill)
     table.remarks += edges.edge_remarks(table, chosen)
     others = edges.other_columns(table, chosen)
-    return _Edges(ids, src, dst, weights, others, prefixes)
+    names = (table.titles[chosen.src], table.titles[chosen.dst]) if table.headed else ENDS
+    return _Edges(ids, src, dst, weights, others, prefixes, names)
 
 
 def _unknown_endpoints(nodes: Nodes, known: int, links: _Edges, here: str, partial: bool) -> str:

@@ -65,7 +65,7 @@ class Trees(Member):
         }
         if self.small:
             settings |= {"num_leaves": 4, "min_data_in_leaf": int(np.clip(count // 20, 1, 60))}
-            settings["feature_fraction"] /= 2
+            settings["feature_fraction"] = 0.15 if tables[0].shape[1] > 40 else 0.5
         one_each = task.name == "multilabel" and not self.rounds[1:]
         limits = self.rounds * (task.width if one_each else 1)
         labels = [

@@ -150,7 +150,8 @@ def _edge_rows(arrays: Arrays, about: Mapping[str, Any], count: int, path: Path)
             return numbers
 
     table = _table(arrays, "edges.columns", about["columns"], about["rows"], path)
-    origin = Source("the edge table", decimal=about.get("decimal", "."))
+    names = about.get("end_names", Source.end_names)
+    origin = Source("the edge table", decimal=about.get("decimal", "."), end_names=names)
     return EdgeRows(LazyMapping(("source", "target"), end), table, origin)
 
 

@@ -43,6 +43,7 @@ def write_store(graph: Graph, path: PathLike, overwrite: bool = False) -> None:
         columns = put_table(arrays, "edges.columns", graph.edges.table)
         description["edges"] = {"rows": len(graph.edges.source), "columns": columns}
         description["edges"]["decimal"] = graph.edges.origin.decimal
+        description["edges"]["end_names"] = graph.edges.origin.end_names
     if graph.database is not None:
         description["database"] = put_database(arrays, graph.database)
         description["node_table"] = graph.node_table

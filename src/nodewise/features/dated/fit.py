@@ -18,7 +18,7 @@ from nodewise.features.encoder import Encoder
 from nodewise.features.paths.giveaway import WHOLE_TABLE
 from nodewise.features.scaling import fit_scale
 from nodewise.features.target import Labels, Target
-from nodewise.graph.database import database_of
+from nodewise.graph.database import EDGES, ENDS, database_of
 from nodewise.graph.forecast import Forecast
 from nodewise.graph.graph import Graph
 from nodewise.graph.timeline import times_of
@@ -68,6 +68,7 @@ def fit_dated_encoder(
     lookups = [path for path in routes.lookups() if tables.encoder(path[-1].end).width]
     branches = _branches(tables, routes, sample, given)
     whole = {root, *(path[-1].end for path in lookups), *(branch.table for branch in branches)}
+    edges = database.tables.get(EDGES)
     encoder = DatedEncoder.of(
         root=root,
         encoders=_encoders_in_use(tables, whole, chosen),
@@ -76,7 +77,7 @@ def fit_dated_encoder(
         summaries=list(chosen),
         scale=fit_scale(np.hstack(list(chosen.values())), rounded=True) if chosen else {},
         dates=dates,
-        ends={"source": options.src or "source", "target": options.dst or "target"},
+        ends=dict(zip(ENDS, edges.source.end_names if edges else ENDS, strict=True)),
         whole_days=everyone.whole_days,
         target=target if any(summary.reads_labels for summary in chosen) else None,
         label_delay=delay,
