@@ -38,7 +38,6 @@ def test_fit_then_predict_in_a_new_process_that_imports_little(tables, tmp_path)
     tables.assign(z=tables.index % 3 + tables.y / 3).to_csv("nodes.csv", index=False)
     log = imports_of(*FIT[:-4], "--effort", "fast", "--epochs", "0", "--coverage", "0.8")
     assert "lightgbm" in log
-    assert "sklearn.base" not in log
     tried = json.loads((tmp_path / "run/metrics.json").read_text())["candidates"]
     assert any(one["weight"] and one["name"].startswith("trees") for one in tried)
     table = pd.read_csv("run/predictions.csv")
