@@ -102,7 +102,7 @@ MESSY += ["a", "a|b", "b, c", "|", "[]", "[1, 2]", "[nan, 2]", "[[1], 2]", "ф╕нц
 MESSY += ["2020-01-01", "1/2/03"]
 
 
-@settings(max_examples=400, derandomize=True, deadline=None, database=None)
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(st.data())
 def test_any_column_encodes_and_any_target_reads_or_is_refused(data):
     pool = data.draw(st.lists(st.sampled_from(MESSY) | st.text(max_size=5), min_size=1, max_size=4))

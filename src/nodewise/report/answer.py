@@ -18,7 +18,7 @@ def labelled_only(metrics: Mapping[str, Any]) -> bool:
     return bool(expected["withheld"] or expected["corrected"])
 
 
-def sureness(fitted: Fitted, unknown: np.ndarray) -> dict[str, Any] | None:
+def reliability(fitted: Fitted, unknown: np.ndarray) -> dict[str, Any] | None:
     """What can be promised of the answers for the ``unknown`` nodes. None if nothing can."""
     if labelled_only(fitted.metrics):
         return None

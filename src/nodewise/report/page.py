@@ -17,7 +17,7 @@ from nodewise.explain.reliance import reliances
 from nodewise.explain.view import View
 from nodewise.features.cells import evenly
 from nodewise.report import answer, quality, review
-from nodewise.report.atlas import MOST_POINTS, atlas
+from nodewise.report.embedding_map import MOST_POINTS, embedding_map
 from nodewise.report.explorer import MOST_NODES, explorer
 from nodewise.report.keys import key_drawing
 from nodewise.report.legend import Legend
@@ -64,7 +64,7 @@ def render_report(fitted: Fitted) -> str:
         known=int(view.known.sum()),
         held_count=len(fitted.held_nodes),
         no_evidence=int((~informed & ~view.known).sum()),
-        sureness=answer.sureness(scored, unknown),
+        reliability=answer.reliability(scored, unknown),
         comparison=answer.comparison(scored, can_run),
         unsure=unsure,
         disputed=disputed,
@@ -74,7 +74,7 @@ def render_report(fitted: Fitted) -> str:
         curves=quality.curves(fitted),
         attention=attention.summary() if attention else None,
         marks=legend.marks,
-        atlas=atlas(view, legend, mapped, can_run),
+        embedding_map=embedding_map(view, legend, mapped, can_run),
         searchable=len(nodes),
         explorer=cards | links | {"mark": legend(everyone).tolist()},
         script=script,

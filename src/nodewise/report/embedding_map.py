@@ -15,7 +15,7 @@ MOST_POINTS = 2_000
 _SIZE, _MARGIN = np.array([720, 520]), 14
 
 
-def atlas(view: View, legend: Legend, nodes: np.ndarray, can_run: bool) -> dict[str, Any]:
+def embedding_map(view: View, legend: Legend, nodes: np.ndarray, can_run: bool) -> dict[str, Any]:
     """``can_run`` says that one more pass of a network is affordable."""
     predictor = view.predictor
     # A network that is shown a node's label would embed that label.
