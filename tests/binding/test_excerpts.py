@@ -6,6 +6,7 @@ import pytest
 
 import nodewise as nw
 from nodewise.binding.excerpt import Excerpt
+from nodewise.errors import ChangedInputWarning
 from tests.binding.test_bind import assert_same, chances
 from tests.relations.shop import KEYS, QUICK, payments, rings, shop
 from tests.time.shop import shop as dated_shop
@@ -112,10 +113,13 @@ def test_a_new_dated_payment(sizes):
     _, edges, bad = payments(200)
     edges["time"] = np.random.default_rng(0).permutation(len(edges))
     edges = edges.assign(fraud=bad[edges.source]).sort_values("time")
+    edges = edges.rename(columns={"source": "sender", "target": "receiver"})
     graph = nw.read_graph(edges=edges[:-5], directed=True, label_delay=20)
     model = nw.NodeClassifier(effort="fast").fit(graph, "edges.fraud")
     edges = pd.concat([edges[:-5], edges[-10:-5].assign(time=900, fraud=None)])
-    ours = model.bind(graph).predict_table(edges=edges[-5:])
+    edges.iloc[-1, 0] = 200  # a new account
+    with pytest.warns(ChangedInputWarning, match="'200'"):
+        ours = model.bind(graph).predict_table(edges=edges[-5:])
     assert_same(ours, model.predict_table(model.read_graph(edges=edges), only=range(795, 800)))
     assert sizes
 

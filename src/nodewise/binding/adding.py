@@ -15,7 +15,7 @@ from nodewise.errors import InputError
 from nodewise.features.frame import Frame, lookup
 from nodewise.features.paths.encoder import PathEncoder
 from nodewise.features.words import quote
-from nodewise.graph.database import EDGES, NODES
+from nodewise.graph.database import EDGES, ENDS, NODES, database_of
 from nodewise.graph.graph import Graph, Source
 from nodewise.graph.timeline import EXAMPLES
 from nodewise.tables.cells import Column
@@ -51,7 +51,15 @@ def new_tables(
     """The new rows for a graph of several tables, by table."""
     given = _by_table(whole, nodes, edges, tables)
     read = {name: table_of(rows, name, whole.graph) for name, rows in given.items()}
-    return {name: table for name, table in read.items() if table is not None}
+    new = {name: table for name, table in read.items() if table is not None}
+    edges = database_of(whole.graph).tables.get(EDGES)
+    if EDGES in new and edges and edges.ends == ENDS:  # its file may call them something else
+        own = {
+            lookup(new[EDGES].names, name): end
+            for name, end in zip(edges.source.end_names, ENDS, strict=True)
+        }
+        new[EDGES] = replace(new[EDGES], names=[own.get(name, name) for name in new[EDGES].names])
+    return new
 
 
 def grown_tables(
