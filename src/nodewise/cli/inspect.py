@@ -38,7 +38,7 @@ def inspect(
     if manifest is not None and not _write_manifest(source, manifest):
         return None
     graph, target = aimed(read_graph(**vars(source)), target)
-    graph = dated_if_timed(graph, [*columns.ignore, *(target or ())])
+    graph = dated_if_timed(graph, columns.ignore, target or ())
     meaning.split = without_table(graph, meaning.split)
     chosen, labels, remarks = None, None, list[str]()
     if target or graph.source.target:

@@ -83,7 +83,7 @@ class NodePredictor(FitOptions, Estimator):
             self._given, names = graph, [name]
             for line in remarks:
                 self._remark(line)
-        graph = dated_if_timed(graph, [*several(options.ignore), *several(names)])
+        graph = dated_if_timed(graph, several(options.ignore), several(names))
         fitter = fit_dated if graph.dated else fit
         with progress_bar(self.verbose) as progress:
             self.fitted_: Fitted = fitter(graph, names, options, self._remark, progress, weights)

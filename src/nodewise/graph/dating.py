@@ -13,8 +13,8 @@ from nodewise.graph.graph import Graph, Source
 from nodewise.graph.naming import qualified
 from nodewise.graph.timeline import at_rows, column_times, marks_a_beginning, times_of
 from nodewise.options.reading import is_none
-from nodewise.tables.cells import Column, is_numeric, is_text
-from nodewise.tables.names import bare, find_column, folded, listing
+from nodewise.tables.cells import Column, is_arrow, is_numeric, is_text
+from nodewise.tables.names import bare, find_column, folded, listing, matching
 from nodewise.tables.numbers import is_number
 from nodewise.tables.times import holds_dates
 
@@ -25,6 +25,7 @@ _AFTERWARDS = re.compile(
     "(?<!member)ship|deliver|clos|cancel|return|resol|churn|delet|complet|finish"
     "|^end|end(ed)?(at|on|date|time)?$"
 )
+_PERIODS = 20
 STRAY = 0.01  # of the rows; fewer that are out of order are taken for slips
 
 
@@ -132,10 +133,12 @@ def dated_graph(database: Database, name: str, whole: Source, directed: bool) ->
     return replace(graph, source=replace(graph.source, options=options), dated=True)
 
 
-def dated_if_timed(graph: Graph, not_times: Collection[str] = ()) -> Graph:
+def dated_if_timed(
+    graph: Graph, ignored: Collection[str] = (), targets: Collection[str] = ()
+) -> Graph:
     """The graph as a dated task, if its nodes have a time: a named one, or in ``--tables`` and
     on edges an evident one. Otherwise the graph as it is."""
-    dated, options = _dated(graph, not_times), graph.source.options
+    dated, options = _dated(graph, ignored, targets), graph.source.options
     if not dated.dated and (options.horizon, options.label_delay) != (None, None):
         raise InputError(
             "--horizon and --label-delay need examples that have a time. Name it with --time."
@@ -143,7 +146,7 @@ def dated_if_timed(graph: Graph, not_times: Collection[str] = ()) -> Graph:
     return dated
 
 
-def _dated(graph: Graph, not_times: Collection[str]) -> Graph:
+def _dated(graph: Graph, ignored: Collection[str], targets: Collection[str]) -> Graph:
     asked, root, source = graph.source.options.time, graph.node_table, graph.source
     if graph.dated or (isinstance(asked, str) and is_none(asked)):
         return graph
@@ -152,7 +155,7 @@ def _dated(graph: Graph, not_times: Collection[str]) -> Graph:
     database, remarks = database_of(graph), []
     named = named_times(graph, asked, root)
     if root not in named:
-        skipped = {folded(qualified(graph, entry)[1]) for entry in not_times}
+        skipped = {folded(qualified(graph, entry)[1]) for entry in (*ignored, *targets)}
         candidates = time_candidates({n: graph.table[n] for n in graph.table})
         candidates = [name for name in candidates if folded(name) not in skipped]
         column = the_one([c for c in candidates if not marks_a_beginning(database, root, c)], root)
@@ -163,6 +166,14 @@ def _dated(graph: Graph, not_times: Collection[str]) -> Graph:
             )
         if column is None:
             return graph
+        options = source.options
+        unasked = not (asked or named or options.horizon or options.label_delay)
+        if unasked and _gaps_throughout(graph, column, targets):
+            remark = (
+                f"The blank labels are spread evenly over {root}.{column}, so they are filled in "
+                f"from earlier and later rows alike. To score future rows, say --time {column}."
+            )
+            return replace(graph, source=replace(source, remarks=(*source.remarks, remark)))
         named[root] = column
         remarks.append(
             f"{root}.{column} is taken for the time, so each row is predicted from earlier rows "
@@ -171,3 +182,17 @@ def _dated(graph: Graph, not_times: Collection[str]) -> Graph:
     times, more = with_evident_times(database, named, root)
     source = replace(source, remarks=(*source.remarks, *remarks, *more))
     return dated_graph(with_times(database, times), root, source, graph.directed)
+
+
+def _gaps_throughout(graph: Graph, column: str, targets: Collection[str]) -> bool:
+    """Most labels are known, and about as many are blank in every period, the last one too. The
+    rows to predict then lie in the past."""
+    found = [name for target in targets for name in matching(graph.table, target)]
+    if not found or not is_arrow(cells := graph.table[found[0]]):
+        return False
+    times = column_times(database_of(graph), graph.node_table, column).values
+    blank = np.asarray(cells.is_null(nan_is_null=True))[np.argsort(times, kind="stable")]
+    if blank.sum() < 5 * _PERIODS or blank.mean() > 0.5:
+        return False
+    shares = np.array([period.mean() for period in np.array_split(blank, _PERIODS)])
+    return bool(np.abs(shares / blank.mean() - 1).max() < 0.5 and not blank[-20:].all())
