@@ -7,6 +7,7 @@ counts of Weisfeiler-Lehman colours. Test labels are withheld from both, and sco
 
 import time
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -82,14 +83,13 @@ def known_signs(edges, y, known, fold):
     return x
 
 
-def bitcoin(draw):
-    """The hidden fifth is random, so this is no forecast, and the times are only a column."""
+def bitcoin(draw, **options):
+    """The hidden fifth is random, so unless ``options`` name the time, this is no forecast."""
     edges = pd.read_parquet(SHARED / "links/bitcoin_otc.parquet")
     y, rng = (edges.pop("rating") > 0).to_numpy(int), np.random.default_rng(draw)
     known, fold = rng.random(len(y)) >= 0.2, rng.integers(5, size=len(y))
-    graph = nw.read_graph(
-        edges=edges.assign(sign=np.where(known, y, np.nan)), directed=True, time="none"
-    )
+    signed = edges.assign(sign=np.where(known, y, np.nan))
+    graph = nw.read_graph(edges=signed, directed=True, **options)
     model = fitted(nw.NodeClassifier(), graph, "edges.sign")
     found = model.predict_proba(graph)[:, 1], boosted(known_signs(edges, y, known, fold), y, known)
     return model, [100 * metrics.roc_auc_score(y[~known], p[~known]) for p in found]
@@ -167,7 +167,8 @@ TASKS = {
     "amlsim": (amlsim, "average precision", 2),
     "ACM": (acm, "macro-F1", 1),
     "IMDB": (imdb, "macro-F1", 1),
-    "Bitcoin OTC": (bitcoin, "AUC", 2),
+    "Bitcoin OTC": (bitcoin, "AUC", 1),
+    "Bitcoin OTC, `--time time`": (partial(bitcoin, time="time"), "AUC", 1),
     "PROTEINS": (whole_graphs("proteins", "label"), "accuracy", 10),
     "NCI1": (whole_graphs("nci1", "label"), "accuracy", 10),
     "ESOL": (whole_graphs("esol", "log_solubility"), "RMSE", 5),

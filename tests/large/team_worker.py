@@ -17,6 +17,7 @@ from nodewise.training.team import joined
 CASES = {
     "sage": {"model": "sage", "batch_size": 7, "fanout": 3, "split": "none"},
     "gat": {"model": "gat", "batch_size": 1, "split": "part"},
+    "typed gcn": {"model": "gcn", "batch_size": 15, "fanout": 3, "split": "none"},
 }
 FIT = (
     "fit --graph store --target label --split none --model sage --epochs 3 --batch-size 8"
@@ -27,18 +28,18 @@ FIT = (
 def results():
     found, step = {}, Adam.step
     for name, options in CASES.items():
-        gradients = []
+        gradients, store = [], "tables" if name.startswith("typed") else "store"
 
         def recorded(self, gradients=gradients):
             gradients.append(np.concatenate([p.grad.numpy().ravel() for p in self.parameters]))
             step(self)
 
         with patch.object(Adam, "step", recorded):
-            model = nw.NodeClassifier(epochs=1, **options).fit("store", "label")
+            model = nw.NodeClassifier(epochs=1, **options).fit(store, "label")
         (curve,) = model.fitted_.curves[name]
         found[f"{name} gradients"], found[f"{name} curve"] = gradients, list(curve.values())
         found[f"{name} outputs"] = model.fitted_.outputs
-        found[f"{name} one"] = model.predict_table("store", only=["n3"])["confidence"]
+        found[f"{name} one"] = model.predict_table(store, only=["n3"])["confidence"]
     return found
 
 

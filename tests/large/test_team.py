@@ -20,6 +20,11 @@ def launch(tmp_path_factory):
     known = np.flatnonzero(nodes.label.notna())
     nodes.loc[known[:9], "part"], nodes.loc[known[9], "part"] = "train", "val"
     prepare(nodes=nodes, edges=edges, out=folder / "store")
+    visits = pd.DataFrame(
+        {"node": edges.iloc[:, 0], "place": edges.index % 7, "hours": edges.index}
+    )
+    keys = {"nodes": {"pkey": "id"}, "visits": {"fkeys": {"node": "nodes", "place": "places"}}}
+    prepare(tables={"nodes": nodes, "visits": visits}, schema=keys, out=folder / "tables")
     torchrun = "-m torch.distributed.run --nproc-per-node 2 --max-restarts 1 --local-addr 127.0.0.1"
     meeting = "--rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0"
     words = [sys.executable, *torchrun.split(), *meeting.split(), team_worker.__file__]
@@ -37,7 +42,7 @@ def test_two_processes_give_the_gradients_of_one_on_the_joined_batch(launch):
             team_worker.results(),
             *(dict(np.load(f"rank{r}.npz")) for r in (0, 1)),
         )
-    assert [len(alone[f"{name} gradients"]) > 3 for name in team_worker.CASES] == [True, True]
+    assert all(len(alone[f"{name} gradients"]) > 1 for name in team_worker.CASES)
     for name, expected in alone.items():
         np.testing.assert_array_equal(first[name], second[name], name)
         np.testing.assert_allclose(first[name], expected, rtol=1e-3, atol=1e-5, err_msg=name)

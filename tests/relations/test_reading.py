@@ -11,6 +11,7 @@ import nodewise as nw
 from nodewise.errors import InputError
 from nodewise.features.paths.summary import describe_tables
 from nodewise.graph.database import Key
+from nodewise.graph.dating import dated_if_timed
 from nodewise.graph.naming import aimed
 from nodewise.io.prepare import prepare
 from tests.relations.shop import KEYS, payments, rings, shop
@@ -200,3 +201,25 @@ def test_edges_go_by_their_own_ids_and_hold_a_target_that_the_nodes_lack(given_a
     graph, columns = aimed(nw.read_graph(**{given_as: given}), "amount")
     assert (graph.ids.tolist(), columns) == (edges.payment_id.tolist(), ["amount"])
     assert not any("merged" in line for line in graph.source.remarks)
+
+
+@pytest.mark.parametrize(
+    ("blank", "options", "dated"),
+    [
+        (lambda row: row % 5 == 0, {}, False),
+        (lambda row: row % 5 == 0, {"time": "time"}, True),
+        (lambda row: (row % 5 == 0) | (row > 1170), {}, True),
+        (lambda row: row % 5 > 0, {}, True),
+        (lambda row: row > 900, {}, True),
+        (lambda row: row < 0, {}, True),
+    ],
+    ids=["scattered", "asked", "and the last", "most", "the last", "none"],
+)
+def test_a_log_is_a_forecast_unless_its_blanks_are_scattered_through_time(blank, options, dated):
+    _, edges, bad = payments()
+    edges = edges.assign(
+        time=edges.index, sign=np.where(blank(edges.index), np.nan, bad[edges.source])
+    )
+    graph = nw.read_graph(edges=edges.sample(frac=1, random_state=0), **options)
+    graph, target = aimed(graph, "edges.sign")
+    assert dated_if_timed(graph, (), target).dated == dated

@@ -59,7 +59,8 @@ def plan(
         remarks += giveaway_remarks(found)
     blocks, decisions = _fit_blocks(cells, guesses, _bag_columns(cells, guesses, chosen), options)
     _check_size(frame, {decision.name: decision.width for decision in decisions})
-    if keys := [d.name for d in decisions if d.role == "id-like"]:
+    keys = [d.name for d in decisions if d.role == "id-like" and d.name != frame.source.id_column]
+    if keys:
         remarks.append(f"Left out as id-like: {quote(keys, 8)}.")
     if options.text_model and not any(isinstance(block, Sentences) for block in blocks):
         remarks.append("--text-model is unused: no column is text. See --column COL=text.")
