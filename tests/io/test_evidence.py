@@ -30,6 +30,7 @@ CYTOSCAPE["edges"] = [{"data": {"source": 1, "target": 2}}]
         ("e.csv", "source,target,Type\na,b,Undirected\nb,c,Directed\n", "ab ba bc"),
         ("e.csv", "who,friend,from,to\na,b,2020-01-01,2021-01-01\nb,c,2020-02-01,\n", "ab bc"),
         ("e.csv", "start_at,end_at,start_id,end_id\n2020-01-01T10:00,2020-01-01T11:00,a,b\n", "ab"),
+        ("e.csv", "who,friend,start,end\na,b,1998,2004\nb,c,2001,\n", "ab bc"),
         ("g.sif", "a pp b c\nd\n", "ab ac"),
         ("g.gexf", GEXF.format('<edge source="1" target="2" type="directed"/>'), "12"),
         ("g.gml", "graph [ Creator X node [ id 1 ] edge [ source 1 target 2 ] ]", "12 21"),
@@ -47,13 +48,17 @@ def test_what_the_file_shows_is_taken(file, arcs, name, content, expected):
     [
         ("e.txt", "900 1 2\n900 2 3\n905 3 1\n", "--src and --dst"),
         ("e.csv", "from_bank,to_bank,from_iban,to_iban\nx,x,a,b\nx,x,b,c\n", "--src 'from_iban'"),
+        ("e.csv", "From Bank,Account,To Bank,Account\n1,a,1,b\n1,b,1,c\n", "--src and --dst"),
+        ("e.csv", "source,target,km\nid,id,km\n1,2,3\n2,3,4\n3,1,5\n", "second line"),
+        ("e.csv", "source,target\n(code),(code)\na,b\nb,c\nc,a\n", "second line"),
+        ("e.csv", "user1,user2,source,target\na,b,web,0\nc,d,web,0\ne,a,web,0\n", "--src 'user1'"),
         ("e.csv", "shop,buyer\n1,2\n2,2\n", "--bipartite"),
         ("e.csv", "src,dst\na b,c\na\xa0b,c\n", "no-break"),
         ("e.txt", "nodedef>name\na\n", "GDF"),
         ("e.txt", "digraph G {\na -> b\n}\n", "DOT"),
         ("g.json", '{"graph": {"a": 1}, "more": {"b": 2}}', "layout"),
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_what_it_does_not_show_is_asked(file, name, content, question):
     with pytest.raises(InputError, match=question):

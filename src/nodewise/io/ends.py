@@ -16,7 +16,8 @@ from nodewise.tables.numbers import counts_from, is_number
 from nodewise.tables.table import Table
 
 _MEASURES = re.compile(r"date|time|year|lat|lon|port$")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d(\b|T).*|\d\d?([./])\d\d?\1\d{4}\b.*")
+_TIME = re.compile(r"(19|20)\d\d|\d{4}-\d\d-\d\d(\b|T).*|\d\d?([./])\d\d?\1\d{4}\b.*")
+_FEW_VALUES = 12
 _SPANS, _SPAN_ROWS = 20, 2000  # of the rows that are searched for shared ids
 
 
@@ -52,7 +53,13 @@ def named_ends(table: Table) -> tuple[int, int] | None:
 def _usual_ends(table: Table) -> tuple[int, int] | None:
     """Not ``start`` and ``end``, or ``from`` and ``to``, where they are the times of a trip."""
     found = names.usual_ends(table.names)
-    return None if found is None or _holds_dates(table.sample(found[0])) else found
+    if found is None or _holds_times(table.sample(found[0]) + table.sample(found[1])):
+        return None
+    # A channel and a label may be called source and target too. They have few values, none alike.
+    sources, targets = ({*table.sample(end)} for end in found)
+    if sources.isdisjoint(targets) and len(sources | targets) <= _FEW_VALUES:
+        _refuse_rivals(table, found, _named_pairs(table))
+    return found
 
 
 def konect_kind(table: Table) -> str | None:
@@ -107,24 +114,33 @@ def _found_ends(table: Table, weight: int | None, known: IdIndex | None) -> tupl
 
 
 def _named_pair(table: Table, among: Container[int]) -> tuple[int, int] | None:
-    """The first pair such as ``from_user`` and ``to_user``. If a later one tells far more
-    things apart, as accounts do after currencies, either may be meant."""
-    pairs = [
-        (src, dst)
-        for src, dst in names.paired_ends(table.names)
-        if src in among and dst in among
-        if not _MEASURES.search(names.folded(table.names[src]))
-        if not _holds_dates(table.sample(src))
-    ]
+    pairs = [(src, dst) for src, dst in _named_pairs(table) if src in among and dst in among]
     if not pairs:
         return None
-    first, *later = pairs
-    things = {*table.sample(first[0]), *table.sample(first[1])}
-    for src, dst in later:
+    (src, dst), forms = pairs[0], [re.sub(r"[._]\d$", "", name) for name in table.names]
+    if src + 1 < dst < len(forms) - 1 and forms[src + 1] == forms[dst + 1]:
+        pairs.append((src + 1, dst + 1))  # as in From Bank, Account, To Bank, Account
+    _refuse_rivals(table, pairs[0], pairs[1:])
+    return src, dst
+
+
+def _named_pairs(table: Table) -> list[tuple[int, int]]:
+    """Such as ``from_user`` and ``to_user``."""
+    return [
+        (src, dst)
+        for src, dst in names.paired_ends(table.names)
+        if not _MEASURES.search(names.folded(table.names[src]))
+        if not _holds_times(table.sample(src) + table.sample(dst))
+    ]
+
+
+def _refuse_rivals(table: Table, ends: tuple[int, int], rivals: list[tuple[int, int]]) -> None:
+    """If a pair tells far more things apart, as accounts do after banks, either may be meant."""
+    things = {*table.sample(ends[0]), *table.sample(ends[1])}
+    for src, dst in rivals:
         cells = table.sample(src) + table.sample(dst)
         if len(set(cells)) > 2 * len(things) and not is_fractional(cells):
             raise _question(table, f"as in --src {table.label(src)} --dst {table.label(dst)}")
-    return first
 
 
 def _first_two_are_ends(table: Table, first: int, second: int, third: int) -> bool:
@@ -139,11 +155,11 @@ def _first_two_are_ends(table: Table, first: int, second: int, third: int) -> bo
 
 
 def _holds_measures(cells: list[str]) -> bool:
-    return is_fractional(cells) or _holds_dates(cells)
+    return is_fractional(cells) or _holds_times(cells)
 
 
-def _holds_dates(cells: list[str]) -> bool:
-    return any(cells) and all(map(_DATE.fullmatch, filter(None, cells)))
+def _holds_times(cells: list[str]) -> bool:
+    return any(cells) and all(map(_TIME.fullmatch, filter(None, cells)))
 
 
 def _among(table: Table, position: int, known: IdIndex) -> bool:

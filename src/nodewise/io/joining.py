@@ -126,6 +126,7 @@ def _links(
     (src, dst), ids = number_ids(ends, index, spill)
     limits.check_count(len(ids), limits.NODES, "nodes", table.name)
     lookalikes.refuse_counts(table, (chosen.src, chosen.dst), src, dst)
+    lookalikes.refuse_units(table, (chosen.src, chosen.dst))
     weights = None
     if chosen.weight is not None:
         weights = edges.read_weights(table, chosen.weight, DECIMAL_MARKS[options.decimal], spill)

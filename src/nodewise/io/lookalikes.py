@@ -55,6 +55,20 @@ def refuse_counts(table: Table, ends: tuple[int, int], src: np.ndarray, dst: np.
         )
 
 
+def refuse_units(table: Table, ends: tuple[int, int]) -> None:
+    """A second line of the header may give each column's unit, or say more about it."""
+    columns = [table.sample(end) for end in ends]
+    if not table.headed or table.lines is None or len(columns[0]) < 4:
+        return
+    for fits in (is_number, lambda cell: not re.fullmatch(r"\(.*\)|\[.*\]", cell)):
+        if all(not fits(first) and all(map(fits, rest)) for first, *rest in columns):
+            raise InputError(
+                f"{table.name}, row {table.line(0)}: {listing([cells[0] for cells in columns])} "
+                "looks like a second line of the header, and not an edge. Delete that row, or if "
+                "it is an edge, move it down."
+            )
+
+
 def is_link(table: Table, before: int, position: int, after: int) -> bool:
     """Whether a column says how its neighbours are linked: ``a -> b``, or ``a knows b``."""
     left, middle, right = (set(table.sample(at)) for at in (before, position, after))
