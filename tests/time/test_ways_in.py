@@ -14,6 +14,7 @@ from nodewise.graph.history import History, Past
 from nodewise.graph.outcomes import with_outcomes
 from nodewise.options.columns import FeatureOptions
 from nodewise.pipeline.encoding import encoded
+from nodewise.selection.periods import window_overlap
 from tests.time.shop import dated_labels, days, shop
 
 pytestmark = pytest.mark.filterwarnings("ignore::nodewise.errors.ChangedInputWarning")
@@ -142,6 +143,20 @@ def test_the_latest_labels_are_held_out_after_a_gap(model):
     )
 
 
+def test_overlapping_windows_count_once_in_the_interval(model):
+    graph, held = model.fitted_.graph, model.fitted_.held_nodes
+    when = pd.Series(graph.table["as of"].to_pandas())[held]
+    assert when.sort_values().diff().max() == pd.Timedelta(days=7)
+    months = (when - when.min()) // MONTH
+    assert window_overlap(graph, held) == pytest.approx(when.nunique() / months.nunique())
+
+
+def test_a_time_after_the_data_is_remarked():
+    times = ORDERS.placed.max() + pd.to_timedelta([1, 30], unit="D")
+    said = [" ".join(forecast(as_of=time).source.remarks) for time in times]
+    assert ["idle" in remarks for remarks in said] == [False, True]
+
+
 def test_an_events_effect_is_that_of_deleting_it(model):
     graph = model.read_graph(tables=TABLES, as_of="2023-07-01")
     why = model.explain(graph, "c3", limit=200)
@@ -248,7 +263,8 @@ def test_a_bound_model_answers_a_new_row_from_its_past():
     [
         ({"horizon": "30"}, ORDERS, "such as 30d"),
         ({"horizon": "2y"}, ORDERS, "Shorten --horizon"),
-        ({"horizon": None}, ORDERS, "needs --per TABLE and --horizon"),
+        ({"horizon": None}, ORDERS, "needs --horizon"),
+        ({"per": None}, ORDERS, "needs --per"),
         ({"as_of": "soon"}, ORDERS, "'soon' is not a time"),
         ({"what": "sum(orders)"}, ORDERS, r"sum\(TABLE.COL\)"),
         ({"what": "sum(orders.channel)"}, ORDERS, "needs numbers"),

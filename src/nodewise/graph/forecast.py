@@ -51,7 +51,10 @@ class Forecast(NamedTuple):
         table, column = qualified(graph, match[2])
         if (table is None) != (how in ("any", "count")):
             form = "TABLE" if table else "TABLE.COL"
-            raise InputError(f"--forecast is {text!r}. Write it as {how}({form}).")
+            advice = (
+                " To forecast a date, list those dates in a table of their own." if table else ""
+            )
+            raise InputError(f"--forecast is {text!r}. Write it as {how}({form}).{advice}")
         if table:
             column = find_column(database.tables[table].columns, column, f"Table {table!r}")
         else:
@@ -130,16 +133,23 @@ def entities_now(graph: Graph, options: ReadOptions) -> Graph:
     if not ended:
         raise InputError(f"No dated rows refer to {per}. Name their time with --time TABLE.COL.")
     dates = any(times_of(database, n).dates for n, table in database.tables.items() if table.time)
-    if options.as_of is None:
-        now = just_after(np.concatenate(ended), dates)
-    else:
-        now = moment(options.as_of, dates, "--as-of")
-    remarks.append(f"Answering for every row of {per}, as of {time_text(now, dates)}.")
+    now, said = _as_of(options, np.concatenate(ended), dates)
+    remarks.append(f"Answering for every row of {per}, as of {time_text(now, dates)}.{said}")
     when = times.get(EXAMPLES, WHEN)
     columns = {when: time_column(np.full(entities.length, now), dates)}
     examples = KeyedTable(entities.length, columns, Source(per), entities.ids, time=when)
     database = with_examples(database, per, np.arange(entities.length), examples)
     return examples_graph(database, graph, replace(options, per=per), remarks)
+
+
+def _as_of(options: ReadOptions, times: np.ndarray, dates: bool) -> tuple[float, str]:
+    """The time to answer for, and a caution if it is after the rows' ``times`` end."""
+    if options.as_of is None:
+        return just_after(times, dates), ""
+    now, times = moment(options.as_of, dates, "--as-of"), times[np.isfinite(times)]
+    if not len(times) or now <= times.max() + (DAY if dates else 1):
+        return now, ""
+    return now, f" The last row is of {time_text(times.max(), dates)}, so all seem idle since."
 
 
 def examples_graph(

@@ -87,9 +87,10 @@ class DatedMember(NetworkMember):
     @classmethod
     def suited(cls, model: str, neighbors: Neighbors) -> Self:
         name, schema = f"typed {model}", _schema(neighbors)
-        settings = {"schema": schema.state(), "dropout": 0.2}
+        settings = {"schema": schema.state(), "dropout": 0.2, "input_dropout": 0.3}
         recipe = replace(ALL_NETWORKS[name].recipe, lr=0.003, epochs=100, patience=25)
-        return cls(name, name, settings, replace(recipe, least_pace=1.0))
+        # Many examples share a customer, so they teach less than their number suggests.
+        return cls(name, name, settings, replace(recipe, least_pace=1.0, weight_decay=5e-3))
 
     def fit(self, problem: Problem, progress: Progress = silent) -> None:
         super().fit(replace(problem, inputs=replace(problem.inputs, sampled=True)), progress)

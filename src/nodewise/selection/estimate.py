@@ -29,11 +29,12 @@ def expectation(
     unseen: float = 0.0,
     shift: Shift | None = None,
     counts: np.ndarray | None = None,
+    overlap: float = 1.0,
 ) -> dict[str, Any]:
     """From held-out ``outputs``, for ``unlabelled`` other nodes that differ by ``shift``.
 
     ``unseen`` is the share of the nodes that are thought to be in classes with no label.
-    ``counts`` says how much each label counts.
+    ``counts`` says how much each label counts, and ``overlap`` how many tell the same.
     """
     held_out = task.score(decision, outputs, values, counts)
     held_out = None if held_out is None else held_out * (1 - unseen)
@@ -59,7 +60,7 @@ def expectation(
     if weights is not None:
         weights, count = weights / weights.sum(dtype=np.float64), effective_count(weights)
     # Both the held-out nodes and the unlabelled ones are samples, so both add variance.
-    effective = 1 / (_VARIANCE / count + 1 / max(unlabelled, count))
+    effective = 1 / (_VARIANCE / count + 1 / max(unlabelled, count)) / overlap
     if task.metric == "accuracy":
         center, half = _wilson(value, effective)
     else:

@@ -122,7 +122,7 @@ def fit(
 
     tried = summary.candidates(choice, weights, holdout.unseen)
     metrics = {"nodewise": __version__, "model": options.model, "sampled": inputs.sampled}
-    metrics |= judged(predictor, inputs, labels, choice, held, outputs, holdout.unseen, graph.dated)
+    metrics |= judged(predictor, inputs, labels, choice, held, outputs, holdout.unseen, graph)
     metrics |= summary.baselines(tried, task.metric) | {"candidates": tried}
     return Fitted(
         predictor, graph, inputs, labels, outputs, nodes, answers, metrics, data, curves, counts

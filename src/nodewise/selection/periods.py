@@ -11,10 +11,10 @@ from nodewise.features.target import Labels
 from nodewise.graph.database import database_of
 from nodewise.graph.graph import Graph
 from nodewise.graph.history import History, Past
-from nodewise.graph.timeline import times_of
+from nodewise.graph.timeline import EXAMPLES, times_of
 from nodewise.pipeline.predictor import Predictor
 from nodewise.selection.holdout import Holdout
-from nodewise.tables.times import duration_text, time_text
+from nodewise.tables.times import duration, duration_text, time_text
 from nodewise.tasks.metrics import gain
 from nodewise.training.supervised import Problem
 
@@ -67,6 +67,19 @@ def _answering(whole: Problem, val: np.ndarray, times: np.ndarray, gap: float) -
     known = whole.inputs.evidence
     inputs = whole.inputs.with_evidence(known.keep(np.isin(known.nodes, train)))
     return replace(whole, inputs=inputs, train=train, val=val)
+
+
+def window_overlap(graph: Graph, rows: np.ndarray) -> float:
+    """How many of these labels an entity has within one horizon. They tell much the same."""
+    database, options = database_of(graph), graph.source.options
+    if graph.node_table != EXAMPLES or options.horizon is None or not len(rows):
+        return 1.0
+    times, dates = times_of(database, EXAMPLES)
+    if not (horizon := duration(options.horizon, dates, "--horizon")):
+        return 1.0
+    (entities,) = (found[rows] for key, found in database.keys.items() if key.table == EXAMPLES)
+    windows = (times[rows] - times[rows].min()) // horizon
+    return len(rows) / np.unique([entities, windows], axis=1).shape[1]
 
 
 def scores_in_time(

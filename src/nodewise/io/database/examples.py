@@ -38,8 +38,12 @@ from nodewise.tables.table import Table, first_blank
 def dated_examples(whole: Graph, labels: Any, options: ReadOptions, spill: Spill) -> Graph | None:
     """None if the options and the labels ask for no table of examples."""
     if options.forecast:
-        if labels is not None or not (options.per and options.horizon):
-            raise InputError("--forecast needs --per TABLE and --horizon, and takes no --labels.")
+        if labels is not None:
+            raise InputError("--forecast makes its own labels. Drop --labels.")
+        if not options.per:
+            raise InputError("--forecast needs --per TABLE: whom it is for, such as customers.")
+        if not options.horizon:
+            raise InputError("--forecast needs --horizon: how far ahead to look, such as 30d.")
         return entities_now(whole, options)
     asked = options.time
     as_at_fit = isinstance(asked, Mapping) and EXAMPLES in asked
