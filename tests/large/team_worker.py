@@ -37,7 +37,8 @@ def results():
         with patch.object(Adam, "step", recorded):
             model = nw.NodeClassifier(epochs=1, **options).fit(store, "label")
         (curve,) = model.fitted_.curves[name]
-        found[f"{name} gradients"], found[f"{name} curve"] = gradients, list(curve.values())
+        found[f"{name} gradients"] = np.concatenate(gradients)
+        found[f"{name} steps"], found[f"{name} curve"] = len(gradients), list(curve.values())
         found[f"{name} outputs"] = model.fitted_.outputs
         found[f"{name} one"] = model.predict_table(store, only=["n3"])["confidence"]
     return found

@@ -42,7 +42,7 @@ def test_two_processes_give_the_gradients_of_one_on_the_joined_batch(launch):
             team_worker.results(),
             *(dict(np.load(f"rank{r}.npz")) for r in (0, 1)),
         )
-    assert all(len(alone[f"{name} gradients"]) > 1 for name in team_worker.CASES)
+    assert all(alone[f"{name} steps"] > 3 for name in team_worker.CASES)
     for name, expected in alone.items():
         np.testing.assert_array_equal(first[name], second[name], name)
         np.testing.assert_allclose(first[name], expected, rtol=1e-3, atol=1e-5, err_msg=name)
