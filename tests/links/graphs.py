@@ -7,8 +7,9 @@ import nodewise as nw
 from nodewise.links.features import PairFeatures
 from nodewise.links.graph import LinkGraph, Pairs
 from nodewise.links.walks import Walk
+from nodewise.training.known import hashes_of
 
-WHOLE = Walk(200, (10**6,) * 6)  # it leaves nothing out of a small graph
+WHOLE = Walk(200, (10**6,) * 5)  # it leaves nothing out of a small graph
 
 
 def random_links(seed, count=30, links=90, directed=False, dated=False, weighted=False):
@@ -20,12 +21,16 @@ def random_links(seed, count=30, links=90, directed=False, dated=False, weighted
     rows = rows if dated else np.unique(rows, axis=0)
     time = np.sort(rng.integers(40, size=len(rows))).astype(float) if dated else None
     weights = rng.integers(1, 9, len(rows)).astype(np.float32) if weighted else None
-    everyone = np.ones(count, bool)
-    return LinkGraph(Pairs(*rows.T, time), everyone, everyone, directed, False, weights)
+    return link_graph(Pairs(*rows.T, time), count, directed, weights)
+
+
+def link_graph(links, count, directed=False, weights=None):
+    everyone, hashes = np.ones(count, bool), hashes_of(map(str, range(count)))
+    return LinkGraph(links, everyone, everyone, hashes, directed, False, weights)
 
 
 def features_of(graph, walk=WHOLE):
-    return PairFeatures(graph, walk, None, False, list)
+    return PairFeatures(graph, walk, None, False)
 
 
 def dense(graph):

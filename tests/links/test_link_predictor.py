@@ -129,7 +129,7 @@ def test_the_summary_ranks_held_out_links_against_all_candidates(model):
 @pytest.mark.parametrize("name", ["auto", "gcn"])
 @pytest.mark.parametrize("kind", ["regular", "poisson"])
 def test_a_random_graph_scores_at_chance_and_the_summary_says_so(kind, name, monkeypatch):
-    brief = replace(EFFORTS["normal"], links=6000, runs=1, judges=100, relearn_below=0)
+    brief = replace(EFFORTS["normal"], links=6000, runs=1, ranked=100, refit_below=0)
     monkeypatch.setitem(EFFORTS, "normal", brief)
     plain = nx.gnm_random_graph(500, 1500, 1)
     if kind == "regular":
@@ -226,6 +226,11 @@ def test_with_times_a_pair_sees_only_the_past_and_the_latest_are_held_out():
 def test_bad_input_is_refused(edges, options, message):
     with pytest.raises(nw.InputError, match=message):
         fast(nw.read_graph(edges), **options)
+
+
+def test_customers_and_products_are_not_taken_for_one_kind_because_their_numbers_overlap():
+    with pytest.raises(nw.InputError, match=r"look like two kinds.*Add --bipartite"):
+        fast(nw.read_graph(purchases(), src="user", dst="item"))
 
 
 def test_few_links_get_no_figure_and_no_links_still_get_answers():

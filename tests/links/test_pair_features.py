@@ -6,13 +6,13 @@ import pytest
 import torch
 
 from nodewise.links.examples import ExampleSampler
-from nodewise.links.graph import LinkGraph, Pairs
+from nodewise.links.graph import HUB, Pairs
 from nodewise.links.overlap import common_neighbors, common_nodes, meetings
 from nodewise.links.recency import Recency
-from nodewise.links.walks import HUB, Walk
-from tests.links.graphs import WHOLE, dense, features_of, random_links
+from nodewise.links.walks import Walk
+from tests.links.graphs import WHOLE, dense, features_of, link_graph, random_links
 
-NARROW = Walk(8, (50, 20, 20, 10))
+NARROW = Walk(8, (20, 20, 10))
 
 
 def all_pairs(count):
@@ -69,17 +69,19 @@ def test_a_dated_pair_is_measured_as_if_nothing_came_at_or_after_its_time(direct
 
 def test_recency_counts_and_ages():
     links = Pairs(np.array([0, 0, 1, 0]), np.array([1, 2, 0, 1]), np.array([1.0, 2.0, 4.0, 6.0]))
-    graph = LinkGraph(links, np.ones(3, bool), np.ones(3, bool), directed=True)
+    graph = link_graph(links, 3, directed=True)
     of_pair, of_ends = Recency(graph)(Pairs(np.array([0]), np.array([1]), np.array([6.0])))
-    np.testing.assert_allclose(of_pair[:, 0], [1, 0.2, 0, 0, 0, 0.2, 1, 0.5, 0, 0, 0, 0.5])
-    np.testing.assert_allclose(of_ends[0, :, 0], [2, 0.25, 0.2, 0, 0, 0.2, 1, 0.5, 0, 0, 0, 0.5])
+    np.testing.assert_allclose(of_pair[:, 0], [1, 0.2, 0, 0, 0, 0, 0.2, 1, 0.5, 0, 0, 0, 0, 0.5])
+    np.testing.assert_allclose(
+        of_ends[0, :, 0], [2, 0.25, 0.2, 0, 0, 0, 0.2, 1, 0.5, 0, 0, 0, 0, 0.5]
+    )
 
 
 def test_numbering_ends_and_other_components_change_nothing():
     graph, other, pairs = random_links(4), random_links(5), all_pairs(30)
     new = np.random.default_rng(0).permutation(60)
     ends = (np.append(a, b + 30) for a, b in zip(graph.links[:2], other.links[:2], strict=True))
-    larger = LinkGraph(Pairs(*(new[end] for end in ends)), np.ones(60, bool), np.ones(60, bool))
+    larger = link_graph(Pairs(*(new[end] for end in ends)), 60)
     turned = Pairs(new[pairs.target], new[pairs.source])
     tables = features_of(graph, NARROW)(pairs), features_of(larger, NARROW)(turned)
     np.testing.assert_allclose(*tables, rtol=1e-5)
@@ -96,11 +98,39 @@ def test_threads_change_nothing():
     np.testing.assert_array_equal(*tables)
 
 
-def test_a_walk_stops_at_a_hub_which_still_counts_as_a_common_neighbour():
-    leaves, everyone = np.arange(1, HUB + 2), np.ones(HUB + 2, bool)
-    star = LinkGraph(Pairs(0 * leaves, leaves), everyone, everyone)
-    assert features_of(star).prepare(leaves[:1]).visits.traits[1, 4] == 2  # itself and the hub
-    assert common_neighbors(star, Pairs(leaves[:1], leaves[1:2]))[0] == 1
+def two_hubs(leaves, time=None):
+    """Node 0 links to all the leaves, and node 1 to every other one."""
+    targets = np.append(np.arange(leaves), np.arange(0, leaves, 2)) + 2
+    sources = (np.arange(len(targets)) >= leaves).astype(int)
+    links = Pairs(sources, targets, None if time is None else targets * time)
+    return link_graph(links.take(np.argsort(targets, kind="stable")), leaves + 2)
+
+
+def test_a_walk_follows_a_sample_of_a_hubs_links_which_stands_for_them_all():
+    graph = two_hubs(6 * HUB)
+    visits = features_of(graph, Walk(30, (10**6,))).prepare(np.arange(2)).visits
+    assert visits.traits[:2, 4] == pytest.approx(HUB, rel=0.1)  # the nodes reached
+    (place,) = np.flatnonzero(visits.nodes[0, : visits.lengths[0]] == 1)
+    exact = 0.8 * 0.5 * 0.5 / np.sqrt(3 * HUB)  # half of its leaves lead on to node 1, by halves
+    assert visits.chances[0, place, 1] == pytest.approx(exact, rel=0.1)
+
+
+@pytest.mark.parametrize("leaves", [HUB + 1, 3 * HUB])
+def test_a_hubs_sample_does_not_tell_of_a_hidden_or_a_later_link(leaves):
+    graph, walk = two_hubs(leaves), Walk(30, (3 * HUB, HUB))
+    for row in (0, 1, 2, 11):
+        without = graph.keep(np.arange(graph.links.size) != row)
+        tables = [features_of(own, walk)(graph.links.take([row])) for own in (graph, without)]
+        np.testing.assert_allclose(*tables, rtol=1e-5)
+    graph, asked = two_hubs(2 * leaves, 1.0), Pairs(np.arange(2), np.full(2, 3), np.full(2, leaves))
+    past = graph.keep(graph.links.time < leaves)
+    np.testing.assert_allclose(*(features_of(own, walk)(asked) for own in (graph, past)), rtol=1e-5)
+
+
+def test_many_neighbours_leave_room_for_the_nodes_beyond_them():
+    graph = link_graph(Pairs(*np.array(nx.gnm_random_graph(300, 9000, 0).edges).T), 300)
+    visits = features_of(graph, Walk(30, (10**6,))).prepare(np.arange(300)).visits
+    assert np.median(((visits.steps == 2) & visits.filled()).sum(1)) >= 5
 
 
 @pytest.mark.parametrize("directed", [False, True])
@@ -108,10 +138,22 @@ def test_the_offsets_undo_the_sampling(directed):
     """Weighted by its offset, each drawn pair stands for all those that were not drawn."""
     graph = random_links(6, count=200, links=900, directed=directed)
     features, rng = features_of(graph, NARROW), np.random.default_rng(0)
-    pairs, labels, offsets = ExampleSampler(features, Walk(30, (99,) * 3), 60, rng).draw(10**6)
+    pairs, labels, offsets = ExampleSampler(features, Walk(30, (99,) * 2), 60, rng).draw(10**6)
     weights = np.exp(offsets[~labels]) * (1 if directed else 2)
     links = (dense(graph) + dense(graph).T) > 0
     apart, near = ~links & ~np.eye(200, dtype=bool), links @ links
     assert not links[pairs.take(~labels)[:2]].any()
     assert weights.sum() == pytest.approx(apart.sum(), rel=0.05)
     assert weights @ near[pairs.take(~labels)[:2]] == pytest.approx((apart & near).sum(), rel=0.05)
+
+
+def test_with_times_the_offsets_undo_the_sampling_too():
+    graph = random_links(8, count=60, links=1500, directed=True, dated=True)
+    graph = graph.keep((graph.links.target < 10) | (graph.links.source < 10))  # some are popular
+    sampler = ExampleSampler(features_of(graph), Walk(9, (99,)), 80, np.random.default_rng(0))
+    pairs, labels, offsets = sampler.draw(10**6)
+    totals = np.bincount(pairs.target[~labels] < 10, np.exp(offsets[~labels]))
+    ends = np.append(*graph.links[:2])  # neither end of a link is drawn against it
+    assert totals == pytest.approx(
+        graph.links.size * np.array([50, 10]) - np.bincount(ends < 10), 0.03
+    )

@@ -6,7 +6,6 @@ from typing import Any
 
 from nodewise.cli.console import remark, say, say_json
 from nodewise.cli.flags import GraphOptions
-from nodewise.cli.inspect import size_line
 from nodewise.cli.predict import check_table
 from nodewise.errors import InputError
 from nodewise.estimators.links import LinkPredictor, write_run
@@ -16,7 +15,7 @@ from nodewise.graph.graph import Graph
 from nodewise.io.read import read_graph
 from nodewise.io.write import write_table
 from nodewise.links.ends import find_title
-from nodewise.links.summary import verdict
+from nodewise.links.summary import reading_remarks, size_line, verdict
 from nodewise.options.columns import PredictOptions
 from nodewise.options.field import flag
 from nodewise.options.links import LinkOptions
@@ -52,7 +51,7 @@ def graph_for(run: Path, model: Any, source: GraphOptions, checks: PredictOption
     if not isinstance(model, LinkPredictor):
         raise InputError(f"{run} does not predict links. Fit a model with --task links.")
     graph = model.set_params(**vars(checks), verbose=True).read_graph(**vars(source))
-    remark(*graph.source.remarks)
+    remark(*reading_remarks(graph, model.model_.bipartite, model.model_.time is not None))
     return graph
 
 

@@ -16,7 +16,7 @@ from nodewise.ops.adjacency import Adjacency, check_range
 from nodewise.tables.cells import Column, is_column, single_chunk
 from nodewise.tables.convert import as_column
 
-_DIRECTION = "Edges are read as "
+DIRECTION = "Edges are read as "
 
 
 def build_graph(
@@ -68,7 +68,7 @@ def oriented(graph: Graph, directed: bool, both_ways: str | None = None) -> Grap
         return graph
     arcs = graph.adjacency if graph.arcs is None else graph.arcs
     topology, both_ways, remark = _derive(arcs, directed, both_ways, symmetric, Sorter())
-    kept = [line for line in graph.source.remarks if not line.startswith(_DIRECTION)]
+    kept = [line for line in graph.source.remarks if not line.startswith(DIRECTION)]
     options = replace(graph.source.options, directed=directed)
     source = replace(graph.source, options=options, remarks=(*kept, remark))
     return replace(graph, topology=topology, both_ways=both_ways, source=source)
@@ -117,7 +117,7 @@ def _derive(
     ones = weights is not None and weights.min(initial=1) == weights.max(initial=1) == 1
     if ones and np.isin(loops, (0, 1)).all():
         sides = tuple(side.with_weights(None) for side in sides)  # Gephi writes 1 for "no weight"
-    return Topology(sides, loops if loops.any() else None), rule, _DIRECTION + remark
+    return Topology(sides, loops if loops.any() else None), rule, DIRECTION + remark
 
 
 def _undirected(pairs: int, both_ways: str | None) -> str:

@@ -67,9 +67,7 @@ def _is_bipartite(table: Table, ends: tuple[int, int], options: ReadOptions) -> 
     spaces = set(re.findall(r":(?:START|END)_ID\((.+?)\)", src + dst))  # Neo4j's
     if konect_kind(table) == "bip" or len(spaces) == 2:
         return True
-    stems = _stem(src), _stem(dst)
-    paired = names.usual_ends([src, dst]) or names.paired_ends([src, dst])
-    if _alike(*sorted(stems, key=len)) or paired or any(map(_ROLES.search, stems)):
+    if not name_two_things(src, dst):
         return False
     numbered = all(cell.isdigit() for end in ends for cell in table.sample(end))
     if not numbered or not overlap(table, *ends):
@@ -84,6 +82,13 @@ def _is_bipartite(table: Table, ends: tuple[int, int], options: ReadOptions) -> 
         f"{table.name}: {src!r} and {dst!r} have numbers in common. Say --bipartite if they are "
         f"two kinds of node, or --src {src!r} --dst {dst!r} if a number is the same node in both."
     )
+
+
+def name_two_things(src: str, dst: str) -> bool:
+    """Like ``customer`` and ``product``, and unlike ``user`` and ``friend``."""
+    stems = _stem(src), _stem(dst)
+    paired = names.usual_ends([src, dst]) or names.paired_ends([src, dst])
+    return not (_alike(*sorted(stems, key=len)) or paired or any(map(_ROLES.search, stems)))
 
 
 def _alike(short: str, long: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor
 
 from nodewise.features.cells import evenly
 from nodewise.links.graph import Pairs
-from nodewise.links.walks import Visits
+from nodewise.links.walks import Rows, Visits
 from nodewise.members.projection import Projection, rarity, times
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.aggregate import edge_dots
@@ -46,13 +46,11 @@ class ColumnSpace:
         return cls(Projection.from_state(state["projection"]), state["rarity"])
 
 
-def cosines(one: Tensor, other: Tensor) -> np.ndarray:
-    """Of each level of one with each of the other: levels × levels × pairs."""
-    return torch.bmm(one, other.transpose(1, 2)).permute(1, 2, 0).numpy()
+class Surroundings(NamedTuple):
+    """Walks, and the columns of what they visit."""
 
-
-def coarse(levels: Tensor) -> Tensor:
-    return torch.nn.functional.normalize(levels[:, ::2, :_COARSE], dim=2)
+    visits: Visits
+    levels: Tensor | None
 
 
 class NodeColumns:
@@ -85,7 +83,22 @@ class NodeColumns:
         )
         return torch.stack([self.vectors[np.array(nodes, np.int64)], *around], 1)
 
-    def nearest(self, nodes: np.ndarray, visits: Visits, rows: np.ndarray) -> np.ndarray:
+    def features_of(
+        self, pairs: Pairs, around: Surroundings, rows: Rows
+    ) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+        """Features × pairs; 2 × features × pairs, of each end; and the cosines of their levels."""
+        assert around.levels is not None
+        levels, ends = [around.levels[end.astype(np.int64)] for end in rows], []
+        for nodes, others, own, walks in zip(pairs[:2], pairs[1::-1], levels, rows, strict=True):
+            with_neighbors = _cosines(own[:, :1], own[:, 1:])[0]
+            nearest = self._nearest(others, around.visits, walks)
+            ends.append(
+                np.vstack([self.present[nodes], self._own[nodes].T, with_neighbors, nearest])
+            )
+        squares = [_cosines(*levels), _cosines(*map(_coarse, levels))]
+        return _steady(self._compared(pairs)), _steady(np.stack(ends)), list(map(_steady, squares))
+
+    def _nearest(self, nodes: np.ndarray, visits: Visits, rows: np.ndarray) -> np.ndarray:
         """Each node's greatest cosine with a neighbour of the start of that row's walk, or 0."""
         beside = visits.filled(rows) & (visits.steps[rows] == 1)
         counts, out = beside.sum(1), np.zeros(len(rows), np.float32)
@@ -96,11 +109,7 @@ class NodeColumns:
             out[counts > 0] = np.maximum.reduceat(cosines, matrix.indptr[:-1][counts > 0])
         return out
 
-    def own(self, nodes: np.ndarray) -> np.ndarray:
-        """Features × nodes."""
-        return np.vstack([self.present[nodes], self._own[nodes].T])
-
-    def compared(self, pairs: Pairs) -> np.ndarray:
+    def _compared(self, pairs: Pairs) -> np.ndarray:
         """A row for each column: the distance of two numbers, or else the cosine."""
         out = np.empty((len(self._groups), pairs.size), np.float32)
         for row, (matrix, is_point) in enumerate(self._groups.values()):
@@ -110,5 +119,19 @@ class NodeColumns:
 
     def likeness(self, pairs: Pairs) -> dict[str, np.ndarray]:
         """The cosine in each column of categories, tags, words or vectors."""
-        rows = zip(self._groups.items(), self.compared(pairs), strict=True)
+        rows = zip(self._groups.items(), self._compared(pairs), strict=True)
         return {name: row for (name, (_, is_point)), row in rows if not is_point}
+
+
+def _cosines(one: Tensor, other: Tensor) -> np.ndarray:
+    """Of each level of one with each of the other: levels × levels × pairs."""
+    return torch.bmm(one, other.transpose(1, 2)).permute(1, 2, 0).numpy()
+
+
+def _coarse(levels: Tensor) -> Tensor:
+    return torch.nn.functional.normalize(levels[:, ::2, :_COARSE], dim=2)
+
+
+def _steady(values: np.ndarray) -> np.ndarray:
+    """Rounded, since a tree can turn the last bit of a float32 sum into another answer."""
+    return np.floor(values * 2000 + 0.3719) / 2000

@@ -6,7 +6,7 @@ from nodewise.links.graph import LinkGraph
 from nodewise.links.perceptron import Perceptron
 from nodewise.links.scorer import Scorer
 from nodewise.links.trees import PairTrees
-from nodewise.links.walks import HUB, Walk
+from nodewise.links.walks import Walk
 from nodewise.members import boosting
 
 _KEPT_VISITS = 100_000_000  # of all nodes together, at 21 bytes each
@@ -14,6 +14,7 @@ _KEPT_DIRECTIONS = 25_000_000  # of all nodes together, at 16 bytes each
 _FEWEST_VISITS, _FEWEST_DIRECTIONS, _MOST_COPIES = 32, 64, 16
 _MOST_USES = 4  # times that a link is an example, in different copies
 _SPARSE = 6  # links a node; with fewer, walks must go far to meet
+_DENSE, _DENSEST = 30, 8  # with more links a source, walks widen in proportion, up to that factor
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,11 @@ class Effort:
         walk, search: the walks that describe a node, and that find its likely targets.
         directions: that wide node columns are projected on.
         links, ratio: the most links to learn from, and the other pairs drawn for each.
-        relearn_below: with no more links than this, the held-out ones are learned from at the end.
+        refit_below: with no more links than this, the held-out ones are learned from at the end.
         steps, runs: of the perceptron, which is trained that many times.
         rounds: of the trees.
         copies: of the graph, thinned differently, that the examples are drawn from.
-        judges: the sources whose held-out links are ranked.
+        ranked: the sources whose held-out links are ranked.
     """
 
     walk: Walk
@@ -35,11 +36,11 @@ class Effort:
     directions: int
     links: int
     ratio: int
-    relearn_below: int
+    refit_below: int
     steps: int
     runs: int
     rounds: int
-    judges: int
+    ranked: int
     copies: int = 1
 
     def members(self) -> list[Scorer]:
@@ -52,55 +53,58 @@ class Effort:
 
 EFFORTS = {
     "fast": Effort(
-        walk=Walk(140, (HUB, 6000)),
-        search=Walk(60, (HUB, 5000, 5000), tilt=True),
+        walk=Walk(140, (6000,)),
+        search=Walk(60, (5000, 5000), tilt=True),
         directions=128,
         links=10_000,
         ratio=6,
-        relearn_below=0,
+        refit_below=0,
         steps=700,
         runs=1,
         rounds=0,
-        judges=300,
+        ranked=300,
     ),
     "normal": Effort(
-        walk=Walk(256, (HUB, 10_000, 3000)),
-        search=Walk(100, (HUB, 12_000, 12_000), tilt=True),
+        walk=Walk(256, (10_000, 3000)),
+        search=Walk(100, (12_000, 12_000), tilt=True),
         directions=384,
         links=40_000,
         ratio=6,
-        relearn_below=20_000,
+        refit_below=20_000,
         steps=2400,
         runs=2,
         rounds=150,
-        judges=2000,
+        ranked=2000,
     ),
     "thorough": Effort(
-        walk=Walk(400, (HUB, 30_000, 8000)),
-        search=Walk(250, (HUB, 30_000, 30_000), tilt=True),
+        walk=Walk(400, (30_000, 8000)),
+        search=Walk(250, (30_000, 30_000), tilt=True),
         directions=512,
         links=150_000,
         ratio=8,
-        relearn_below=100_000,
+        refit_below=100_000,
         steps=8000,
         runs=4,
         rounds=400,
-        judges=5000,
+        ranked=5000,
     ),
 }
 
 
 def effort_for(name: str, graph: LinkGraph) -> Effort:
-    """A small graph is learned from several times over, and a large one gets narrower walks."""
+    """Walks follow the graph's density, and a small graph is learned from several times over."""
     effort, count = EFFORTS[name], graph.links.size
-    directions = min(effort.directions, max(_KEPT_DIRECTIONS // graph.count, _FEWEST_DIRECTIONS))
-    effort, walk, search = replace(effort, directions=directions), effort.walk, effort.search
+    degree = float(graph.degrees[graph.degrees > 0].mean())
+    of_sources = float(graph.degrees[(graph.degrees > 0) & graph.is_source].mean())
+    dense = min(max(of_sources / _DENSE, 1), _DENSEST)
+    walk, search = effort.walk.scaled(dense, dense), effort.search.scaled(dense**0.5, dense)
     walk = replace(walk, width=max(min(walk.width, _KEPT_VISITS // graph.count), _FEWEST_VISITS))
+    directions = min(effort.directions, max(_KEPT_DIRECTIONS // graph.count, _FEWEST_DIRECTIONS))
+    effort = replace(effort, directions=directions)
     if graph.dated:  # every example takes walks of its own
-        walk = replace(walk, width=walk.width // 2, budgets=(HUB, walk.budgets[1] // 4))
-        search = replace(search, budgets=(HUB, *(budget // 4 for budget in search.budgets[1:])))
-        return replace(effort, walk=walk, search=search, links=effort.links // 2)
-    far = 8 if graph.degrees.sum() < _SPARSE * (graph.degrees > 0).sum() else 0
+        walk = Walk(walk.width // 2, (walk.budgets[0] // 4,))
+        return replace(effort, walk=walk, search=search.scaled(1, 0.25), links=effort.links // 2)
+    far = 8 if degree < _SPARSE else 0
     if far or not graph.bipartite:
         walk = replace(walk, budgets=walk.budgets + (1000,) * max(far, 2))
         search = replace(search, budgets=search.budgets + (1000,) * far)

@@ -5,6 +5,7 @@ a source's likeliest targets, and by popularity. The rate at which each pair is 
 is an offset in the loss (case-control sampling). What is learned is then the true odds of a link.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from nodewise.links.walks import Starts, Walk
 
 _FLAT = 20  # the chance of drawing a source's candidate of rank r falls as 1 / (r + _FLAT)
 # The shares of: a likely target, a popular one, any target, and any source with any target.
-_SHARES = {False: (0.5, 0.15, 0.15, 0.2), True: (0.5, 0.0, 0.5, 0.0)}  # by whether it is dated
+_SHARES = {False: (0.5, 0.15, 0.15, 0.2), True: (0.4, 0.3, 0.3, 0.0)}  # by whether it is dated
 
 
 class Examples(NamedTuple):
@@ -87,7 +88,7 @@ class ExampleSampler:
         way = rng.choice(4, count, p=_SHARES[graph.dated])
         likely = lists[owners, rng.choice(len(self._by_rank), count, p=self._by_rank)]
         anyone = rng.choice(self._targets, count)
-        target = np.choose(way, [likely, rng.choice(self._ends, count), anyone, anyone])
+        target = np.choose(way, [likely, self._popular(anchors.take(owners)), anyone, anyone])
         source = np.where(way == 3, rng.choice(self._sources, count), source)
         others = Pairs(source, np.maximum(target, 0), time)
         linked = target == links.target[owners] if graph.dated else graph.entries(others) >= 0
@@ -110,17 +111,45 @@ class ExampleSampler:
         starts, rows = np.unique(self._features.starts(pairs), axis=1, return_inverse=True)
         return by_walk(self._graph, self._search, Starts(*starts), self._graph.dated)[rows]
 
+    def _recent(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
+        """Where the links that were recent at each pair's time start and stop."""
+        assert self._graph.links.time is not None and pairs.time is not None
+        stop = np.searchsorted(self._graph.links.time, pairs.time)
+        return np.maximum(stop - self._graph.recent, 0), stop
+
+    def _popular(self, pairs: Pairs) -> np.ndarray:
+        """For each pair, the target of a link at random; with times, of a recent one, or -1."""
+        if not self._graph.dated:
+            return self._rng.choice(self._ends, pairs.size)
+        start, stop = self._recent(pairs)
+        return np.where(stop > 0, self._ends[self._rng.integers(start, np.maximum(stop, 1))], -1)
+
+    def _popularity(self, pairs: Pairs) -> np.ndarray:
+        """The chance that :meth:`_popular` gives the pair's target, were the pair not linked."""
+        graph = self._graph
+        if not graph.dated:
+            return (graph.popularity[pairs.target] - graph.has(pairs)) / len(self._ends)
+        start, stop = self._recent(pairs)
+        base = pairs.target.astype(np.int64) * graph.links.size
+        low, high = (np.searchsorted(self._by_target, base + row) for row in (start, stop))
+        return (high - low) / np.maximum(stop - start, 1)
+
+    @cached_property
+    def _by_target(self) -> np.ndarray:
+        """A sorted number for each link, made of its target and then its row."""
+        links = self._graph.links
+        return np.sort(links.target.astype(np.int64) * links.size + np.arange(links.size))
+
     def _chance(self, lists: np.ndarray, pairs: Pairs) -> np.ndarray:
         rows, ranks = np.nonzero(lists == pairs.target[:, None])
         return np.bincount(rows, self._by_rank[ranks], pairs.size)
 
     def _rate(self, pairs: Pairs, by_rank: np.ndarray) -> np.ndarray:
         """How much oftener such a pair is drawn if it is no link than if it is one."""
-        graph, total, own_links = self._graph, len(self._ends), self._graph.has(pairs)
-        popularity = (graph.popularity[pairs.target] - own_links) / total
+        graph, popularity = self._graph, self._popularity(pairs)
         likely, popular, anyone, strangers = _SHARES[graph.dated]
         rate = likely * by_rank + popular * popularity + anyone / len(self._targets)
         if not graph.dated:
-            rate *= graph.sent[pairs.source] - own_links
-            rate += strangers * total / (len(self._sources) * len(self._targets))
+            rate *= graph.sent[pairs.source] - graph.has(pairs)
+            rate += strangers * len(self._ends) / (len(self._sources) * len(self._targets))
         return self._ratio * rate

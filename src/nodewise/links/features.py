@@ -6,50 +6,36 @@ fair examples to learn from, and are scored as any other pair is.
 """
 
 import threading
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from nodewise.files.scratch import slices
-from nodewise.links.columns import LEVELS, NodeColumns, coarse, cosines
+from nodewise.links.columns import LEVELS, NodeColumns, Surroundings
 from nodewise.links.graph import NEVER, LinkGraph, Pairs
 from nodewise.links.overlap import common_neighbors, meetings
 from nodewise.links.recency import Recency
-from nodewise.links.walks import STAGES, Starts, Visits, Walk
-from nodewise.training.known import folds_of
+from nodewise.links.walks import STAGES, Rows, Starts, Visits, Walk
 
 BLOCK = 8192  # pairs measured at a time
-
-
-class Surroundings(NamedTuple):
-    """Walks, and the columns of what they visit."""
-
-    visits: Visits
-    levels: Tensor | None
 
 
 class PairFeatures:
     """Call it with pairs for a float32 table. It keeps each node's walk, and is thread-safe.
 
     Where all nodes have about the same degree, hiding a link marks its two ends, and anything that
-    depends on their degrees would give it away. ``blind`` leaves all that out.
+    depends on their degrees would give it away. ``degree_free`` leaves all that out.
     """
 
     def __init__(
-        self,
-        graph: LinkGraph,
-        walk: Walk,
-        columns: NodeColumns | None,
-        blind: bool,
-        ids: Callable[[], Iterable[str]],
+        self, graph: LinkGraph, walk: Walk, columns: NodeColumns | None, degree_free: bool
     ) -> None:
         self.once: dict[Hashable, Any] = {}  # what members work out from this graph
-        self._ids = ids
-        self.graph, self.walk, self.columns, self.blind = graph, walk, columns, blind
+        self.graph, self.walk, self.columns, self.degree_free = graph, walk, columns, degree_free
         self._kept, self._ready = self._room(graph.count), np.zeros(graph.count, bool)
         self._lock = threading.Lock()
         self._recency = Recency(graph) if graph.dated else None
@@ -60,12 +46,7 @@ class PairFeatures:
 
     def on(self, graph: LinkGraph) -> "PairFeatures":
         """For other links among the same nodes."""
-        return PairFeatures(graph, self.walk, self.columns, self.blind, self._ids)
-
-    @cached_property
-    def folds(self) -> np.ndarray:
-        """For members that can only hide many links at a time."""
-        return folds_of(self._ids())
+        return PairFeatures(graph, self.walk, self.columns, self.degree_free)
 
     def starts(self, pairs: Pairs) -> Starts:
         """The walks from the pairs' sources, each without the pair's own link."""
@@ -117,44 +98,39 @@ class PairFeatures:
     def _table(
         self, pairs: Pairs, around: Surroundings, own: np.ndarray, other: np.ndarray
     ) -> np.ndarray:
-        """``both`` gathers features × pairs, and ``each`` gathers 2 × features × pairs."""
-        graph, traits = self.graph, around.visits.traits
-        products, sides, shared = meetings(graph.count, pairs, around.visits, (own, other))
-        ends = np.stack([traits[own].T, traits[other].T])
-        degrees, norms = np.maximum(ends[:, 0], 1), ends[:, -STAGES:]
-        if not self.blind:
-            both, each = [shared], [ends, sides]
-            squares = [products * np.sqrt(degrees[0] * degrees[1])]
-        else:
-            both, each, squares = [shared[:1]], [ends[:, :0]], []
-            if graph.bipartite:
-                lengths = np.maximum(norms[0, :2, None] * norms[1, None, :2], 1e-30)
-                squares.append(products[:2, :2] / lengths)
+        """The ends' walks are the rows ``own`` and ``other`` of ``around``."""
+        graph, found = self.graph, _Gathered()
+        self._add_walks(found, pairs, around.visits, (own, other))
         if not graph.bipartite:
             wanted = [True] * 2 + [graph.weights is not None] + [graph.directed] * 4
-            both.append(common_neighbors(graph, pairs)[wanted])
+            found.of_pair.append(common_neighbors(graph, pairs)[wanted])
         if self._recency:
             of_pair, of_ends = self._recency(pairs)
-            both, each = [*both, of_pair], [*each, of_ends]
-        elif not self.blind and (graph.directed or graph.weights is not None):
-            each.append(self._totals_without(pairs))
-        if self.columns is not None and around.levels is not None:
-            one, two = (around.levels[rows.astype(np.int64)] for rows in (own, other))
-            squares += [_steady(cosines(one, two)), _steady(cosines(coarse(one), coarse(two)))]
-            both.append(_steady(self.columns.compared(pairs)))
-            each.append(_steady(np.stack([self.columns.own(end) for end in pairs[:2]])))
-            each.append(_steady(np.stack([cosines(x[:, :1], x[:, 1:])[0] for x in (one, two)])))
-            facing = (pairs.target, own), (pairs.source, other)
-            nearest = [self.columns.nearest(far, around.visits, rows) for far, rows in facing]
-            each.append(_steady(np.stack(nearest)[:, None]))
-        for square in squares:  # the source's stages or levels against the target's
-            upper, lower = np.triu_indices(len(square), 1)
-            both.append(square.diagonal().T)
-            each.append(np.stack([square[upper, lower], square[lower, upper]]))
-        first, second = np.concatenate(each, axis=1)
-        if graph.symmetric:
-            first, second = np.minimum(first, second), np.maximum(first, second)
-        return np.vstack([*both, first, second], dtype=np.float32).T
+            found.of_pair.append(of_pair)
+            found.of_ends.append(of_ends)
+        elif not self.degree_free and (graph.directed or graph.weights is not None):
+            found.of_ends.append(self._totals_without(pairs))
+        if self.columns is not None:
+            of_pair, of_ends, squares = self.columns.features_of(pairs, around, (own, other))
+            found.of_pair.append(of_pair)
+            found.of_ends.append(of_ends)
+            for square in squares:
+                found.add_square(square)
+        return found.table(graph.symmetric)
+
+    def _add_walks(self, found: "_Gathered", pairs: Pairs, visits: Visits, rows: Rows) -> None:
+        products, sides, shared = meetings(self.graph.count, pairs, visits, rows)
+        traits = np.stack([visits.traits[end].T for end in rows])
+        if not self.degree_free:
+            found.of_pair.append(shared)
+            found.of_ends += [traits, sides]
+            found.add_square(products * np.sqrt(np.maximum(traits[:, 0], 1).prod(0)))
+            return
+        found.of_pair.append(shared[:1])
+        found.of_ends.append(traits[:, :0])
+        if self.graph.bipartite:  # it has no common neighbours, so it gets the walks' cosines
+            own, other = traits[:, -STAGES:][:, :2]
+            found.add_square(products[:2, :2] / np.maximum(own[:, None] * other, 1e-30))
 
     @cached_property
     def _totals(self) -> tuple[np.ndarray, np.ndarray]:
@@ -172,6 +148,21 @@ class PairFeatures:
         return np.stack([sums[:, p.source] - parts[:, self.graph.entries(p)] for p in both_ways])
 
 
-def _steady(values: np.ndarray) -> np.ndarray:
-    """Rounded, since a tree can turn the last bit of a float32 sum into another answer."""
-    return np.floor(values * 2000 + 0.3719) / 2000
+@dataclass
+class _Gathered:
+    """Arrays of features × pairs, and of 2 × features × pairs."""
+
+    of_pair: list[np.ndarray] = field(default_factory=list)
+    of_ends: list[np.ndarray] = field(default_factory=list)
+
+    def add_square(self, square: np.ndarray) -> None:
+        """Each of the source's stages or levels against each of the target's, for every pair."""
+        upper, lower = np.triu_indices(len(square), 1)
+        self.of_pair.append(square.diagonal().T)
+        self.of_ends.append(np.stack([square[upper, lower], square[lower, upper]]))
+
+    def table(self, symmetric: bool) -> np.ndarray:
+        first, second = np.concatenate(self.of_ends, axis=1)
+        if symmetric:
+            first, second = np.minimum(first, second), np.maximum(first, second)
+        return np.vstack([*self.of_pair, first, second], dtype=np.float32).T

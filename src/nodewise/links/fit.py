@@ -1,4 +1,4 @@
-"""Fitting a link model: hold out links, learn from the rest, judge, and learn again from all."""
+"""Fitting a link model: hold out links, learn from the rest, evaluate, and refit on all."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,13 +13,13 @@ from nodewise.graph.graph import Graph
 from nodewise.links import summary
 from nodewise.links.columns import ColumnSpace, NodeColumns
 from nodewise.links.efforts import effort_for
+from nodewise.links.evaluation import Ranks, rank_links
 from nodewise.links.graph import LinkGraph
-from nodewise.links.judging import Ranks, rank_links
 from nodewise.links.model import LinkModel, node_inputs
 from nodewise.links.ranking import Ranker
 from nodewise.links.reading import edge_times, is_bipartite, link_graph
-from nodewise.links.relation import graph_of_links, link_table
-from nodewise.links.teaching import Teacher, is_even, some_links
+from nodewise.links.relation import LinkTable, graph_of_links, link_table
+from nodewise.links.training import LinkTrainer, is_even, some_links
 from nodewise.members.blend import Blend
 from nodewise.members.network import given
 from nodewise.options.columns import FeatureOptions
@@ -49,25 +49,18 @@ def fit_links(
     remark: Callable[[str], None],
     progress: Progress,
 ) -> FittedLinks:
-    if graph.dated:
-        raise InputError("--task links takes no --forecast or dated --labels. Drop them.")
-    time, table = options.time or graph.source.options.time, link_table(graph, target)
-    if table and graph.database and time is None:
-        time = graph.database.tables[table.name].time
-    options = replace(options, time=None if is_none(time) else time)
-    if table:
-        table = table._replace(dated=options.time is not None)
-        graph = graph_of_links(graph, table)
-    times = None if options.time is None else edge_times(graph, options.time)
+    graph, table, time = _links_and_time(graph, target, options)
+    declined, options = is_none(options.time), replace(options, time=time)
+    times = None if time is None else edge_times(graph, time)
     bipartite = is_bipartite(graph) if options.bipartite is None else options.bipartite
     links = link_graph(graph, bipartite, times)
     _check(links, options)
     rng, effort = np.random.default_rng(options.seed), effort_for(options.effort, links)
     held = _held_out(links, rng)
     encoder = Encoder.fit(graph, pick(FeatureOptions, options))
-    data: dict[str, Any] = describe(graph, encoder) | {"bipartite": links.bipartite}
-    data["features"] = encoder.width if encoder.blocks else 0
-    data["remarks"] = summary.remarks(data["remarks"], links, options)
+    data = _described(graph, encoder, links)
+    data["remarks"] = summary.remarks(graph, links, options, declined)
+    data["remarks"] += encoder.remarks if encoder.blocks else []
     for line in data["remarks"]:
         remark(line)
 
@@ -76,25 +69,55 @@ def fit_links(
         inputs = node_inputs(preprocessor, graph)
         space = ColumnSpace.fit(inputs, effort.directions)
         columns = NodeColumns(space, inputs)
-    blind = not links.dated and is_even(links.popularity)
-    shape = links.bipartite, options.time, table, space, effort.walk, effort.search, blind
+    degree_free = not links.dated and is_even(links.popularity)
+    shape = links.bipartite, options.time, table, space, effort.walk, effort.search, degree_free
     untrained = LinkModel(preprocessor, *shape, [], Blend((), (0.0,)))
-    teacher = Teacher(untrained, options, effort, _most_sent(links), rng, progress)
+    trainer = LinkTrainer(untrained, options, effort, _most_sent(links), rng, progress)
 
-    visible, whole = (untrained.features(graph, g, columns) for g in (links.keep(~held), links))
+    visible, whole = (untrained.features(own, columns) for own in (links.keep(~held), links))
     hidden = links.links.take(held)
-    model = teacher.first(visible, whole, hidden)
+    model = trainer.fit(visible, whole, hidden)
     progress("ranking held-out links", 0, 1)
     ranker = Ranker(_without_idle(model), visible)
-    ranks = rank_links(ranker, hidden, False, effort.judges, rng)
-    repeated = rank_links(ranker, hidden, True, effort.judges, rng) if links.dated else None
+    ranks = rank_links(ranker, hidden, False, effort.ranked, rng)
+    repeated = rank_links(ranker, hidden, True, effort.ranked, rng) if links.dated else None
     areas = summary.areas(model, whole if links.dated else visible, links, hidden, rng)
     metrics = summary.metrics(model, options, links, ranks, repeated, areas)
 
     model = _without_idle(model)
-    if links.links.size <= effort.relearn_below and options.model == "auto":
-        model = teacher.again(model, whole)
+    if links.links.size <= effort.refit_below and options.model == "auto":
+        model = trainer.refit(model, whole)
     return FittedLinks(model, graph, metrics, data, ranks)
+
+
+def _links_and_time(
+    graph: Graph, target: str | None, options: LinkOptions
+) -> tuple[Graph, LinkTable | None, str | None]:
+    """The graph of the links to predict, the table that held them, and their column of times."""
+    if graph.dated:
+        raise InputError("--task links takes no --forecast or dated --labels. Drop them.")
+    table, read = link_table(graph, target), graph.source.options.time
+    if table and isinstance(read, dict):
+        read = read.get(table.name)
+    time = options.time or (read if isinstance(read, str) else None)
+    if table and graph.database and time is None:
+        time = graph.database.tables[table.name].time
+    time = None if is_none(time) else time
+    if table is None:
+        return graph, None, time
+    table = table._replace(dated=time is not None)
+    return graph_of_links(graph, table), table, time
+
+
+def _described(graph: Graph, encoder: Encoder, links: LinkGraph) -> dict[str, Any]:
+    return describe(graph, encoder) | {
+        "bipartite": links.bipartite,
+        "directed": links.directed,
+        "sources": int(links.is_source.sum()),
+        "targets": int(links.is_target.sum()),
+        "edges": links.links.size,
+        "features": encoder.width if encoder.blocks else 0,
+    }
 
 
 def _check(links: LinkGraph, options: LinkOptions) -> None:

@@ -11,6 +11,8 @@ from nodewise.ops.csr import offsets
 from nodewise.ops.jit import kernel
 
 NEVER = np.iinfo(np.int32).max
+HUB = 1000  # from a node with more links, a walk follows about that many
+_RECENT = 0.05  # of dated links
 
 
 class Pairs(NamedTuple):
@@ -61,11 +63,13 @@ class LinkGraph:
 
     Attributes:
         is_source, is_target: which nodes can stand at that end of a link.
+        hashes: of the nodes' ids, for choices at random that do not depend on their order.
     """
 
     links: Pairs
     is_source: np.ndarray
     is_target: np.ndarray
+    hashes: np.ndarray
     directed: bool = False
     bipartite: bool = False
     weights: np.ndarray | None = None
@@ -126,6 +130,18 @@ class LinkGraph:
         return Neighbors(*matrix, first, outward, inward, arrivals, weights, len(self.times))
 
     @cached_property
+    def walkable(self) -> tuple[Any, ...]:
+        """The arrays that walks read. A hub's neighbours stand in the order of their hashes, so
+        that the first few are a sample of them."""
+        matrix, arrays = self.neighbors, self.neighbors[1:4]
+        if len(of_hubs := np.flatnonzero(self.degrees[self.rows] > HUB)):
+            keys = self.hashes[matrix.indices[of_hubs]], self.rows[of_hubs]
+            order = np.arange(len(matrix.indices))
+            order[of_hubs] = of_hubs[np.lexsort(keys)]
+            arrays = tuple(array[order] for array in arrays)
+        return matrix.indptr, *arrays, matrix.arrivals, matrix.ticks, self.hashes / 2**32
+
+    @cached_property
     def degrees(self) -> np.ndarray:
         return np.diff(self.neighbors.indptr)
 
@@ -139,6 +155,19 @@ class LinkGraph:
         """How many links lead to each node."""
         ends = np.append(*self.links[:2]) if self.symmetric else self.links.target
         return np.bincount(ends, minlength=self.count)
+
+    @property
+    def recent(self) -> int:
+        """How many of the latest links say what is popular now."""
+        return max(int(_RECENT * self.links.size), 100)
+
+    @cached_property
+    def demand(self) -> np.ndarray:
+        """:attr:`popularity`; with times, among the recent links first."""
+        if not self.dated:
+            return self.popularity
+        latest = self.keep(np.arange(self.links.size)[-self.recent :])
+        return latest.popularity + self.popularity / (1 + self.popularity.max())
 
     @cached_property
     def sent(self) -> np.ndarray:

@@ -40,7 +40,7 @@ class LinkModel:
         table: which table held the links, if there were several.
         space: how node columns are compared, if there are any.
         walk, search: the walks that describe a node, and that find a source's candidates.
-        blind: see :class:`PairFeatures`.
+        degree_free: see :class:`PairFeatures`.
     """
 
     preprocessor: Preprocessor
@@ -50,7 +50,7 @@ class LinkModel:
     space: ColumnSpace | None
     walk: Walk
     search: Walk
-    blind: bool
+    degree_free: bool
     members: list[Scorer]
     blend: Blend
 
@@ -59,13 +59,12 @@ class LinkModel:
             return None
         return NodeColumns(self.space, node_inputs(self.preprocessor, graph))
 
-    def features(self, graph: Graph, links: LinkGraph, columns: NodeColumns | None) -> PairFeatures:
-        """``links`` may be some of the graph's."""
+    def features(self, links: LinkGraph, columns: NodeColumns | None) -> PairFeatures:
         if not self.preprocessor.weighted or links.dated:
             links = replace(links, weights=None)
         elif links.weights is None:  # they are all 1
             links = replace(links, weights=np.ones(links.links.size, np.float32))
-        return PairFeatures(links, self.walk, columns, self.blind, lambda: graph.ids)
+        return PairFeatures(links, self.walk, columns, self.degree_free)
 
     def odds(self, features: PairFeatures, pairs: Pairs) -> np.ndarray:
         """Log-odds that each pair is a link."""
@@ -99,7 +98,7 @@ class LinkModel:
             ColumnSpace.from_state(state["space"]) if state["space"] else None,
             walk,
             search,
-            state["blind"],
+            state["degree_free"],
             [_KINDS[member["kind"]].from_state(member) for member in state["members"]],
             Blend.from_state(state["blend"]),
         )

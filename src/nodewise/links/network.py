@@ -21,7 +21,7 @@ from nodewise.links.graph import Pairs
 from nodewise.links.objective import PairObjective
 from nodewise.links.overlap import common_nodes
 from nodewise.links.perceptron import TableNetwork, table_network, weights_of
-from nodewise.links.scorer import Lesson, Scorer
+from nodewise.links.scorer import Dataset, Scorer
 from nodewise.members.network import NetworkMember
 from nodewise.models.inputs import Context
 from nodewise.models.recipe import Recipe
@@ -38,7 +38,7 @@ _RECIPE = Recipe(lr=0.01, epochs=60, weight_decay=1e-4)
 
 
 def _folds(features: PairFeatures, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    return (features.folds[source] + features.folds[target]) % FOLDS
+    return (features.graph.hashes[source] + features.graph.hashes[target]) % FOLDS
 
 
 def _without_fold(features: PairFeatures, fold: int) -> Inputs:
@@ -67,14 +67,14 @@ class PairNetwork(Scorer):
         member = NetworkMember(options.model, options.model, settings, _RECIPE, unit=True)
         return cls(options.model, member.with_options(options))
 
-    def fit(self, features: PairFeatures, lesson: Lesson, seed: int, progress: Progress) -> None:
+    def fit(self, features: PairFeatures, data: Dataset, seed: int, progress: Progress) -> None:
         self.encoder.build(self._inputs(features, 0), _WIDTH, seed)
-        self.head = TableNetwork(lesson.table.shape[1], (64,), 2 * _WIDTH)
-        self.head.adapt(lesson, seed)
+        self.head = TableNetwork(data.table.shape[1], (64,), 2 * _WIDTH)
+        self.head.adapt(data, seed)
         both = TableNetwork(0, ())  # the loop trains one module
         both.matrices, both.biases = self.head.matrices, self.head.biases
         both.add_module("encoder", self.encoder.network)
-        recipe, objective = self.encoder.recipe, _Objective(self, features, lesson)
+        recipe, objective = self.encoder.recipe, _Objective(self, features, data)
         objective.train(both, recipe, seed, lambda *done: progress(self.name, *done))
         features.once.clear()
 
@@ -88,7 +88,7 @@ class PairNetwork(Scorer):
         x = inputs.once("x", lambda: inputs.layer_input(None, unit=True))
         vectors = self.encoder.network.run(x, inputs.topology, Context(seed))
         # With nothing but degrees to read, they would only show where links are hidden.
-        return vectors * 0 if features.blind and features.columns is None else vectors
+        return vectors * 0 if features.degree_free and features.columns is None else vectors
 
     def odds(self, features: PairFeatures, vectors: Tensor, pairs: Pairs, scaled: Tensor) -> Tensor:
         one, other = (vectors.index_select(0, torch.tensor(end).long()) for end in pairs[:2])
@@ -121,10 +121,10 @@ class PairNetwork(Scorer):
 class _Objective(PairObjective):
     """An epoch takes a step on each fold."""
 
-    def __init__(self, member: PairNetwork, features: PairFeatures, lesson: Lesson) -> None:
-        super().__init__(lesson, FOLDS)
-        self._member, self._features, self._pairs = member, features, lesson.examples.pairs
-        self._scaled = member.head.scaled(lesson.table)
+    def __init__(self, member: PairNetwork, features: PairFeatures, data: Dataset) -> None:
+        super().__init__(data, FOLDS)
+        self._member, self._features, self._pairs = member, features, data.examples.pairs
+        self._scaled = member.head.scaled(data.table)
         self._folds = _folds(features, *self._pairs[:2])
 
     def _losses(self, rows: np.ndarray, seed: int | None) -> Iterator[Tensor]:
@@ -141,5 +141,5 @@ class _Objective(PairObjective):
         return self._losses(np.random.default_rng(seed).permutation(self.training), seed)
 
     def validate(self) -> dict[str, float]:
-        losses = list(self._losses(self.judging, None))
+        losses = list(self._losses(self.validation, None))
         return {"criterion": float(torch.stack(losses).mean())} if losses else {}

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nodewise.links.scorer import Lesson
+from nodewise.links.scorer import Dataset
 from nodewise.models.network import Network
 from nodewise.models.recipe import Recipe
 from nodewise.training.batches import Batches
@@ -19,17 +19,17 @@ _BATCH = 1024
 
 
 class PairObjective(Batches):
-    """The logistic loss of a lesson's examples. They need no blocks, so it is its own batches."""
+    """The logistic loss of a data set's examples. They need no blocks, so it is its own batches."""
 
     held_out = None
 
-    def __init__(self, lesson: Lesson, steps: int) -> None:
+    def __init__(self, data: Dataset, steps: int) -> None:
         self.group, self.steps, self.load, self.passed = ALONE, steps, 1, 0
-        self.labels = torch.from_numpy(lesson.examples.labels).float()
-        self.offsets = torch.from_numpy(lesson.examples.offsets)
-        self.training, self.judging = (
-            np.flatnonzero(~lesson.judging),
-            np.flatnonzero(lesson.judging),
+        self.labels = torch.from_numpy(data.examples.labels).float()
+        self.offsets = torch.from_numpy(data.examples.offsets)
+        self.training, self.validation = (
+            np.flatnonzero(~data.validation),
+            np.flatnonzero(data.validation),
         )
 
     @property
@@ -48,9 +48,9 @@ class PairObjective(Batches):
             yield self.loss(self.odds(rows), rows)
 
     def validate(self) -> dict[str, float]:
-        if not len(self.judging):
+        if not len(self.validation):
             return {}
-        return {"criterion": float(self.loss(self.odds(self.judging), self.judging))}
+        return {"criterion": float(self.loss(self.odds(self.validation), self.validation))}
 
     def train(self, network: Network, recipe: Recipe, seed: int, tick: Any) -> int:
         """Train in the one loop, with a rate that falls to nothing over the second half.

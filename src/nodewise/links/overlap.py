@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from nodewise.links.graph import LinkGraph, Pairs
-from nodewise.links.walks import STAGES, Visits
+from nodewise.links.walks import STAGES, Rows, Visits
 from nodewise.ops import threads
 from nodewise.ops.adjacency import Adjacency
 from nodewise.ops.csr import spans
@@ -80,7 +80,7 @@ def common_nodes(graph: LinkGraph, pairs: Pairs) -> Adjacency:
 
 
 def meetings(
-    count: int, pairs: Pairs, visits: Visits, rows: tuple[np.ndarray, np.ndarray]
+    count: int, pairs: Pairs, visits: Visits, rows: Rows
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Compare the walks of each pair, which are those ``rows`` of ``visits``.
 

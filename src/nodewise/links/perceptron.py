@@ -14,12 +14,12 @@ from nodewise.features.cells import evenly
 from nodewise.links.features import PairFeatures
 from nodewise.links.graph import Pairs
 from nodewise.links.objective import PairObjective
-from nodewise.links.scorer import Lesson, Scorer
+from nodewise.links.scorer import Dataset, Scorer
 from nodewise.models.network import Network
 from nodewise.models.recipe import Recipe
 from nodewise.training.progress import Progress
 
-_STEPS_PER_EPOCH = 100
+_EPOCHS = 12  # into which the steps are cut, to choose when to stop
 
 
 class TableNetwork(Network):
@@ -37,9 +37,9 @@ class TableNetwork(Network):
         self.matrices = nn.ParameterList(map(torch.zeros, pairwise(widths)))
         self.biases = nn.ParameterList(map(torch.zeros, widths[1:]))
 
-    def adapt(self, lesson: Lesson, seed: int) -> None:
+    def adapt(self, data: Dataset, seed: int) -> None:
         """Fit the scaling, and start from random weights and the examples' mean odds."""
-        sample = lesson.table[evenly(len(lesson.table), 5000)]
+        sample = data.table[evenly(len(data.table), 5000)]
         for at, column in enumerate(sample.T):
             if column.min() >= 0 and column.any():  # a signed column is hardly bent
                 self.floor[at] = float(np.quantile(column[column > 0], 0.1))
@@ -50,7 +50,7 @@ class TableNetwork(Network):
         generator = torch.Generator().manual_seed(seed)
         for matrix in self.matrices:
             matrix.data.uniform_(-1, 1, generator=generator).mul_(len(matrix) ** -0.5)
-        self.biases[-1].data[:] = -2 - float(lesson.examples.offsets.mean())
+        self.biases[-1].data[:] = -2 - float(data.examples.offsets.mean())
 
     def scaled(self, table: np.ndarray) -> Tensor:
         values = torch.from_numpy(table) / self.floor
@@ -64,9 +64,9 @@ class TableNetwork(Network):
 
 
 class _TableObjective(PairObjective):
-    def __init__(self, network: TableNetwork, lesson: Lesson) -> None:
-        super().__init__(lesson, _STEPS_PER_EPOCH)
-        self._network, self._scaled = network, network.scaled(lesson.table).contiguous()
+    def __init__(self, network: TableNetwork, data: Dataset, steps: int) -> None:
+        super().__init__(data, steps)
+        self._network, self._scaled = network, network.scaled(data.table).contiguous()
 
     def odds(self, rows: np.ndarray) -> Tensor:
         return self._network.odds(self._scaled.index_select(0, torch.from_numpy(rows)))
@@ -82,16 +82,16 @@ class Perceptron(Scorer):
     steps: int = 0  # at most
     network: TableNetwork = field(init=False, repr=False)
 
-    def fit(self, features: PairFeatures, lesson: Lesson, seed: int, progress: Progress) -> None:
-        self.network = TableNetwork(lesson.table.shape[1], self.hidden)
-        self.network.adapt(lesson, seed)
-        links = int(lesson.examples.labels.sum())
-        steps = min(self.steps, max(links // 12, 200))
+    def fit(self, features: PairFeatures, data: Dataset, seed: int, progress: Progress) -> None:
+        self.network = TableNetwork(data.table.shape[1], self.hidden)
+        self.network.adapt(data, seed)
+        links = int(data.examples.labels.sum())
+        per_epoch = -(-min(self.steps, max(links // 12, 120)) // _EPOCHS)
         lr = 0.015 if self.hidden else 0.03
-        recipe = Recipe(lr, -(-steps // _STEPS_PER_EPOCH), min(1 / max(links, 1), 0.01))
-        objective = _TableObjective(self.network, lesson)
+        recipe = Recipe(lr, _EPOCHS, min(1 / max(links, 1), 0.01))
+        objective = _TableObjective(self.network, data, per_epoch)
         best = objective.train(self.network, recipe, seed, lambda *done: progress(self.name, *done))
-        self.steps = best * _STEPS_PER_EPOCH
+        self.steps = best * per_epoch
 
     def for_refit(self) -> Self:
         return replace(self)

@@ -1,5 +1,6 @@
 """From a Graph to the links that are predicted: their times, and which nodes can be which end."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,11 +8,16 @@ import pyarrow.compute as pc
 
 from nodewise.errors import InputError
 from nodewise.graph.graph import Graph
+from nodewise.io.kinds import name_two_things
 from nodewise.links.graph import LinkGraph, Pairs
 from nodewise.tables.cells import Column, is_flat, single_chunk
 from nodewise.tables.ids import as_text
 from nodewise.tables.names import find_column
 from nodewise.tables.times import Times, read_times
+from nodewise.training.known import hashes_of
+
+_USERS = re.compile("user|customer|client|household|shopper|visitor|viewer|listener", re.IGNORECASE)
+_ITEMS = re.compile("item|product|article|sku|movie|film|book|song|track|video", re.IGNORECASE)
 
 
 def every_time(cells: Column, where: str) -> Times:
@@ -37,22 +43,38 @@ def edge_times(graph: Graph, name: str) -> Times:
 def is_bipartite(graph: Graph) -> bool:
     """Whether the rows lead from one set of nodes to another."""
     source, target = _rows(graph)
-    return bool(len(source)) and not _marked(graph, source)[target].any()
+    shared = np.flatnonzero(_marked(graph, source) & _marked(graph, target))
+    read = graph.source.options
+    if len(shared) and read.bipartite is None and _name_two_kinds(read.src, read.dst):
+        key = graph.text_ids(shared[:1])[0]
+        raise InputError(
+            f"{read.src!r} and {read.dst!r} look like two kinds of node, but both have the id "
+            f"{key!r}. Add --bipartite to keep them apart. If it is one node, name the columns "
+            "source and target."
+        )
+    return bool(len(source)) and not len(shared)
+
+
+def _name_two_kinds(src: str | None, dst: str | None) -> bool:
+    if not (src and dst and name_two_things(src, dst)):
+        return False
+    return any(bool(kind.search(src)) != bool(kind.search(dst)) for kind in (_USERS, _ITEMS))
 
 
 def link_graph(graph: Graph, bipartite: bool, times: Times | None) -> LinkGraph:
     is_source = is_target = np.ones(graph.num_nodes, bool)
     if bipartite:
         is_source, is_target = _kinds(graph)
+    nodes = is_source, is_target, hashes_of(graph.ids)
     directed = graph.directed and not bipartite
     if times is not None:
         source, target = _rows(graph)
         rows = np.lexsort((target, source, times.values))
         links = Pairs(source, target, times.values).take(rows[source[rows] != target[rows]])
-        return LinkGraph(links, is_source, is_target, directed, bipartite)
+        return LinkGraph(links, *nodes, directed, bipartite)
     matrix = graph.topology.sides[-1]
     links = Pairs(matrix.targets(), matrix.indices)
-    whole = LinkGraph(links, is_source, is_target, directed, bipartite, matrix.weights)
+    whole = LinkGraph(links, *nodes, directed, bipartite, matrix.weights)
     if directed:
         return whole
     return whole.keep(is_source[links.source] if bipartite else links.source < links.target)

@@ -4,7 +4,7 @@ import numpy as np
 
 from nodewise.links.graph import LinkGraph, Pairs
 
-_LOOKBACK = (1, 2, 4, 16)  # links
+_LOOKBACK = (1, 2, 4, 16, 128)  # links
 
 
 class _Log:

@@ -41,7 +41,7 @@ class Recommender:
         self.model, self.graph = model, graph
         self._times = None if model.time is None else edge_times(graph, model.time)
         self.links = links = link_graph(graph, model.bipartite, self._times)
-        self._features = model.features(graph, links, model.node_columns(graph))
+        self._features = model.features(links, model.node_columns(graph))
         self._ranker, self.ids = Ranker(model, self._features), EndIds(graph, links, model.table)
 
     @default_modes()

@@ -11,24 +11,26 @@ from nodewise.links.graph import Pairs
 from nodewise.training.progress import Progress
 
 
-class Lesson(NamedTuple):
-    """Examples with their table. Those marked ``judging`` choose when to stop, and the blend."""
+class Dataset(NamedTuple):
+    """Examples with their table. Those marked ``validation`` choose when to stop, and the blend."""
 
     examples: Examples
     table: np.ndarray
-    judging: np.ndarray
+    validation: np.ndarray
 
     @classmethod
-    def joined(cls, parts: "list[Lesson]") -> "Lesson":
-        examples, tables, judging = zip(*parts, strict=True)
-        return cls(Examples.joined(list(examples)), np.concatenate(tables), np.concatenate(judging))
+    def joined(cls, parts: "list[Dataset]") -> "Dataset":
+        examples, tables, validation = zip(*parts, strict=True)
+        return cls(
+            Examples.joined(list(examples)), np.concatenate(tables), np.concatenate(validation)
+        )
 
 
 class Scorer:
     kind: ClassVar[str]  # its key in a model file
     name: str
 
-    def fit(self, features: PairFeatures, lesson: Lesson, seed: int, progress: Progress) -> None:
+    def fit(self, features: PairFeatures, data: Dataset, seed: int, progress: Progress) -> None:
         raise NotImplementedError
 
     def __call__(self, features: PairFeatures, pairs: Pairs, table: np.ndarray) -> np.ndarray:

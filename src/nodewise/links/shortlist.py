@@ -32,12 +32,12 @@ class Shortlist:
     def __init__(self, features: PairFeatures, search: Walk) -> None:
         self._features, self._graph, self._search = features, features.graph, search
         targets = np.flatnonzero(self._graph.is_target)
-        self._by_popularity = targets[np.argsort(-self._graph.popularity[targets], kind="stable")]
+        self._by_popularity = targets[np.argsort(-self._graph.demand[targets], kind="stable")]
 
     def size(self, top: int) -> int:
         """About how many pairs a source gets."""
         count = len(self._by_popularity)
-        return count if count <= FEW_TARGETS else min(2 * self._width(top), count)
+        return count if count <= FEW_TARGETS else min(3 * self._width(top), count)
 
     def __call__(self, sources: np.ndarray, top: int, repeats: bool) -> tuple[np.ndarray, Pairs]:
         """Each pair's place in ``sources``, ascending, and the pairs. A source gets at least
@@ -47,7 +47,7 @@ class Shortlist:
             return self._pairs(sources, np.tile(popular, (len(sources), 1)), repeats)
         starts = self._features.starts(Pairs(sources, sources))
         lists = [by_walk(self._graph, replace(self._search, width=width), starts, repeats)]
-        lists.append(np.tile(popular[: width // 16], (len(sources), 1)))
+        lists.append(np.tile(popular[: self._popular_count(width)], (len(sources), 1)))
         if self._features.columns is not None:
             lists.append(self._alike(sources, width // 3))
         rows, pairs = self._pairs(sources, np.hstack(lists), repeats)
@@ -62,6 +62,12 @@ class Shortlist:
 
     def _width(self, top: int) -> int:
         return min(max(self._search.width, 2 * top), WIDEST)
+
+    def _popular_count(self, width: int) -> int:
+        """The more of the links lead to the most popular targets, the more of those are listed."""
+        demand = self._graph.demand
+        share = demand[self._by_popularity[:width]].sum() / max(demand.sum(), 1)
+        return int(width * np.clip((5 * share) ** 2, 0.5 if self._graph.dated else 0.05, 2))
 
     def _pairs(
         self, sources: np.ndarray, lists: np.ndarray, repeats: bool

@@ -1,22 +1,27 @@
 """What a fit says of itself: ``metrics.json``, and the same in sentences."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from nodewise import __version__
+from nodewise.graph.build import DIRECTION, tally
+from nodewise.graph.dating import time_candidates
+from nodewise.graph.graph import Graph
+from nodewise.links.evaluation import CUTOFFS, Ranks
 from nodewise.links.examples import either_way
 from nodewise.links.features import PairFeatures
 from nodewise.links.graph import LinkGraph, Pairs
-from nodewise.links.judging import CUTOFFS, Ranks
 from nodewise.links.model import LinkModel
 from nodewise.members import boosting
 from nodewise.options.links import LinkOptions
+from nodewise.selection.estimate import LEVEL
 from nodewise.tasks.metrics import mean_areas
 
 _FEWEST_HELD, _MOST_PAIRS = 20, 4000
-_LEVEL, _ERRORS = 0.95, 1.96
 _BEYOND_DOUBT = 3  # standard errors
 METHODS = {"popularity": "Popularity", "common_neighbors": "Common neighbours", "chance": "Chance"}
 
@@ -81,7 +86,7 @@ def metrics(
 
 def _expected(ranks: Ranks | None) -> dict[str, Any]:
     count = 0 if ranks is None else ranks.links.size
-    expected = {"metric": "mrr", "level": _LEVEL, "links": count}
+    expected = {"metric": "mrr", "level": LEVEL, "links": count}
     if ranks is None or count < _FEWEST_HELD:
         reason = f"Only {count} new links could be held out, and a figure takes {_FEWEST_HELD}."
         return expected | {"value": None, "low": None, "high": None, "withheld": reason}
@@ -93,7 +98,8 @@ def _expected(ranks: Ranks | None) -> dict[str, Any]:
 
 def _margin(values: np.ndarray) -> float:
     """Half the interval of a mean of values from 0 to 1, of which equal ones prove little."""
-    return _ERRORS * float(np.sqrt((values.var() + 1 / len(values)) / len(values)))
+    error = np.sqrt((values.var() + 1 / len(values)) / len(values))
+    return float(ndtri((1 + LEVEL) / 2) * error)
 
 
 def _warnings(ranks: Ranks | None, at_chance: bool) -> list[str]:
@@ -110,23 +116,40 @@ def _warnings(ranks: Ranks | None, at_chance: bool) -> list[str]:
     return lines
 
 
-def remarks(read: list[str], links: LinkGraph, options: LinkOptions) -> list[str]:
-    lines = list(read)
-    if links.bipartite:
-        sources, targets = links.is_source.sum(), links.is_target.sum()
+def reading_remarks(graph: Graph, bipartite: bool, dated: bool) -> list[str]:
+    """The reader's, less what does not hold for such links: their direction, and merged repeats."""
+    repeats = Counter(repeats=graph.source.counts.get("repeats", 0) if dated else 0)
+    merged = tally(repeats, weighted=False) + tally(repeats, weighted=True)
+    lines = [line for line in graph.source.remarks if line not in merged]
+    return [line for line in lines if not (bipartite and line.startswith(DIRECTION))]
+
+
+def remarks(graph: Graph, links: LinkGraph, options: LinkOptions, declined: bool) -> list[str]:
+    """``declined`` says that the user asked for no times."""
+    lines = reading_remarks(graph, links.bipartite, links.dated)
+    if unknown := np.count_nonzero(~(links.is_source | links.is_target)):
         lines.append(
-            f"Links run between two kinds of node: {sources:,} sources, {targets:,} targets."
+            f"Nodes without links whose kind nothing tells ({unknown:,}) are answered only "
+            "when asked for by id. A column that names each node's kind would tell."
         )
-        if unknown := links.count - sources - targets:
-            lines.append(
-                f"Nodes without links whose kind nothing tells ({unknown:,}) are answered only "
-                "when asked for by id. A column that names each node's kind would tell."
-            )
     if links.dated:
         lines.append(f"Links are dated by {options.time!r}; the latest are held out.")
+    elif not declined and graph.edges and (unused := time_candidates(graph.edges.table)):
+        lines.append(
+            f"The times in {unused[0]!r} are not used, so this finds missing links. To predict "
+            f"the next ones, and test on the latest, add --time {unused[0]}."
+        )
     if options.model == "auto" and options.effort != "fast" and (reason := boosting.unavailable()):
         lines.append(f"{reason} The fit goes on without trees.")
     return lines
+
+
+def size_line(data: Mapping[str, Any]) -> str:
+    nodes = f"{data['nodes']:,} nodes"
+    if data["bipartite"]:
+        nodes = f"{data['sources']:,} sources, {data['targets']:,} targets"
+    kind = "directed links" if data["directed"] else "links"
+    return f"{nodes}, {data['edges']:,} {kind}, {data['features']:,} features."
 
 
 def verdict(metrics: Mapping[str, Any]) -> list[str]:
@@ -140,16 +163,24 @@ def verdict(metrics: Mapping[str, Any]) -> list[str]:
             f"({expected['level']:.0%} interval {expected['low']:.3f} to {expected['high']:.3f}), "
             f"from {expected['links']:,} {which}, each ranked against all candidates."
         )
-        lines += _compared(metrics["validation"])
+        lines += _compared(metrics["validation"], methods(metrics))
     if metrics["with_repeats"]:
-        lines += ["Counting links that repeat an earlier one:", *_compared(metrics["with_repeats"])]
+        lines.append("Counting links that repeat an earlier one:")
+        lines += _compared(metrics["with_repeats"], methods(metrics))
     chosen = sorted((c for c in metrics["candidates"] if c["weight"]), key=lambda c: -c["weight"])
     shares = ", ".join(f"{c['name']} ({c['weight']:.0%})" for c in chosen)
     return [*lines, *metrics["warnings"], f"Model: {shares}."]
 
 
-def _compared(figures: Mapping[str, Any]) -> list[str]:
-    rows = {"This model": figures} | {METHODS[k]: v for k, v in figures["baselines"].items()}
+def methods(metrics: Mapping[str, Any]) -> dict[str, str]:
+    """What the baselines are called."""
+    return METHODS | (
+        {"popularity": "Recent popularity"} if metrics["held_out"] == "latest" else {}
+    )
+
+
+def _compared(figures: Mapping[str, Any], names: Mapping[str, str]) -> list[str]:
+    rows = {"This model": figures} | {names[k]: v for k, v in figures["baselines"].items()}
     return [
         f"  {name + ':':<19}MRR {row['mrr']:.3f}, "
         + ", ".join(f"recall at {k} {row[f'recall_at_{k}']:.3f}" for k in CUTOFFS[1:])

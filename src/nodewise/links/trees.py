@@ -9,7 +9,7 @@ import numpy as np
 from nodewise.links.features import PairFeatures
 from nodewise.links.graph import Pairs
 from nodewise.links.perceptron import Perceptron
-from nodewise.links.scorer import Lesson, Scorer
+from nodewise.links.scorer import Dataset, Scorer
 from nodewise.members import boosting
 from nodewise.members.forest import Forest
 from nodewise.members.trees import usual_settings
@@ -26,10 +26,10 @@ class PairTrees(Scorer):
     start: Perceptron = field(init=False, repr=False)
     forest: Forest = field(init=False, repr=False)
 
-    def fit(self, features: PairFeatures, lesson: Lesson, seed: int, progress: Progress) -> None:
-        (pairs, labels, offsets), table, judging = lesson
+    def fit(self, features: PairFeatures, data: Dataset, seed: int, progress: Progress) -> None:
+        (pairs, labels, offsets), table, validation = data
         self.start = Perceptron(self.name, (), 200)
-        self.start.fit(features, lesson, seed, progress)
+        self.start.fit(features, data, seed, progress)
         offsets = offsets + self.start(features, pairs, table)
         settings = usual_settings(int(labels.sum()), table.shape[1], seed) | {
             "objective": "binary",
@@ -38,7 +38,7 @@ class PairTrees(Scorer):
             "max_depth": 6,
             "max_delta_step": 3.0,
         }
-        parts = [rows for rows in (~judging, judging) if rows.any()]
+        parts = [rows for rows in (~validation, validation) if rows.any()]
         tables, truths, starts = ([a[rows] for rows in parts] for a in (table, labels, offsets))
         (text,) = boosting.train(
             boosting.Job(settings, tables, [truths], [self.rounds], 15, starts)

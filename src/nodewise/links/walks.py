@@ -1,8 +1,8 @@
 """Where a random walk from a node may be after each of its first steps, computed and not drawn.
 
 The walk's probability is pushed along the links. Each step follows only so many of them, those that
-carry most, so the work for one node is bounded whatever the size of the graph. One link can be
-hidden from a walk, and all the links from some time on.
+carry most, and only a sample of a hub's, so the work for one node is bounded whatever the size of
+the graph. One link can be hidden from a walk, and all the links from some time on.
 """
 
 from dataclasses import dataclass
@@ -10,18 +10,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nodewise.links.graph import LinkGraph
+from nodewise.links.graph import HUB, LinkGraph
 from nodewise.ops import threads
 from nodewise.ops.jit import inline, kernel
 
 STAGES = 4  # the steps are summed in groups: the first, the second, the next two, and the rest
 TRAITS = 7 + STAGES
-HUB = 2500  # a walk does not leave a node with more links
 _STAGE_OF_STEP = np.array([0, 1, 2, 2, 3, 3, 3, 3, 3, 3, 3, 3])
 _DECAY = 0.8
 # No simple fraction falls on a limit, so the order of a sum cannot decide which side it is on.
 _ASKEW = 1.0371913
 _FINE = 19  # bits dropped from a float32, which leaves 16 grades to each power of two
+
+Rows = tuple[np.ndarray, np.ndarray]  # of the walks from pairs' sources, and from their targets
 
 
 class Starts(NamedTuple):
@@ -68,7 +69,7 @@ class Visits(NamedTuple):
 
 @dataclass(frozen=True)
 class Walk:
-    """``width`` nodes are kept. ``budgets`` has the most links that each step follows.
+    """``width`` nodes are kept. ``budgets`` has the most links that each later step follows.
 
     With ``tilt``, the walk leaves each of the start's neighbours with its chance times the root of
     its degree, so that a neighbour with few links does not outweigh all the others.
@@ -77,6 +78,10 @@ class Walk:
     width: int
     budgets: tuple[int, ...]
     tilt: bool = False
+
+    def scaled(self, width: float, budgets: float) -> "Walk":
+        wider = tuple(int(budgets * budget) for budget in self.budgets)
+        return Walk(int(width * self.width), wider, self.tilt)
 
     def run(self, graph: LinkGraph, starts: Starts, into: Visits, rows: np.ndarray) -> None:
         self._run(graph, starts, np.empty(0, bool), False, into, rows)
@@ -89,17 +94,17 @@ class Walk:
 
     def _run(self, graph: LinkGraph, starts: Starts, *given: Any) -> None:
         targets, repeats, into, rows = given
-        plan = np.array(self.budgets[: len(_STAGE_OF_STEP)], np.int64), bool(self.tilt)
+        plan = np.array((HUB, *self.budgets)[: len(_STAGE_OF_STEP)], np.int64), bool(self.tilt)
         arrays = tuple(np.array(array, np.int32) for array in starts)
         wanted = np.array(targets), repeats
         bounds = threads.even_split(len(rows), 20_000)
         outputs = tuple(into), np.array(rows, np.int64)
-        threads.run(_walks, bounds, tuple(graph.neighbors), arrays, plan, *wanted, *outputs)
+        threads.run(_walks, bounds, graph.walkable, arrays, plan, *wanted, *outputs)
 
 
 @inline
 def _degree(graph: Any, node: int, tick: int) -> int:
-    indptr, _, _, _, _, arrivals, _, ticks = graph
+    indptr, _, _, _, arrivals, ticks, _ = graph
     low, high = indptr[node], indptr[node + 1]
     while tick < ticks and low < high:
         middle = (low + high) // 2
@@ -117,7 +122,7 @@ def _cut(bits: Any, costs: Any, count: int, room: int, tally: Any) -> int:
     cut, worst = 0, len(tally)
     for place in range(1, count):
         grade = bits[place] >> _FINE
-        tally[np.uint64(grade)] += costs[place] if len(costs) else 1
+        tally[np.uint64(grade)] += min(costs[place], HUB) if len(costs) else 1
         cut, worst = max(cut, grade), min(worst, grade if grade else worst)
     best = cut
     while cut >= worst and tally[cut] <= room:
@@ -132,22 +137,25 @@ def _spread(graph: Any, start: int, hidden: int, tick: int, plan: Any, work: Any
     """Nodes get places in ``work`` from 1, in the order of discovery. Returns the next place."""
     places, nodes, degrees, now, following, sums, steps, returns, worth, bits, tally = work
     budgets, tilt = plan
-    indptr, indices, first, whole = graph[0], graph[1], graph[2], tick >= graph[7]
+    indptr, indices, first, _, _, ticks, draws = graph
+    whole = tick >= ticks
     places[start], nodes[1], now[1], steps[1], count = 1, start, 1.0, 0, 2
     degrees[1], sums[1], returns[:] = _degree(graph, start, tick) - (hidden >= 0), 0, 0
     for step in range(len(budgets)):
         known, moved = count, False
         for place in range(1, known):
-            degree = degrees[place]
-            worth[place] = _ASKEW * now[place] / max(degree, 1) * ((degree > 0) & (degree <= HUB))
+            worth[place] = _ASKEW * now[place] / max(degrees[place], 1) * (degrees[place] > 0)
         cut = _cut(bits, degrees, known, budgets[step], tally)
         for place in range(1, known):
             if bits[place] >> _FINE <= cut:
                 continue
-            node, share, moved = nodes[place], now[place] / degrees[place], True
+            node, share, moved = nodes[place], now[place] / min(degrees[place], HUB), True
             barred = hidden if node == start else start if node == hidden else -1
+            is_hub, sampled = degrees[place] > HUB, HUB / degrees[place]
             for entry in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
                 other = indices[entry]
+                if is_hub and draws[np.uint64(other)] >= sampled:
+                    break
                 if other != barred and (whole or first[entry] < tick):
                     found = places[np.uint64(other)]
                     new = found == 0
@@ -170,6 +178,20 @@ def _spread(graph: Any, start: int, hidden: int, tick: int, plan: Any, work: Any
         for place in range(2, count if tilt and step == 0 else 0):
             now[place] *= np.sqrt(degrees[place])
     return count
+
+
+@inline
+def _reserve(work: Any, count: int, room: int) -> None:
+    """Raise the worth of the best nodes beyond the neighbours, who could crowd them all out."""
+    _, _, degrees, _, _, _, steps, _, worth, bits, tally = work
+    last = 1  # the start and its neighbours have the first places
+    while last + 1 < count and steps[last + 1] == 1:
+        last += 1
+    if last > 2 * room:
+        cut = _cut(bits[last:], degrees[:0], count - last, room, tally)
+        for place in range(last + 1, count):
+            if bits[place] >> _FINE > cut:
+                worth[place] *= 2.0**40
 
 
 @kernel
@@ -207,9 +229,13 @@ def _walks(
         if len(targets) and not repeats and count > 2:
             place = 2  # the neighbours were found first, in the order of the row
             for entry in range(graph[0][start], graph[0][start + 1]):
-                if place < count and nodes[place] == graph[1][entry]:
+                if place == count or steps[place] > 1:
+                    break
+                if nodes[place] == graph[1][entry]:
                     worth[place] *= graph[3][entry] >= starts[2][walk]
                     place += 1
+        if len(targets) == 0:
+            _reserve(work, count, kept.shape[1] // 3)
         cut = _cut(bits, degrees[:0], count, kept.shape[1], tally)
         length, norms[:] = 0, 0
         for place in range(1, count):

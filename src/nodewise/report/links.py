@@ -6,10 +6,10 @@ from pathlib import PurePath
 import numpy as np
 
 from nodewise.explain.html import render
+from nodewise.links.evaluation import CUTOFFS
 from nodewise.links.fit import FittedLinks
-from nodewise.links.judging import CUTOFFS
 from nodewise.links.recommender import Recommender
-from nodewise.links.summary import METHODS
+from nodewise.links.summary import methods, size_line
 from nodewise.report.page import without_folders
 from nodewise.tasks.base import Table
 
@@ -38,7 +38,8 @@ def render_report(fitted: FittedLinks, bound: Recommender) -> str:
         data=fitted.data,
         files=[PurePath(path).name for path in paths],
         remarks=[without_folders(remark, paths) for remark in fitted.data["remarks"]],
-        methods=METHODS,
+        methods=methods(fitted.metrics),
+        size=size_line(fitted.data),
         cutoffs=CUTOFFS,
         source_count=len(sources),
         suggestions=[(name, list(own)) for name, own in groupby(rows, lambda row: row.source)],

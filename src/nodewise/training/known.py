@@ -11,10 +11,14 @@ from nodewise.ops.noise import mix
 FOLDS = 5
 
 
-def folds_of(ids: Iterable[str]) -> np.ndarray:
-    """A fold for each id, which no other node, and no order of the rows, can change."""
+def hashes_of(ids: Iterable[str]) -> np.ndarray:
+    """32 random bits for each id, which no other node, and no order of the rows, can change."""
     sums = np.fromiter((zlib.crc32(name.encode(errors="surrogatepass")) for name in ids), np.int64)
-    return mix(sums) % FOLDS
+    return mix(sums)
+
+
+def folds_of(ids: Iterable[str]) -> np.ndarray:
+    return hashes_of(ids) % FOLDS
 
 
 @dataclass(frozen=True, eq=False)

@@ -73,7 +73,7 @@ def rank_links(
         places = np.searchsorted(scored[0], targets).clip(max=len(scored[0]) - 1)
         found = _mean_ranks(scored[1], scored[1][places])
         ranks["model"][span] = np.where(scored[0][places] == targets, found, np.inf)
-        for name, scores in (("popularity", graph.popularity), ("common_neighbors", paths)):
+        for name, scores in (("popularity", graph.demand), ("common_neighbors", paths)):
             ranks[name][span] = _mean_ranks(scores[allowed], scores[targets])
         candidates[span] = allowed.sum()
     return Ranks(links, ranks, candidates)
