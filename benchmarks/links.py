@@ -2,21 +2,24 @@
 
 The cases that ``--only`` can name are usair, ns, power, yeast, citeseer, lastfm, gowalla,
 collegemsg, speed, lightgcn and growth. Each model is fitted on the training links alone. ``speed``
-needs the package ``implicit``.
+needs the package ``implicit``; ``--peers none`` leaves out the rivals.
 """
 
+import re
 import resource
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
-from scipy.sparse import csr_matrix
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import nodewise as nw
+from benchmarks import link_rivals as rivals
 from benchmarks.graphs import SHARED, load
 from benchmarks.harness import duration, table
 
@@ -35,37 +38,49 @@ def read(name):
     return pd.read_parquet(LINKS / f"{name}.parquet")
 
 
-def small(name, args):
+def small(name, args, ours):
     areas = []
     for _, rows in list(read(name).groupby("split"))[: args.splits]:
-        train, test = rows[rows.part == "train"], rows[rows.part == "test"]
-        graph = nw.read_graph(nodes=pd.DataFrame({"id": range(NODES[name])}), edges=train[ENDS])
-        scores = nw.LinkPredictor(effort=args.effort).fit(graph).predict(graph, test[ENDS])
+        train, test = rows[rows.part == "train"][ENDS], rows[rows.part == "test"]
+        if ours:
+            graph = nw.read_graph(nodes=pd.DataFrame({"id": range(NODES[name])}), edges=train)
+            scores = nw.LinkPredictor(effort=args.effort).fit(graph).predict(graph, test[ENDS])
+        else:
+            scores = rivals.walks_and_trees(NODES[name], train.to_numpy(), test[ENDS].to_numpy())
         areas.append(100 * roc_auc_score(test.label, scores))
-    return f"AUC {np.mean(areas):.2f} ± {np.std(areas):.2f}"
+    return {"AUC": f"{np.mean(areas):.2f}"}
 
 
-def reciprocal_rank(own, rivals):
+def reciprocal_rank(own, others):
     own = own[:, None]
-    return 100 * np.mean(1 / (1 + (rivals > own).sum(-1) + (rivals == own).sum(-1) / 2))
+    return f"{100 * np.mean(1 / (1 + (others > own).sum(-1) + (others == own).sum(-1) / 2)):.1f}"
 
 
-def citeseer(name, args, part="test"):
+def citeseer(name, args, ours):
     rows, papers = read(name), load(name)
-    papers.edge_index = rows[rows.part == "train"][ENDS].to_numpy().T.copy()
-    papers.y, papers.masks = None, {}
-    graph = nw.read_graph(papers.to_pyg())
-    model, test = nw.LinkPredictor(effort=args.effort).fit(graph), rows[rows.part == part]
-    own, shared = (model.predict(graph, test[test.label == label][ENDS]) for label in (1, 0))
-    hard = np.load(LINKS / "citeseer_hard_negatives.npz")[part]
-    scores = model.predict(graph, pd.DataFrame(hard.reshape(-1, 2), columns=ENDS))
-    figures = reciprocal_rank(own, shared), reciprocal_rank(own, scores.reshape(len(hard), -1))
-    return "MRR {:.1f} against the shared negatives, {:.1f} against the hard ones".format(*figures)
+    train, test = rows[rows.part == "train"][ENDS].to_numpy(), rows[rows.part == "test"]
+    hard = np.load(LINKS / "citeseer_hard_negatives.npz")["test"]
+    pairs = np.r_[test[ENDS].to_numpy(), hard.reshape(-1, 2)]
+    papers.edge_index, papers.y, papers.masks = train.T.copy(), None, {}
+    data = papers.to_pyg()
+    if ours:
+        graph = nw.read_graph(data)
+        model = nw.LinkPredictor(effort=args.effort).fit(graph)
+        scores = model.predict(graph, pd.DataFrame(pairs, columns=ENDS))
+    else:
+        scores = rivals.walks_and_trees(len(data.x), train, pairs, data.x.numpy())
+    listed, of_hard = np.split(scores, [len(test)])
+    own, shared = listed[test.label == 1], listed[test.label == 0]
+    return {
+        "MRR, shared negatives": reciprocal_rank(own, shared),
+        "MRR, hard negatives": reciprocal_rank(own, of_hard.reshape(len(hard), -1)),
+    }
 
 
 def recall(users, items, test):
     found = pd.DataFrame({"user": users, "item": items, "hit": 1})
-    return test.merge(found, how="left").hit.fillna(0).groupby(test.user.to_numpy()).mean().mean()
+    hits = test.merge(found, how="left").hit.fillna(0)
+    return f"{hits.groupby(test.user.to_numpy()).mean().mean():.4f}"
 
 
 def split(name):
@@ -79,86 +94,62 @@ def top_twenty(edges, effort):
     return found["source"], found["target"]
 
 
-def users_and_items(name, args):
+def users_and_items(name, args, ours):
     train, test = split(name)
-    return f"Recall@20 {recall(*top_twenty(train, args.effort), test):.4f}"
+    found = top_twenty(train, args.effort) if ours else rivals.co_occurrence(train)
+    return {"Recall@20": recall(*found, test)}
 
 
-def collegemsg(name, args):
+def collegemsg(name, args, ours):
     rows = read(name)
     later = rows.time > rows.time.quantile(0.85)
-    model = nw.LinkPredictor(time="time", effort=args.effort)
-    model.fit(nw.read_graph(rows[~later], directed=True))
-    test, graph = rows[later], nw.read_graph(rows, directed=True)
-    others = test.assign(target=np.random.default_rng(0).choice(rows.target.unique(), len(test)))
-    scores = model.predict(graph, pd.concat([test, others], ignore_index=True))
-    precision = average_precision_score(np.arange(len(scores)) < len(test), scores)
-    return f"Average precision {100 * precision:.2f}"
-
-
-def als(path):
-    from implicit.als import AlternatingLeastSquares
-    from threadpoolctl import threadpool_limits
-
-    rows, threads = pd.read_parquet(path), torch.get_num_threads()
-    matrix = csr_matrix((np.ones(len(rows), np.float32), (rows.user, rows.item)))
-    users = np.arange(matrix.shape[0])
-    with threadpool_limits(1, "blas"):  # as its documentation asks
-        model = AlternatingLeastSquares(256, 0.1, 10.0, iterations=15, num_threads=threads)
-        model.fit(matrix, show_progress=False)
-        return np.repeat(users, 20), model.recommend(users, matrix, N=20)[0].ravel()
-
-
-def lightgcn_epoch(train, steps=4):
-    """Seconds, from a few steps, with the sparse matrix that PyG is quickest on."""
-    from torch_geometric.nn import LightGCN
-    from torch_geometric.nn.conv.gcn_conv import gcn_norm
-    from torch_geometric.utils import to_torch_csr_tensor
-
-    users = int(train.user.max()) + 1
-    links = torch.tensor(np.array([train.user, train.item + users]))
-    count = int(links.max()) + 1
-    both, weights = gcn_norm(torch.cat([links, links.flip(0)], 1), add_self_loops=False)
-    matrix = to_torch_csr_tensor(both, weights, count)
-    model = LightGCN(count, 64, 3, normalize=False)
-    optimizer, marks = torch.optim.Adam(model.parameters(), 0.001), []
-    for _ in range(steps + 1):
-        batch = links[:, torch.randint(links.shape[1], (2048,))]
-        others = torch.stack([batch[0], torch.randint(users, count, (2048,))])
-        pairs = torch.cat([batch, others], 1)
-        optimizer.zero_grad()
-        model.recommendation_loss(*model(matrix, pairs).chunk(2), pairs.unique()).backward()
-        optimizer.step()
-        marks.append(time.perf_counter())
-    return np.median(np.diff(marks)) * links.shape[1] / 2048
+    targets = np.random.default_rng(0).choice(rows.target.unique(), later.sum())
+    pairs = pd.concat([rows[later], rows[later].assign(target=targets)], ignore_index=True)
+    if ours:
+        model = nw.LinkPredictor(time="time", effort=args.effort)
+        model.fit(nw.read_graph(rows[~later], directed=True))
+        scores = model.predict(nw.read_graph(rows, directed=True), pairs)
+    else:
+        scores = rivals.recency_and_trees(rows, later, pairs)
+    precision = average_precision_score(np.arange(len(scores)) < later.sum(), scores)
+    return {"Average precision": f"{100 * precision:.2f}"}
 
 
 def warm_up():
-    users = np.random.default_rng(0).zipf(1.5, (3000, 2)) % 2000
+    users = np.random.default_rng(0).zipf(1.5, (600, 2)) % 2000
     top_twenty(pd.DataFrame(users, columns=["user", "item"]), "fast")
 
 
-def timed(work, *given):
+def _measured(threads, work, *given):
+    torch.set_num_threads(threads)
+    warm_up()
     start = time.perf_counter()
-    return work(*given), time.perf_counter() - start
+    result = work(*given)
+    seconds, usage = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF)
+    return result, duration(seconds), f"{usage.ru_maxrss * 1024 / 1e9:.2f} GB"
 
 
-def peak():
-    return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB"
+def measured(work, *given):
+    """Its result, time and peak memory, in a process of its own whose kernels are loaded."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(_measured, torch.get_num_threads(), work, *given).result()
 
 
-def speed():
+def speed(args):
     (train, test), rows = split("gowalla"), []
+    jobs = {f"nodewise, {effort}": (top_twenty, effort) for effort in ("fast", "normal")}
+    if re.search(args.peers, "implicit"):
+        jobs["implicit's ALS"] = (rivals.als,)
     with tempfile.TemporaryDirectory() as folder:
         train.to_parquet(path := Path(folder) / "train.parquet", index=False)
-        for name, *job in (("nodewise, fast", top_twenty, path, "fast"), ("ALS", als, path)):
-            found, seconds = timed(*job)
-            rows.append([name, duration(seconds), f"{recall(*found, test):.4f}", peak()])
-    print(table(["Gowalla, file to top 20", "Time", "Recall@20", "Process's peak so far"], rows))
+        for name, (work, *more) in jobs.items():
+            found, seconds, memory = measured(work, path, *more)
+            rows.append([name, seconds, recall(*found, test), memory])
+    print(table(["Gowalla, file to top 20", "Time", "Recall@20", "Peak memory"], rows))
 
 
-def lightgcn():
-    epoch = lightgcn_epoch(next(split("gowalla")))
+def lightgcn(args):
+    epoch = rivals.lightgcn_epoch(next(split("gowalla")))
     hours = LIGHTGCN_EPOCHS * epoch / 3600
     print(f"PyG's LightGCN on Gowalla: {duration(epoch)} an epoch, so {hours:.0f} h in all")
 
@@ -172,29 +163,35 @@ def ring(count, hub=0):
     return pd.DataFrame(rows, columns=ENDS)
 
 
-def growth():
-    def job(edges):
-        graph = nw.read_graph(edges)
-        model = nw.LinkPredictor(effort="fast").fit(graph)
-        return sum(len(piece["rank"]) for piece in model.recommend_batches(graph, 10))
+def top_ten(count, hub):
+    graph = nw.read_graph(ring(count, hub))
+    model = nw.LinkPredictor(effort="fast").fit(graph)
+    return sum(len(piece["rank"]) for piece in model.recommend_batches(graph, 10))
 
-    rows = []
-    for count, hub in ((11_000, 0), (110_000, 0), (110_000, 100_000)):
-        rows.append([f"{count:,}", f"{hub:,}", duration(timed(job, ring(count, hub))[1]), peak()])
-    print(table(["Nodes", "Links of the hub", "Fit and top 10", "Process's peak so far"], rows))
+
+def growth(args):
+    sizes = (11_000, 0), (110_000, 0), (110_000, 100_000)
+    rows = [[f"{n:,}", f"{hub:,}", *measured(top_ten, n, hub)[1:]] for n, hub in sizes]
+    print(table(["Nodes", "Links of the hub", "Fit and everyone's top 10", "Peak memory"], rows))
 
 
 def main(bench):
-    cases = dict.fromkeys(NODES, small) | dict.fromkeys(("lastfm", "gowalla"), users_and_items)
-    warm_up()
-    print(table(["Graph", "Result", "Time", "Processor time", "Process's peak so far"], []))
-    for name, case in (cases | {"citeseer": citeseer, "collegemsg": collegemsg}).items():
-        if bench.wants(name):
-            start = time.process_time()
-            result, seconds = timed(case, name, bench.args)
-            spent = duration(time.process_time() - start)
-            print(f"| {name} | {result} | {duration(seconds)} | {spent} | {peak()} |", flush=True)
+    cases = dict.fromkeys(NODES, small) | {"citeseer": citeseer, "collegemsg": collegemsg}
+    cases |= dict.fromkeys(("lastfm", "gowalla"), users_and_items)
+    if cases := {name: case for name, case in cases.items() if bench.wants(name)}:
+        warm_up()
+        print(table(["Graph", "Measure", "nodewise", "By hand", "nodewise's processor time"], []))
+    for name, case in cases.items():
+        start = time.process_time()
+        ours = case(name, bench.args, ours=True)
+        spent = duration(time.process_time() - start)
+        theirs = case(name, bench.args, ours=False) if re.search(bench.args.peers, "hand") else {}
+        for measure, value in ours.items():
+            print(
+                f"| {name} | {measure} | {value} | {theirs.get(measure, '')} | {spent} |",
+                flush=True,
+            )
     for case in (speed, lightgcn, growth):
         if bench.wants(case.__name__):
             print()
-            case()
+            case(bench.args)

@@ -133,12 +133,12 @@ class LinkGraph:
     def walkable(self) -> tuple[Any, ...]:
         """The arrays that walks read. A hub's neighbours stand in the order of their hashes, so
         that the first few are a sample of them."""
-        matrix, arrays = self.neighbors, self.neighbors[1:4]
+        matrix, arrays = self.neighbors, list(self.neighbors[1:4])
         if len(of_hubs := np.flatnonzero(self.degrees[self.rows] > HUB)):
             keys = self.hashes[matrix.indices[of_hubs]], self.rows[of_hubs]
             order = np.arange(len(matrix.indices))
             order[of_hubs] = of_hubs[np.lexsort(keys)]
-            arrays = tuple(array[order] for array in arrays)
+            arrays = [array[order] for array in arrays]
         return matrix.indptr, *arrays, matrix.arrivals, matrix.ticks, self.hashes / 2**32
 
     @cached_property
