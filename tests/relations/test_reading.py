@@ -223,3 +223,33 @@ def test_a_log_is_a_forecast_unless_its_blanks_are_scattered_through_time(blank,
     graph = nw.read_graph(edges=edges.sample(frac=1, random_state=0), **options)
     graph, target = aimed(graph, "edges.sign")
     assert dated_if_timed(graph, (), target).dated == dated
+
+
+def test_a_key_with_blanks_that_pandas_wrote_as_floats_is_followed(tmp_path):
+    tables, _ = shop(40)
+    orders = tables["orders"]
+    orders["customer_id"] = orders.customer_id.where(orders.index > 0)
+    graph = nw.read_graph(tables=written(tables, "csv", tmp_path))
+    parents = graph.database.keys[Key("orders", "customer_id", "customers")]
+    assert parents.tolist() == orders.customer_id.fillna(-1).tolist()
+
+
+@pytest.mark.parametrize("odd", ["guest", "999999"])
+def test_one_odd_id_makes_no_key_of_small_numbers(odd):
+    tables, _ = shop(40)
+    tables["customers"]["id"] = [*map(str, range(39)), odd]
+    tables["orders"]["quantity"] = tables["orders"].order_id % 5 + 1
+    assert keys_of(nw.read_graph(tables=tables)) == KEYS
+
+
+def test_a_row_of_totals_is_refused():
+    tables, _ = shop(40)
+    products = tables["products"] = tables["products"].astype({"product_id": str})
+    products.loc[20] = "Total", products.price.sum()
+    with pytest.raises(InputError, match="'Total' holds the sums"):
+        nw.read_graph(tables=tables)
+
+
+def test_a_table_that_no_key_joins_need_not_be_given_again():
+    tables, _ = shop(40)
+    assert keys_of(nw.read_graph(tables=tables, schema=KEYS | {"notes": {}})) == KEYS

@@ -45,7 +45,7 @@ def read_nodes(table: Table, wanted: str | None, ends: set[str]) -> Nodes:
     else:
         position = keys.id_column(table, wanted, ends)
         _number_ids(table, position, index)
-        _refuse_totals(table, position)
+        refuse_totals(table, position)
     kept = [(title, k) for k, title in enumerate(table.titles) if k != position]
     kept = [(title, k) for title, k in kept if not table.is_padding(k)]
     keys.refuse_repeated_names(table, [title for title, _ in kept])
@@ -82,7 +82,7 @@ def _number_ids(table: Table, position: int, index: IdIndex) -> None:
         )
 
 
-def _refuse_totals(table: Table, position: int) -> None:
+def refuse_totals(table: Table, position: int) -> None:
     """A spreadsheet's last row of sums is no node, though a node may well be called Total."""
     ids = table.columns[position]
     if len(ids) < 3 or not _TOTAL.fullmatch(last := str(ids[-1].as_py())):

@@ -66,7 +66,7 @@ class KeyColumn:
     @cached_property
     def values(self) -> pa.Array:
         """The distinct ones, as text."""
-        return single_chunk(as_text(self.cells.unique().drop_null()))
+        return single_chunk(without_point(as_text(self.cells.unique().drop_null())))
 
     @property
     def unique(self) -> bool:
@@ -74,16 +74,17 @@ class KeyColumn:
 
     @cached_property
     def numbers(self) -> np.ndarray | None:
-        """The distinct values in order, if they are all whole numbers."""
-        if not pc.all(pc.match_substring_regex(self.values, r"^-?[0-9]{1,18}$")).as_py():
+        """The distinct whole numbers in order, if few values are anything else."""
+        whole = self.values.filter(pc.match_substring_regex(self.values, r"^-?[0-9]{1,18}$"))
+        if len(whole) <= 0.8 * len(self.values):
             return None
-        return np.sort(self.values.cast(pa.int64()).to_numpy())
+        return np.sort(whole.cast(pa.int64()).to_numpy())
 
     @property
     def counts_up(self) -> bool:
-        """Its values fill so much of their range that any small numbers would be among them."""
+        """Most of its values lie so close together that other numbers match them by chance."""
         numbers = self.numbers
-        return numbers is not None and 10 * len(numbers) > int(numbers[-1]) - int(numbers[0])
+        return numbers is not None and (len(numbers) < 2 or bool(np.median(np.diff(numbers)) < 10))
 
     def share_in(self, other: "KeyColumn") -> float:
         """Of its distinct values."""
@@ -95,6 +96,15 @@ class KeyColumn:
             return False
         low, high = np.searchsorted(other.numbers, self.numbers[[0, -1]]) / len(other.numbers)
         return bool(low <= 0.1 and high >= 0.85)
+
+
+def has_point(cells: Column) -> bool:
+    """Every id is written like ``7.0``, as pandas writes a column of whole numbers with blanks."""
+    return is_text(cells) and bool(pc.all(pc.match_substring_regex(cells, r"^\d+\.0$")).as_py())
+
+
+def without_point(cells: Column) -> Column:
+    return pc.utf8_slice_codeunits(cells, 0, -2) if has_point(cells) else cells
 
 
 def key_columns(tables: Mapping[str, Table]) -> dict[str, list[KeyColumn]]:

@@ -11,10 +11,11 @@ from nodewise.graph.database import Database, Key, KeyedTable
 from nodewise.graph.graph import Source
 from nodewise.io import limits, mismatch
 from nodewise.io.database.discovery import end_names
+from nodewise.io.database.evidence import has_point, without_point
 from nodewise.io.database.manifest import Schema, TableKeys
 from nodewise.io.decimals import column_mark
 from nodewise.io.keys import position_of
-from nodewise.io.nodes import display_column
+from nodewise.io.nodes import display_column, refuse_totals
 from nodewise.tables.cells import single_chunk, text
 from nodewise.tables.ids import IdIndex, check_ids, number_ids
 from nodewise.tables.names import listing
@@ -41,6 +42,8 @@ def linked(
         index = _index(tables[name], schema[name].pkey) if name in schema else IdIndex()
         listed = len(index)
         cells = [_key_cells(tables[key.table], key.column) for key in inward]
+        if not has_point(index.ids):
+            cells = list(map(without_point, cells))
         numbers, ids[name] = number_ids([column.drop_null() for column in cells], index)
         for key, column, found in zip(inward, cells, numbers, strict=True):
             parents[key] = np.full(len(column), -1, np.int32)
@@ -77,6 +80,7 @@ def _index(table: Table, pkey: str | None) -> IdIndex:
             f"{table.place(row, position)}: the primary key {listing([text(ids[row].as_py())])} "
             f"is repeated from row {table.line(codes[row])}. {_ADVICE}"
         )
+    refuse_totals(table, position)
     return index
 
 

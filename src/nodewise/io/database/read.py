@@ -52,7 +52,12 @@ def find_keys(given: Any, options: ReadOptions, spill: Spill) -> Found:
             return Found(opened, tables, completed(tables, schema), [])
         return Found(opened, tables, *discover(tables, schema))
     readers = {folded(name): read for name, read in opened.readers.items()} | opened.readers
-    if absent := [name for name in schema if name not in readers and folded(name) not in readers]:
+    absent = [name for name in schema if name not in readers and folded(name) not in readers]
+    joined = {t for name, keys in schema.items() for p in keys.fkeys.values() for t in (name, p)}
+    if absent and joined and joined.isdisjoint(absent):  # such as a workbook's sheet of notes
+        opened.remarks.append(f"{opened.name} has no table {listing(absent)}, which no key needs.")
+        schema = {name: keys for name, keys in schema.items() if name not in absent}
+    elif absent:
         raise InputError(
             f"{opened.name} has no table {listing(absent)}, which the manifest or the model lists. "
             f"It has {listing(list(opened.readers))}."
