@@ -28,7 +28,8 @@ from nodewise.training.progress import Progress, silent
 from nodewise.training.supervised import Problem
 from nodewise.training.typed_inputs import TypedInputs
 
-_DIRECTIONS, _SAMPLE = 256, 25_000
+_SAMPLE = 25_000  # rows
+_MOST_WEIGHTS, _MOST_VALUES = 4_000_000, 20_000_000  # directions times the words, and the rows
 _DECAY, _HOPS = 0.95, 20
 _PENALTY = 1.5
 
@@ -110,5 +111,6 @@ def _projection(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
     is_word = np.zeros(sample.shape[1], bool)
     for _, role, place in groups:
         is_word[place] = role in WORD_ROLES
-    basis = directions(sample, rarity(sample, groups, ("bag", "tags")), is_word, _DIRECTIONS)
+    count = int(np.clip(min(_MOST_WEIGHTS // len(is_word), _MOST_VALUES // inputs.count), 64, 512))
+    basis = directions(sample, rarity(sample, groups, ("bag", "tags")), is_word, count)
     return basis, times(sample, torch.from_numpy(basis)).mean(0).numpy()
