@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 from weakref import WeakKeyDictionary
 
-from nodewise.errors import InputError, printable
-from nodewise.estimators.checks import InputCheck
+from nodewise.errors import printable
+from nodewise.estimators.checks import InputCheck, check_options, check_time, unlike_fit
 from nodewise.files.atomic import PathLike
 from nodewise.graph.graph import Graph
 from nodewise.io.read import read_graph
@@ -87,8 +87,12 @@ class Estimator(PredictOptions):
         A column that is mostly unseen or blank, unlike at fit, is refused unless the estimator's
         ``allow_changed_input`` is set.
         """
+        fitted = self._preprocessor().options
+        check_options(vars(graph.source.options) if isinstance(graph, Graph) else {}, fitted)
+        check_options(given, fitted)
+        check_time(given.get("time"), self._is_dated())
         graph = self._read_as_at_fit(graph, given)
-        self._check(graph).columns(self._preprocessor().encoder)
+        self._check(graph).columns(self._preprocessor())
         return graph
 
     def _read_with_labels(self, given: Any, use_labels: bool) -> Graph:
@@ -112,12 +116,15 @@ class Estimator(PredictOptions):
             return preprocessor.orient(graph)
         chosen = {name: value for name, value in given.items() if value is not None}
         if chosen.get("directed", preprocessor.directed) != preprocessor.directed:
-            how = "with" if preprocessor.directed else "without"
-            raise InputError(
-                f"The model was fitted {how} --directed, and reads every graph that way. "
-                "Drop the option, or fit again."
-            )
-        return preprocessor.orient(read_graph(graph, **(asdict(preprocessor.options) | chosen)))
+            raise unlike_fit("directed", "" if preprocessor.directed else None)
+        graph = read_graph(graph, **(asdict(preprocessor.options) | chosen))
+        per = preprocessor.options.per
+        if "per" in chosen and per and graph.source.options.per not in (None, per):
+            raise unlike_fit("per", per)
+        return preprocessor.orient(graph)
+
+    def _is_dated(self) -> bool:
+        return isinstance(self._preprocessor().options.time, dict)
 
     def _options(self, group: type[T]) -> T:
         check(options := pick(group, self))

@@ -1,18 +1,43 @@
 """What a fitted model does about input that differs from what it was fitted on."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from nodewise.errors import ChangedInputWarning, InputError
 from nodewise.features.changes import Change
-from nodewise.features.encoder import Encoder
+from nodewise.features.key_changes import changed_keys
 from nodewise.features.label_changes import changed_labels
 from nodewise.graph.graph import Graph
+from nodewise.options.field import flag
+from nodewise.options.reading import ReadOptions, is_none
 from nodewise.pipeline.predictor import Predictor
+from nodewise.pipeline.preprocessor import Preprocessor
 from nodewise.tables.names import listing
 
 _MOST = 5  # changes that one message describes
+
+
+def check_options(given: Mapping[str, Any], fitted: ReadOptions) -> None:
+    """Refuse those that would change what is predicted, which was settled at fit."""
+    for name in ("forecast", "horizon", "label_delay"):
+        now, then = given.get(name), getattr(fitted, name)
+        if now is not None and str(now).strip().casefold() != str(then).strip().casefold():
+            raise unlike_fit(name, then)
+
+
+def check_time(given: Any, dated: bool) -> None:
+    if isinstance(given, str) and is_none(given) == dated:
+        raise unlike_fit("time", "" if dated else None)
+
+
+def unlike_fit(name: str, value: Any) -> InputError:
+    how = f"without {flag(name)}" if value is None else f"with {flag(name)} {value}".strip()
+    return InputError(
+        f"The model was fitted {how}, and reads every graph that way. Drop the option, or fit "
+        "again."
+    )
 
 
 @dataclass(frozen=True)
@@ -22,9 +47,10 @@ class InputCheck:
     remark: Callable[[str], None] | None  # without it, changes are warnings
     done: set[str]  # the checks that this graph has passed, which are not repeated
 
-    def columns(self, encoder: Encoder) -> None:
+    def columns(self, preprocessor: Preprocessor) -> None:
         if "columns" not in self.done:
-            self._heed(encoder.changes(self.graph))
+            keys = changed_keys(self.graph, preprocessor.joined)
+            self._heed(keys + preprocessor.encoder.changes(self.graph))
             self.done.add("columns")
 
     def labels(self, predictor: Predictor, use_labels: bool) -> None:

@@ -135,6 +135,9 @@ class LinkPredictor(LinkOptions, Estimator):
             graph, given = graph_of_links(graph, table) if graph.database else graph, {}
         return super()._read_as_at_fit(graph, given)
 
+    def _is_dated(self) -> bool:
+        return self._model().time is not None
+
     def _model(self) -> LinkModel:
         return self._fitted("model_")
 

@@ -75,7 +75,7 @@ class Baseline:
         if isinstance(block, Boolean) and self.seen:
             other = _reworded(block, frame)
         what = f"is blank in {1 - filled.mean():.0%} of the rows ({1 - self.filled:.0%} at fit)"
-        blank = _fall(block.name, what, self.filled, filled.mean(), len(filled))
+        blank = fall(block.name, what, self.filled, filled.mean(), len(filled))
         return max(filter(None, (other, blank)), key=lambda change: change.serious, default=None)
 
     def _unseen(self, block: Block, tally: "_Tally") -> Change | None:
@@ -91,7 +91,7 @@ class Baseline:
         gone = [was for place, was in self.common if was * rows >= 10 and place not in places]
         if gone and new.max() >= min(gone) * rows / 2:
             return Change(block.name, f"{what}, in place of one that was common", True)
-        return _fall(block.name, what, self.seen, 1 - share, rows)
+        return fall(block.name, what, self.seen, 1 - share, rows)
 
 
 def _reworded(block: Block, frame: Frame) -> Change | None:
@@ -121,7 +121,7 @@ def shifted(name: str, before: list[float] | None, now: list[float] | None) -> C
     return Change(name, f"is {how} than at fit, as if its unit or scale had changed", False)
 
 
-def _fall(name: str, what: str, before: float, now: float, rows: int) -> Change | None:
+def fall(name: str, what: str, before: float, now: float, rows: int) -> Change | None:
     """A fall in the share that the model can read, if it is too large to be chance."""
     if before - now < max(0.15, 4 * np.sqrt(before * (1 - before) / rows)):
         return None

@@ -59,6 +59,15 @@ def written_by_nodewise(path: Path) -> bool:
         return False
 
 
+def holds_results(path: Path) -> bool:
+    """By its content, such as predictions or metrics, whoever wrote it."""
+    try:
+        with path.open("rb") as file:
+            return _has_known_content(path, file)
+    except (OSError, ValueError, RecursionError, csv.Error):
+        return False
+
+
 def _checksum(file: BinaryIO) -> str:
     total = 0
     while piece := file.read(_PIECE):

@@ -78,7 +78,15 @@ def aimed(graph: Graph, target: Any) -> tuple[Graph, Any]:
     named, columns = zip(*(qualified(graph, entry) for entry in entries), strict=True)
     if len(tables := {table for table in named if table}) > 1:
         raise InputError(f"--target names columns of {listing(sorted(tables))}. Name one table's.")
-    graph = focused(graph, tables.pop() if tables else _holder(graph, columns[0]))
+    table = tables.pop() if tables else _holder(graph, columns[0])
+    if graph.dated and table != graph.node_table:
+        raise InputError(
+            f"--target names a column of {table}, but the labels come from --forecast or --labels. "
+            "Drop one of them, or name the labels' column without a table."
+        )
+    if (per := graph.source.options.per) and graph.database and table != graph.node_table:
+        raise InputError(f"--target names a column of {table}, but --per is {per}. Drop --per.")
+    graph = focused(graph, table)
     wanted = {folded(column) for column in columns}
     for key in list(graph.database.keys) if graph.database else ():
         if key.table == graph.node_table and folded(key.column) in wanted:

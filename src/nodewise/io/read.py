@@ -75,7 +75,9 @@ def read_with(
 
         if not (graph is nodes is edges is None):
             raise InputError("Give --tables alone, without --graph, --nodes or --edges.")
-        graph = tables if _is_store(tables) else read_tables(tables, settings, spill)
+        graph = tables if _is_store(tables) else read_tables(tables, settings, spill, labels)
+    elif isinstance(settings.schema, str | os.PathLike):
+        raise InputError("--schema lists the keys between --tables. Give those, or drop it.")
     timed = settings.time or settings.forecast or settings.as_of is not None
     if settings.per is None and not timed:
         return _with_time_options(_read(spill, graph, nodes, edges, labels, settings), settings)

@@ -96,6 +96,9 @@ def _links_and_time(
     """The graph of the links to predict, the table that held them, and their column of times."""
     if graph.dated:
         raise InputError("--task links takes no --forecast or dated --labels. Drop them.")
+    for name in ("per", "horizon", "label_delay"):
+        if getattr(graph.source.options, name) is not None:
+            raise InputError(f"--task links takes no {flag(name)}. Drop it.")
     table, read = link_table(graph, target), graph.source.options.time
     if table and isinstance(read, dict):
         read = read.get(table.name)

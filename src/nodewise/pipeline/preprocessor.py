@@ -1,7 +1,7 @@
 """How a fitted model reads a graph: the choices made on its training graph, frozen."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ import torch
 from nodewise.errors import InputError
 from nodewise.features.dated.encoder import DatedEncoder
 from nodewise.features.encoder import Encoder
+from nodewise.features.key_changes import joined_shares
 from nodewise.features.paths.encoder import PathEncoder, restore_encoder
 from nodewise.graph.build import oriented
 from nodewise.graph.focus import as_at_fit
@@ -31,12 +32,13 @@ class Preprocessor:
     both_ways: str | None
     loop_weight: float
     encoder: Encoder
+    joined: dict[str, float] = field(default_factory=dict)  # by key, the share of rows at fit
 
     @classmethod
     def of(cls, graph: Graph, encoder: Encoder) -> Self:
         links = graph.topology
         choices = links.directed, links.weighted, graph.both_ways, links.median_weight
-        return cls(graph.source.options, *choices, encoder)
+        return cls(graph.source.options, *choices, encoder, joined_shares(graph, encoder))
 
     def orient(self, graph: Graph) -> Graph:
         if isinstance(self.options.time, dict):

@@ -49,7 +49,8 @@ class Holdout:
         whole = Problem(inputs, task, values, train, val, seed, weights)
         if len(val):
             return cls([whole], None)
-        spare = train[task.can_hold_out(values[train])]
+        firsts, edge = _listings(inputs, train)
+        spare = train[task.can_hold_out(values[train[firsts]])[edge]]
         folds = dealt(whole, spare)
         unseen = 1 - len(spare) / len(train) if task.name == "multiclass" and folds else 0.0
         return cls(folds or [whole], whole, unseen)
@@ -79,11 +80,23 @@ class Holdout:
 
 def dealt(whole: Problem, nodes: np.ndarray) -> list[Problem]:
     """Problems that each hold out one fold of ``nodes``, which are among its training nodes."""
-    fold, known = deal(whole.task, whole.values[nodes], FOLDS, whole.seed), whole.inputs.evidence
+    known, (firsts, edge) = whole.inputs.evidence, _listings(whole.inputs, nodes)
+    fold = deal(whole.task, whole.values[nodes[firsts]], FOLDS, whole.seed)[edge]
     problems = []
-    for number in range(min(FOLDS, len(nodes))):
+    for number in range(min(FOLDS, len(firsts))):
         val = nodes[fold == number]
         shown = known.keep(~np.isin(known.nodes, val))
         inputs = whole.inputs.with_evidence(shown)
         problems.append(replace(whole, inputs=inputs, train=shown.nodes, val=val))
     return problems
+
+
+def _listings(inputs: Inputs, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An undirected edge that is listed both ways is held out whole, or it would be answered from
+    itself. Returns where each edge first stands among ``nodes``, and each node's edge."""
+    related, own = inputs.related, np.arange(len(nodes))
+    if related is None or related.directed or not related.database.tables[related.node_table].ends:
+        return own, own
+    assert related.row_names is not None
+    _, firsts, edge = np.unique(related.row_names[nodes], return_index=True, return_inverse=True)
+    return np.unique(firsts[edge], return_inverse=True)

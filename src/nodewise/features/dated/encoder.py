@@ -139,13 +139,14 @@ class DatedEncoder(Encoder):
             start = place.stop
 
     def changes(self, table: Graph | Frame) -> list[Change]:
-        """Other tables hold all of history, which drifts, so a change in them is only remarked."""
+        """Dated tables hold all of history, which drifts, so a change in them is only remarked."""
         assert isinstance(table, Graph)
         database, found = self._database(table), []
         for name, encoder in self.encoders.items():
             for change in encoder.changes(frame_of(database, name)):
                 if name != self.root:
-                    found += [Change(f"{name}.{change.column}", change.what, False)]
+                    serious = change.serious and not _holds_history(database, name)
+                    found.append(Change(f"{name}.{change.column}", change.what, serious))
                 elif change.column != database.tables[name].time:
                     found.append(change)
         return found
@@ -198,6 +199,11 @@ def label_values(graph: Graph, target: Target | None) -> np.ndarray:
     if target.task == "multiclass":
         values = values == np.arange(min(len(target.classes), _MOST_CLASSES))
     return np.where((labels.evidence & labels.known)[:, None], values, np.nan)
+
+
+def _holds_history(database: Database, name: str) -> bool:
+    parents = [key.parent for key in database.keys if key.table == name]
+    return any(database.tables[table].time for table in (name, *parents))
 
 
 def _looked_up(

@@ -9,10 +9,11 @@ from nodewise.features.artefacts import find_artefacts
 from nodewise.features.cells import evenly
 from nodewise.features.frame import Frame
 from nodewise.features.giveaway import Finding, find_giveaways
-from nodewise.features.paths.related import Related, Walker
+from nodewise.features.paths.related import Related, Walker, frame_of
 from nodewise.features.target import Labels, Target
 from nodewise.graph.graph import Source
 from nodewise.graph.paths import Path, paths_from
+from nodewise.tables.table import take
 
 WHOLE_TABLE = "*"
 _SAMPLE = 5_000  # rows with a training label, and others
@@ -22,7 +23,7 @@ def related_giveaways(
     related: Related, target: Target, labels: Labels
 ) -> dict[tuple[str, str], Finding]:
     """By table and column. The tests of a node's own columns are put to the least and the greatest
-    value among its related rows, an edge's two ends apart as well as together."""
+    value among its related rows, or to one row's words; an edge's two ends apart and together."""
     sides = np.flatnonzero(labels.train), np.flatnonzero(~labels.train)
     rows = np.sort(np.concatenate([side[evenly(len(side), _SAMPLE)] for side in sides]))
     walker, found = Walker(related, rows, every_row=True), dict[tuple[str, str], Finding]()
@@ -54,6 +55,9 @@ def _along(walker: Walker, path: Path, target: Target, labels: Labels) -> list[t
         return found
     labels = _of_rows(labels, walker.rows[reaching])
     for block in walker.related.encoders[table].blocks:
+        if block.role in ("text", "tags", "category") and list(block.columns) == [block.name]:
+            frame = _one_row_each(walker, path, block.name, reaching)
+            found += _in_frame(frame, {block.name: block.role}, target, labels)
         if block.role in ("number", "boolean", "date", "category"):
             matrix, filled = walker.encoded(path, block.name)
             role = "category" if block.role == "category" else "number"
@@ -66,14 +70,29 @@ def _along(walker: Walker, path: Path, target: Target, labels: Labels) -> list[t
     return found
 
 
+def _one_row_each(walker: Walker, path: Path, column: str, reaching: np.ndarray) -> Frame:
+    """The cell of a related row that has one, for each of the rows that reach any."""
+    walk, whole = walker.walk(path), frame_of(walker.related.database, path[-1].end)
+    places = np.where(walker.encoded(path, column).filled, np.arange(len(walk.ends)), np.nan)
+    picked = walk.maximum(places[:, None])[reaching, 0]
+    rows = walk.ends.take(np.nan_to_num(picked).astype(np.int64), mode="clip")
+    cells = take(whole.columns[column], np.where(np.isnan(picked), -1, rows))
+    return Frame({column: cells}, len(rows), replace(whole.source, lines=None))
+
+
 def _frame(values: np.ndarray) -> Frame:
     return Frame({"": pa.array(values * 1.0, from_pandas=True)}, len(values), Source(decimal="."))
 
 
 def _tested(values: np.ndarray, role: str, target: Target, labels: Labels) -> list[Finding]:
-    frame = _frame(values)
-    found = find_giveaways(frame, {"": role}, target, labels)
-    return [*found.values(), *find_artefacts(frame, {"": role}, labels).values()]
+    return [finding for _, finding in _in_frame(_frame(values), {"": role}, target, labels)]
+
+
+def _in_frame(
+    frame: Frame, roles: dict[str, str], target: Target, labels: Labels
+) -> list[tuple[str, Finding]]:
+    found = find_giveaways(frame, roles, target, labels)
+    return [*found.items(), *find_artefacts(frame, roles, labels).items()]
 
 
 def _of_rows(labels: Labels, rows: np.ndarray) -> Labels:

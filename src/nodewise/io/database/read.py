@@ -22,7 +22,7 @@ from nodewise.io.database.manifest import (
 )
 from nodewise.io.database.sources import Tables, open_tables
 from nodewise.io.joining import DECIMAL_MARKS, graph_of_tables
-from nodewise.options.reading import ReadOptions
+from nodewise.options.reading import ReadOptions, is_none
 from nodewise.tables.names import folded, listing
 from nodewise.tables.spill import IN_MEMORY, Spill
 from nodewise.tables.table import Table
@@ -38,7 +38,8 @@ class Found:
     questions: list[str]
 
 
-def find_keys(given: Any, options: ReadOptions, spill: Spill) -> Found:
+def find_keys(given: Any, options: ReadOptions, spill: Spill, labels: Any = None) -> Found:
+    """The file of ``labels`` is no table, even if it lies among them: it would give them away."""
     opened = open_tables(given, options, spill)
     schema, complete = opened.schema, opened.complete
     if isinstance(options.schema, str | os.PathLike):
@@ -46,8 +47,16 @@ def find_keys(given: Any, options: ReadOptions, spill: Spill) -> Found:
         opened.paths.append(str(Path(options.schema).absolute()))
     elif options.schema is not None:
         schema, complete = schema_of(options.schema, "schema"), True
+    apart = opened.held_by(labels) + ([] if complete else opened.results())
+    schema = {name: keys for name, keys in schema.items() if name not in apart}
+    if apart:
+        opened.remarks.append(
+            f"Not read as tables, since they hold labels or results: {listing(apart)}."
+        )
     if not complete:
-        tables = {name: read() for name, read in opened.readers.items()}
+        tables = {name: read() for name, read in opened.readers.items() if name not in apart}
+        if not tables:
+            raise InputError(f"{opened.name} holds only results. Give --tables the data's folder.")
         if any(keys.fkeys for keys in schema.values()):
             return Found(opened, tables, completed(tables, schema), [])
         return Found(opened, tables, *discover(tables, schema))
@@ -83,9 +92,9 @@ def write_manifest(given: str, options: ReadOptions, out: Path) -> list[str]:
     return found.questions
 
 
-def read_tables(given: Any, options: ReadOptions, spill: Spill) -> Graph:
+def read_tables(given: Any, options: ReadOptions, spill: Spill, labels: Any = None) -> Graph:
     """Its nodes are the rows of the table that most keys refer to, until a target says which."""
-    found = find_keys(given, options, spill)
+    found = find_keys(given, options, spill, labels)
     if found.questions:
         raise InputError(
             f"{' '.join(found.questions)} Say so in a manifest: nodewise inspect --tables "
@@ -98,6 +107,10 @@ def read_tables(given: Any, options: ReadOptions, spill: Spill) -> Graph:
         weight = options.weight or ("weight" if graph.topology.weighted else "none")
         options = replace(options, directed=graph.directed, weight=weight)
         return replace(graph, source=replace(graph.source, paths=paths, options=options))
+    if options.weight and not is_none(options.weight):
+        raise InputError(
+            "--weight is for one edge table. Several tables' columns are all inputs. Drop it."
+        )
     database, dangling = linked(found.tables, found.schema, DECIMAL_MARKS[options.decimal])
     remarks += [remark for table in found.tables.values() for remark in table.remarks]
     whole = Source(paths=paths, options=options, remarks=(*remarks, *dangling, *_apart(database)))

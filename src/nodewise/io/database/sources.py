@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nodewise.errors import InputError
+from nodewise.files.provenance import holds_results
 from nodewise.io.database import sqlite
 from nodewise.io.database.manifest import Schema, load_manifest, schema_of
 from nodewise.io.files import File, open_file
@@ -33,6 +34,7 @@ class Tables:
         schema: the keys that came with them.
         complete: that schema is all there is to know, so no key is looked for.
         paths: the files read so far.
+        files: of the tables that have one each, in a folder.
     """
 
     name: str
@@ -42,6 +44,17 @@ class Tables:
     complete: bool = False
     paths: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    files: dict[str, Path] = field(default_factory=dict)
+
+    def results(self) -> list[str]:
+        """Earlier runs' files, which hold known labels and what was learned from them."""
+        return [name for name, path in self.files.items() if holds_results(path)]
+
+    def held_by(self, file: Any) -> list[str]:
+        if not isinstance(file, str | os.PathLike) or len(self.files) < 2:
+            return []
+        wanted = Path(file).expanduser().resolve()
+        return [name for name, path in self.files.items() if path.resolve() == wanted]
 
 
 def open_tables(given: Any, options: ReadOptions, spill: Spill) -> Tables:
@@ -82,7 +95,8 @@ def _manifest_of(place: Path) -> Path | None:
 def _in_place(place: Path, options: ReadOptions, spill: Spill) -> Tables:
     tables = Tables(str(place), place)
     if place.is_dir():
-        for name, path in _files(place).items():
+        tables.files = _files(place)
+        for name, path in tables.files.items():
             tables.readers[name] = partial(_table, tables, name, path, options, spill)
     elif sqlite.is_sqlite(place):
         tables.paths.append(str(place.absolute()))
