@@ -4,6 +4,7 @@ Each peer needs its own environment: fastdfs an older pandas, and pyg-lib an old
 """
 
 import time
+from dataclasses import replace
 from functools import partial
 from unittest import mock
 
@@ -15,6 +16,8 @@ from benchmarks.peers import dated
 from nodewise.graph.history import History
 
 BATCHES, FANOUTS = 16, (25, 10)
+_KEYS = {"household_id": "households", "product_id": "products", "store_id": "stores"}
+_PURCHASES = {"transactions": {"fkeys": _KEYS}, "products": {"pkey": "product_id"}}
 
 
 def main(bench):
@@ -50,29 +53,44 @@ def _sampling(bench, name):
 
 
 def _summarised(graph):
-    """Reads the times, chooses the summaries, sorts the rows, and encodes every example."""
+    """Chooses the summaries, sorts the rows and encodes every example. Returns the encoder."""
     from nodewise.features.paths.fit import fit_encoder
     from nodewise.options.columns import FeatureOptions
+    from nodewise.pipeline.encoding import encoded
+    from nodewise.training.memory import Budget
 
     encoder = fit_encoder(graph, FeatureOptions())
-    encoder.transform(graph)
+    encoded(encoder, graph, Budget().piece, None)
+    return encoder
+
+
+def _columns(encoder):
     return sum(summary.width for summary in encoder.summaries)
 
 
 def _summaries(bench, name):
-    """Both start from tables in memory, and choose their own columns."""
+    """From data frames. fastdfs chooses and makes its columns in one call, and is not charged for
+    reading the frames. It makes 63, so our budget of columns is lowered to that."""
     import pandas as pd
 
     import nodewise as nw
     from benchmarks.forecasts import F1, frames
+    from nodewise.graph.database import Database
 
     tables, manifest = frames(F1 / "db"), F1 / "manifest.yaml"
     examples = pd.read_parquet(F1 / "tasks/driver-dnf.parquet")[["date", "driverId"]]
-    reading = {"tables": tables, "schema": manifest, "labels": examples, "per": "drivers"}
+    graph = nw.read_graph(tables=tables, schema=manifest, labels=examples, per="drivers")
 
-    def ours(most):
-        with mock.patch("nodewise.features.dated.choice.MOST_COLUMNS", most):
-            return _summarised(nw.read_graph(**reading, time="date"))
+    def fresh():
+        """With nothing sorted or parsed yet."""
+        return replace(graph, database=Database(graph.database.tables, graph.database.keys))
+
+    def choosing():
+        return lambda: _columns(_summarised(fresh()))
+
+    def making():
+        encoder = _summarised(fresh())
+        return lambda: encoder.transform(fresh()) and _columns(encoder)
 
     def theirs():
         step = dated.fastdfs_features(tables, manifest, examples, "drivers", bench.args.threads)
@@ -81,9 +99,10 @@ def _summaries(bench, name):
     def as_many(ours, theirs):
         assert ours >= theirs, f"it makes {theirs} columns, and we only {ours}"
 
-    for most in (62, 320):
-        case = f"{name}: {ours(most)} columns for {len(examples):,} examples"
-        bench.compare(case, lambda: partial(ours, most), {"fastdfs": theirs}, agree=as_many)  # noqa: B023
+    with mock.patch("nodewise.features.dated.choice.MOST_COLUMNS", 63):
+        for work, ours in (("choose and make", choosing), ("make, as in predict", making)):
+            case = f"{name}: {work} {ours()()} columns for {len(examples):,} examples"
+            bench.compare(case, ours, {"fastdfs": theirs}, agree=as_many)
 
 
 def _growth():
@@ -95,7 +114,7 @@ def _growth():
     tables, rows = frames(TABLES / "grocery"), []
     cases = {
         "Households' spending": (SPENDING, lambda graph: with_outcomes(graph)[0]),
-        "Every purchase": ({}, _purchases),
+        "Every purchase": ({"schema": {"tables": _PURCHASES}}, _purchases),
     }
     for case, (options, examples) in cases.items():
         for step in (10, 1):
@@ -105,7 +124,7 @@ def _growth():
             }
             graph = examples(nw.read_graph(tables=some, **options))
             start = time.process_time()
-            columns, purchases = _summarised(graph), len(some["transactions"])
+            columns, purchases = _columns(_summarised(graph)), len(some["transactions"])
             seconds = time.process_time() - start
             sizes = f"{purchases:,}", f"{graph.num_nodes:,}", columns
             rows.append([case, *sizes, f"{seconds:.2f}", f"{seconds / purchases * 1e6:.1f}"])
