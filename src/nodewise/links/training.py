@@ -19,7 +19,7 @@ from nodewise.training.progress import Progress
 
 _THINNED = 0.1  # of the links
 _FEWEST_VALIDATED = 10  # links
-_NEWCOMERS = 0.02  # of the nodes
+_NEWCOMERS = 10, 0.02, 0.08  # so many nodes, but between these shares of them
 _TRUSTED = 200  # held-out links, which move the blend halfway from an even one
 _EVEN = 0.2  # degrees are even if their variance is below this share of their mean
 _FAINT = 0.1  # a member with less of the blend is not worth its time
@@ -97,7 +97,8 @@ class LinkTrainer:
         graph = features.graph
         if features.columns is None or graph.dated:
             return np.zeros(graph.links.size, bool)
-        is_new = self.rng.random(graph.count) < _NEWCOMERS
+        count, least, most = _NEWCOMERS
+        is_new = self.rng.random(graph.count) < np.clip(count / graph.count, least, most)
         is_new &= graph.degrees < graph.links.size / 10  # most of the graph must be left
         return is_new[graph.links.source] | is_new[graph.links.target]
 
