@@ -15,4 +15,8 @@ def prepare(out: Out, source: GraphOptions, overwrite: Overwrite = False) -> Non
     graph = preparing.prepare(**vars(source), out=out, overwrite=overwrite)
     remark(*graph.source.remarks)
     kind = "directed" if graph.directed else "undirected"
-    say(f"Wrote {graph.num_nodes:,} nodes and {graph.num_edges:,} {kind} edges to {out}")
+    size = f"{graph.num_nodes:,} nodes and {graph.num_edges:,} {kind} edges"
+    if graph.database is not None:
+        tables = graph.database.tables.values()
+        size = f"{len(tables):,} tables with {sum(t.length - t.padding for t in tables):,} rows"
+    say(f"Wrote {size} to {out}")

@@ -63,9 +63,13 @@ def with_column(graph: Graph, name: str, column: Column, dropped: Iterable[str] 
 
 
 def same_graph(one: Graph, other: Graph) -> bool:
-    """Numbered nodes have the same ids in every graph, so the links are compared too."""
+    """Numbered nodes have the same ids in every graph, so links and keys are compared too."""
     if one.topology is other.topology:
         return True
+    for key, parents in one.database.keys.items() if one.database else ():
+        found = other.database.keys.get(key) if other.database else None
+        if key.table == one.node_table and (found is None or not np.array_equal(parents, found)):
+            return False
     ours, theirs = one.topology.sides[0], other.topology.sides[0]
     return one.keys.equals(other.keys) and np.array_equal(ours.indices, theirs.indices)
 

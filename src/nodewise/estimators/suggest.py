@@ -13,6 +13,7 @@ from nodewise.features.unlabelled import unlabelled_encoder
 from nodewise.graph.focus import focused
 from nodewise.graph.graph import Graph
 from nodewise.graph.naming import aimed, qualified
+from nodewise.graph.timeline import EXAMPLES
 from nodewise.io.read import read_graph
 from nodewise.ops.modes import default_modes
 from nodewise.options.columns import FeatureOptions, several
@@ -73,6 +74,11 @@ def suggested_nodes(
 ) -> np.ndarray:
     if model is not None and (target or ignore):
         raise InputError("A fitted model has its own columns. Drop --target and --ignore, or RUN.")
+    if graph.node_table == EXAMPLES:
+        raise InputError(
+            "The labels of a forecast, or of (who, when) rows, come with time. suggest chooses "
+            "among the rows of a table: give it --per TABLE, without RUN, --forecast or --time."
+        )
     labelled = _labelled(graph, model, target)
     free = np.flatnonzero(~labelled)
     _check(count, len(free), random)

@@ -77,13 +77,14 @@ class NodePredictor(FitOptions, Estimator):
         weights = read_weights(graph, sample_weight, options.label_weight)
         if options.label_weight:
             options = replace(options, ignore=[*several(options.ignore), options.label_weight])
-        self._given = None
-        if not names_columns(graph, names):
+        given_apart = not names_columns(graph, names)
+        if given_apart:
             graph, name, remarks = with_labels(graph, target, weights)
-            self._given, names = graph, [name]
+            names = [name]
             for line in remarks:
                 self._remark(line)
         graph = dated_if_timed(graph, several(options.ignore), several(names))
+        self._given = graph if given_apart else None
         fitter = fit_dated if graph.dated else fit
         with progress_bar(self.verbose) as progress:
             self.fitted_: Fitted = fitter(graph, names, options, self._remark, progress, weights)
@@ -267,7 +268,14 @@ class NodePredictor(FitOptions, Estimator):
         return self._predictor().preprocessor
 
     def _state(self) -> dict[str, Any]:
-        return {"predictor": self._predictor().state(), "metrics": self.metrics_ | {"test": None}}
+        """Test labels leave no trace in it."""
+        predictor, metrics = self._predictor(), self.metrics_ | {"test": None}
+        if time := metrics.get("time"):
+            metrics["time"] = {
+                "same_as_last_time": time["same_as_last_time"] | {"test": None},
+                "periods": [period for period in time["periods"] if period["part"] != "test"],
+            }
+        return {"predictor": predictor.state(), "metrics": metrics}
 
     def _restore(self, state: Mapping[str, Any]) -> None:
         self.predictor_, self.metrics_ = Predictor.from_state(state["predictor"]), state["metrics"]

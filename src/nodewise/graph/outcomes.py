@@ -55,6 +55,11 @@ def with_outcomes(graph: Graph) -> tuple[Graph, str, Forecast]:
             f"No window of {duration_text(horizon, dates)} with anything to learn from fits before "
             f"{time_text(end, dates)}. Shorten --horizon, or give a longer history."
         )
+    if labels.min() == labels.max():
+        raise InputError(
+            f"{options.forecast.strip()} is {labels[0]:g} in every window of "
+            f"{duration_text(horizon, dates)}, so there is nothing to learn. Change --horizon."
+        )
 
     name, ids = options.forecast.strip(), as_text(graph.keys)
     outcomes = pa.array(np.append(np.full(len(now), np.nan), labels), from_pandas=True)

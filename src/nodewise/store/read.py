@@ -129,7 +129,7 @@ def _graph(arrays: Arrays, about: Mapping[str, Any], path: Path) -> Graph:
     if "database" not in about:
         return graph
     database = stored_database(arrays, about["database"])
-    return replace(graph, database=database, node_table=about["node_table"])
+    return replace(graph, database=database, node_table=about["node_table"], dated=about["dated"])
 
 
 def _table(arrays: Arrays, key: str, columns: list[Any], count: int, path: Path) -> LazyMapping:

@@ -46,7 +46,7 @@ def write_store(graph: Graph, path: PathLike, overwrite: bool = False) -> None:
         description["edges"]["end_names"] = graph.edges.origin.end_names
     if graph.database is not None:
         description["database"] = put_database(arrays, graph.database)
-        description["node_table"] = graph.node_table
+        description |= {"node_table": graph.node_table, "dated": graph.dated}
     if source.labels is not None:
         arrays["label_lines"] = source.labels.lines
         description["labels"] = {"name": source.labels.name, "columns": source.labels.columns}

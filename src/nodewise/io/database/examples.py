@@ -48,7 +48,8 @@ def dated_examples(whole: Graph, labels: Any, options: ReadOptions, spill: Spill
     asked = options.time
     as_at_fit = isinstance(asked, Mapping) and EXAMPLES in asked
     if labels is None and as_at_fit:
-        return entities_now(whole, options)
+        prepared = whole.node_table == EXAMPLES and options.as_of is None  # with its labels
+        return whole if prepared else entities_now(whole, options)
     if options.as_of is not None:
         raise InputError(
             "--as-of is for --forecast, or for a model of dated labels that is given no --labels. "
