@@ -31,7 +31,8 @@ from nodewise.training.typed_inputs import TypedInputs
 _SAMPLE = 25_000  # rows
 _MOST_WEIGHTS, _MOST_VALUES = 4_000_000, 20_000_000  # directions times the words, and the rows
 _DECAY, _HOPS = 0.95, 20
-_PENALTY = 1.5
+_PENALTY = 2.5
+_GAIN = 2.0  # undoes the penalty's shrinkage, or the blend would magnify the prior with the rest
 
 
 @dataclass(eq=False)
@@ -55,7 +56,10 @@ class SmoothedWords(Member):
         self.basis, self.center = inputs.once(self.kind, lambda: _projection(inputs), links=False)
         truth, given = torch.tensor(task.matrix(problem.values[train])), problem.weights_of(train)
         counts = torch.ones(len(train)) if given is None else torch.tensor(given).float()
-        self.weights = regress(task, self._rows(inputs)[train], truth, counts, _PENALTY).numpy()
+        rows = self._rows(inputs)
+        axes = _by_spread(rows[evenly(len(rows), _SAMPLE)])
+        found = regress(task, rows[train] @ axes, truth, counts, _PENALTY)
+        self.weights = _GAIN * torch.cat([axes @ found[:-1], found[-1:]]).numpy()
 
     def scores(self, inputs: Inputs, task: Task, rows: np.ndarray | None = None) -> np.ndarray:
         found = self._rows(inputs) if rows is None else self._rows(inputs)[rows]
@@ -103,6 +107,13 @@ class SmoothedWords(Member):
         member.basis, member.center = state["basis"], state["center"]
         member.weights = state["weights"]
         return member
+
+
+def _by_spread(rows: Tensor) -> Tensor:
+    """The rows' axes, each as long as they spread along it. Topics outlast smoothing and stray
+    words do not, so the penalty should fall on the short axes."""
+    variances, axes = torch.linalg.eigh((rows.T @ rows / len(rows)).double())
+    return (axes * variances.clamp(min=0).sqrt() / variances.norm().clamp(min=1e-12)).float()
 
 
 def _projection(inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
