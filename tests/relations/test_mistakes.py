@@ -121,3 +121,14 @@ def test_options_that_would_do_nothing_are_refused():
     for option in ({"horizon": "3d"}, {"label_delay": "3d"}, {"per": "customers"}):
         with pytest.raises(InputError, match="--task links takes no"):
             nw.LinkPredictor().fit(nw.read_graph(tables=TABLES, **option))
+
+
+def test_ends_keep_their_names_when_the_columns_change_places():
+    rng = np.random.default_rng(0)
+    bought = pd.DataFrame(rng.integers(30, size=(200, 2)), columns=["user", "item"])
+    graph = nw.read_graph(edges=bought, bipartite=True)
+    model, turned = nw.LinkPredictor(effort="fast").fit(graph), bought[["item", "user"]]
+    expected = model.predict(graph, bought.to_numpy()[:9])
+    assert np.array_equal(model.predict(graph, turned[:9]), expected)
+    assert np.array_equal(model.predict(graph, turned[:9].assign(note="a")), expected)
+    assert np.allclose(model.predict(model.read_graph(edges=turned), bought[:9]), expected)

@@ -1,10 +1,12 @@
 """Dated tasks keep the promises of stores, of labels given apart, and of bound models."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import nodewise as nw
 from nodewise.errors import InputError
+from nodewise.graph.outcomes import with_outcomes
 from nodewise.io.prepare import prepare
 from tests.time.shop import dated_labels, days, shop
 
@@ -73,3 +75,14 @@ def test_a_forecast_with_one_outcome_or_with_suggest_is_refused(forecast):
         fitted(nw.read_graph(tables=TABLES, **FORECAST | {"per": "stores"}))
     with pytest.raises(InputError, match="come with time"):
         nw.suggest(forecast[0], 3, model=forecast[1])
+
+
+def test_a_forecast_names_an_edges_end_as_its_file_does(tmp_path):
+    log = {"sender": ["a", "b", "a", "a"], "receiver": ["b", "a", "b", "c"], "time": [1, 2, 3, 4]}
+    log, asked = pd.DataFrame(log), {"per": "nodes", "horizon": 1}
+    with pytest.raises(InputError, match="by 'sender', 'receiver'"):
+        nw.read_graph(edges=log, forecast="count(edges)", **asked)
+    store = prepare(edges=log, forecast="count(edges by sender)", out=tmp_path / "store", **asked)
+    graph, name, _ = with_outcomes(store)
+    counts = dict(zip(graph.ids.tolist(), graph.table[name].to_pylist(), strict=True))
+    assert (counts["a@4"], counts["b@4"], counts["b@2"]) == (1, 0, 1)

@@ -79,6 +79,11 @@ def explain(
     if model.kind == "links":
         from nodewise.cli.links import explain_links
 
+        if top is not None:
+            raise InputError(
+                f"{run} predicts links, so give --node ID. For everyone's list with reasons, use "
+                "nodewise recommend --top K --reasons."
+            )
         return explain_links(run, model, source, checks, node or [], limit, json)
     model.set_params(**vars(checks), device=device, verbose=True)
     graph = model.read_graph(**vars(source))

@@ -117,7 +117,11 @@ class Estimator(PredictOptions):
         chosen = {name: value for name, value in given.items() if value is not None}
         if chosen.get("directed", preprocessor.directed) != preprocessor.directed:
             raise unlike_fit("directed", "" if preprocessor.directed else None)
-        graph = read_graph(graph, **(asdict(preprocessor.options) | chosen))
+        options, source = asdict(preprocessor.options) | chosen, graph
+        graph, ends = read_graph(source, **options), tuple(preprocessor.end_names)
+        if graph.end_names == ends[::-1] and not (options["src"] or options["dst"]):
+            # The columns are those of the fit in another order, which must not turn the links.
+            graph = read_graph(source, **options | {"src": ends[0], "dst": ends[1]})
         per = preprocessor.options.per
         if "per" in chosen and per and graph.source.options.per not in (None, per):
             raise unlike_fit("per", per)

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from nodewise.errors import InputError
-from nodewise.graph.database import Database, Key, KeyedTable, Relation, database_of
+from nodewise.graph.database import ENDS, Database, Key, KeyedTable, Relation, database_of
 from nodewise.graph.dating import (
     dated_graph,
     named_times,
@@ -60,7 +60,10 @@ class Forecast(NamedTuple):
         else:
             table, column = find_table(graph, column), ""
         paths = [path for path in steps_down(database, per) if path[-1].table == table]
-        paths = [p for p in paths if not match[3] or folded(match[3]) == folded(p[-1].columns[0])]
+        # An edge table's keys are source and target, whatever its file calls them.
+        own = dict(zip(ENDS, database.tables[table].source.end_names, strict=True))
+        by = {folded(name): end for end, name in own.items()}.get(folded(match[3] or ""), match[3])
+        paths = [path for path in paths if not by or folded(by) == folded(path[-1].columns[0])]
         paths = [path for path in paths if len(path) == len(paths[0])]
         if not paths:
             raise InputError(
@@ -68,7 +71,7 @@ class Forecast(NamedTuple):
                 "Check --per, or add the key to a manifest."
             )
         if len(paths) > 1:
-            keys = [path[-1].columns[0] for path in paths]
+            keys = [own.get(path[-1].columns[0], path[-1].columns[0]) for path in paths]
             raise InputError(
                 f"{table} refers to {per} by {listing(keys)}. Say which, as in "
                 f"--forecast '{how}({match[2]} by {keys[0]})'."

@@ -133,6 +133,11 @@ class Graph:
         return self.keys[rows] if isinstance(rows, slice) else self.keys.take(np.asarray(rows, int))
 
     @property
+    def end_names(self) -> tuple[str, ...]:
+        """What the edge table calls an edge's source and its target."""
+        return tuple(self.edges.origin.end_names if self.edges else Source.end_names)
+
+    @property
     def num_nodes(self) -> int:
         return self.topology.shape[0]
 

@@ -34,8 +34,7 @@ class EndIds:
     """Where user 1 is not item 1, the graph puts a prefix on one kind. Here it is taken off."""
 
     def __init__(self, graph: Graph, links: LinkGraph, table: LinkTable | None) -> None:
-        options = graph.source.options
-        self._titles = (table.source, table.target) if table else (options.src, options.dst)
+        self._titles = (table.source, table.target) if table else graph.end_names
         self._graph, self._prefixes = graph, graph.source.prefixes
         # Nothing may tell the kind of a node without links, and then it can be asked for as either.
         self._barred = links.is_target & ~links.is_source, links.is_source & ~links.is_target

@@ -1,6 +1,6 @@
 """How a fitted model reads a graph: the choices made on its training graph, frozen."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
@@ -33,12 +33,15 @@ class Preprocessor:
     loop_weight: float
     encoder: Encoder
     joined: dict[str, float] = field(default_factory=dict)  # by key, the share of rows at fit
+    end_names: Sequence[str] = ()
 
     @classmethod
     def of(cls, graph: Graph, encoder: Encoder) -> Self:
         links = graph.topology
         choices = links.directed, links.weighted, graph.both_ways, links.median_weight
-        return cls(graph.source.options, *choices, encoder, joined_shares(graph, encoder))
+        return cls(
+            graph.source.options, *choices, encoder, joined_shares(graph, encoder), graph.end_names
+        )
 
     def orient(self, graph: Graph) -> Graph:
         if isinstance(self.options.time, dict):

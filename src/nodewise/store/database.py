@@ -9,7 +9,7 @@ from nodewise.ops.adjacency import check_range
 from nodewise.store.columns import Arrays, put_column, put_table, stored_column
 
 _PLAIN = ("length", "padding", "time")
-_OF_SOURCE = ("name", "decimal", "id_column", "display")
+_OF_SOURCE = ("name", "decimal", "id_column", "display", "end_names")
 
 
 def put_database(arrays: dict[str, Any], database: Database) -> dict[str, Any]:
