@@ -6,8 +6,10 @@ import pytest
 
 import nodewise as nw
 from nodewise.errors import InputError
+from nodewise.features.paths.fit import fit_encoder
 from nodewise.graph.outcomes import with_outcomes
 from nodewise.io.prepare import prepare
+from nodewise.options.columns import FeatureOptions
 from tests.time.shop import dated_labels, days, shop
 
 pytestmark = pytest.mark.filterwarnings("ignore::nodewise.errors.ChangedInputWarning")
@@ -68,6 +70,10 @@ def test_a_new_order_is_answered_for_its_customer(forecast):
     answer = live.predict_table(tables=new)
     assert answer["id"].tolist() == new["orders"].customer_id.tolist()
     assert answer["p_1"] == live.predict_table(tables=new, only=answer["id"])["p_1"]
+    assert [one.id for one in live.explain(tables=new, limit=1)] == answer["id"].tolist()
+    for key in ("customer_id", "store_id"):
+        with pytest.raises(InputError, match="holds lists"):
+            live.predict_table(tables={"orders": new["orders"].assign(**{key: [[1]]})})
 
 
 def test_a_forecast_with_one_outcome_or_with_suggest_is_refused(forecast):
@@ -86,3 +92,20 @@ def test_a_forecast_names_an_edges_end_as_its_file_does(tmp_path):
     graph, name, _ = with_outcomes(store)
     counts = dict(zip(graph.ids.tolist(), graph.table[name].to_pylist(), strict=True))
     assert (counts["a@4"], counts["b@4"], counts["b@2"]) == (1, 0, 1)
+
+
+def test_running_totals_are_left_out_and_an_orders_own_total_is_not():
+    customers, lines = TABLES["customers"].set_index("customer_id"), TABLES["lines"]
+    amounts = ORDERS.groupby("customer_id").amount
+    customers = customers.assign(visits=amounts.size(), spent=amounts.sum().round(1))
+    orders = ORDERS.assign(load=ORDERS.order_id.map(lines.groupby("order_id").weight.sum()))
+    tables = TABLES | {"customers": customers.reset_index(), "orders": orders}
+    graph = with_outcomes(nw.read_graph(tables=tables, **FORECAST))[0]
+
+    def read(table, **options):
+        encoder = fit_encoder(graph, FeatureOptions(**options))
+        return {block.name for block in encoder.encoders[table].blocks}
+
+    assert read("customers") == {"age"}
+    assert read("customers", column=["customers.spent=keep"]) == {"age", "spent"}
+    assert "load" in read("orders")

@@ -217,9 +217,10 @@ def test_a_date_that_moves_on_does_not_date_its_table(date):
     assert "customers." not in names_read(TABLES | {"customers": customers})
     if date == "last_seen":
         assert "profiles" not in names_read(TABLES | {"profiles": last.reset_index()})
-        assert "profiles.visits" in names_read(
-            TABLES | {"profiles": last[["visits"]].reset_index()}
-        )
+        undated = last[["visits"]].assign(size=np.arange(len(last)) % 7 + 0.5).reset_index()
+        read = names_read(TABLES | {"profiles": undated})
+        assert "profiles.size" in read
+        assert "profiles.visits" not in read  # it counts later orders too
 
 
 def test_the_status_of_events_that_are_updated_is_left_out():

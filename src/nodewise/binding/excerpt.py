@@ -18,7 +18,7 @@ from nodewise.graph.graph import Graph
 from nodewise.graph.paths import Path
 from nodewise.graph.timeline import EXAMPLES, is_dated, owners_and_times
 from nodewise.ops.csr import spans
-from nodewise.tables.ids import IdIndex
+from nodewise.tables.ids import IdIndex, check_ids
 from nodewise.tables.table import Table, take
 
 _SAMPLE = 32  # rows of each table, which show how its dates are written and how fine they are
@@ -62,7 +62,8 @@ class IndexedTables:
         """The rows of table ``name`` whose ids are in a column of ``new``."""
         if not (title := lookup(new.titles, column)):
             return _NOBODY
-        rows = self.indexes[name].find(new.columns[new.titles.index(title)])
+        check_ids(ids := new.columns[new.titles.index(title)], f"{new.name}, column {title!r}")
+        rows = self.indexes[name].find(ids)
         return rows[rows >= 0]
 
 

@@ -19,7 +19,7 @@ from nodewise.features.paths.encoder import PathEncoder
 from nodewise.graph.focus import linking_paths
 from nodewise.graph.graph import Graph
 from nodewise.graph.typed import Schema, receiver, sender
-from nodewise.tables.ids import as_text
+from nodewise.tables.ids import as_text, check_ids
 from nodewise.tables.table import Table
 from nodewise.tasks import base
 from nodewise.training.states import RIM
@@ -28,12 +28,9 @@ from nodewise.training.states import RIM
 def answers_from_excerpt(
     state: Snapshot, new: Mapping[str, Table], only: Any
 ) -> tuple[base.Table, list[str]]:
-    """For the ids in ``only``, or else the new nodes, or else those that the new rows name; and
-    remarks."""
+    """For the ids in ``only``, or else the new nodes; and remarks."""
     whole = state.whole
     assert whole.tables is not None
-    if only is None and whole.answered_table not in new:
-        only = _named(state, new) or None
     excerpt, root = Excerpt(whole.tables, new), whole.graph.node_table
     known = state.find([] if only is None else id_names(only))
     known = known[known >= 0]
@@ -58,16 +55,19 @@ def answers_from_excerpt(
     return from_graph(whole, graph, labels, np.searchsorted(nodes, rows)), remarks
 
 
-def _named(state: Snapshot, new: Mapping[str, Table]) -> list[str]:
-    """The ids of the known nodes that the new rows' keys hold."""
+def asked_about(state: Snapshot, new: Mapping[str, Table], only: Any) -> Any:
+    """``only``; or where no node is new, the known ones that the new rows' keys name."""
     whole, ids = state.whole, list[str]()
     assert whole.tables is not None
+    if only is not None or whole.answered_table in new:
+        return only
     for key in sorted(whole.tables.database.keys):
         table = new.get(key.table) if key.parent == whole.answered_table else None
         if table and (title := lookup(table.names, key.column)):
-            ids += as_text(table.columns[table.names.index(title)]).drop_null().to_pylist()
+            check_ids(cells := table.columns[table.names.index(title)], f"{key.table}.{title}")
+            ids += as_text(cells).drop_null().to_pylist()
     ids = list(dict.fromkeys(ids))
-    return [name for name, row in zip(ids, state.find(ids), strict=True) if row >= 0]
+    return [name for name, row in zip(ids, state.find(ids), strict=True) if row >= 0] or None
 
 
 def _follow_messages(whole: Whole, excerpt: Excerpt, starts: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from nodewise.binding.adding import Grown, new_tables, with_labels, with_rows
 from nodewise.binding.answers import answers
-from nodewise.binding.requests import answers_from_excerpt
+from nodewise.binding.requests import answers_from_excerpt, asked_about
 from nodewise.binding.snapshot import Snapshot
 from nodewise.binding.whole import Settings, Whole
 from nodewise.errors import ChangedInputWarning, InputError
@@ -63,7 +63,7 @@ class BoundModel:
         """:meth:`predict_table`, with its remarks returned and not issued as warnings."""
         state = self._now
         if state.whole.tables and (new := new_tables(state.whole, **new_rows)):
-            return Answer(*answers_from_excerpt(state, new, only))
+            return Answer(*answers_from_excerpt(state, new, asked_about(state, new, only)))
         state, rows, remarks = self._asked(only, **new_rows)
         return Answer(answers(state, rows), remarks)
 
@@ -117,6 +117,8 @@ class BoundModel:
         if nodes is edges is tables is None:
             rows = np.arange(state.count) if only is None else state.rows_of(only, "ids")
             return Grown(state, rows, [])
+        if state.whole.tables:
+            only = asked_about(state, new_tables(state.whole, nodes, edges, tables), only)
         grown = with_rows(state, nodes, edges, tables)
         return grown if only is None else grown._replace(nodes=grown.state.rows_of(only, "ids"))
 

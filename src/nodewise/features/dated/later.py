@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from nodewise.features.cells import evenly
+from nodewise.features.dated.totals import owning_tables, running_totals
 from nodewise.features.frame import Frame
 from nodewise.features.paths.giveaway import WHOLE_TABLE
 from nodewise.features.paths.related import frame_of
@@ -17,7 +18,6 @@ from nodewise.graph.forecast import steps_down
 from nodewise.graph.timeline import (
     EXAMPLES,
     at_rows,
-    extending_rows,
     holds_events,
     is_dated,
     owners_and_times,
@@ -55,7 +55,7 @@ def readable_columns(
         [n for n in frame.columns if n != time],
     )
     dates = [column for column in others if holds_dates(frame.columns[column])]
-    if not times_of(database, root).dates:
+    if dates and not times_of(database, root).dates:
         suspect, why = dates, "dates cannot be compared with times that are plain numbers"
     elif late := _later(frame, dates, *_mentions(database, name, root, end)):
         suspect, why = late, f"{quote(late)} is later than the examples"
@@ -67,6 +67,9 @@ def readable_columns(
     ):
         suspect = [n for n in others if n not in dates and _may_be_a_status(frame, n)]
         why = f"{quote(late)} shows that its rows are changed after their time"
+    elif name != root and not holds_events(database, name):
+        suspect = running_totals(database, name)
+        why = f"{quote(suspect)} adds up later rows too"
     else:
         suspect, why = [], ""
     left_out = [column for column in suspect if column not in asked]
@@ -105,12 +108,8 @@ def _mentions(
     if name == root:
         return _own(database, name, end)
     table, found, when = database.tables[name], [np.zeros(0, int)], [np.zeros(0)]
-    owners = {name: np.arange(table.length)}
-    for key in sorted(database.keys):
-        if key.table == name and (rows := extending_rows(database, key)) is not None:
-            owners[key.parent] = rows
     examples = [step for step in database.relations(True) if step.down and step.table == EXAMPLES]
-    for owner, own in owners.items():
+    for owner, own in owning_tables(database, name).items():
         for path in steps_down(database, owner) + [(s,) for s in examples if s.parent == owner]:
             if is_dated(database, path) and (path[-1].table == root or not table.time):
                 rows, times = owners_and_times(database, path)
