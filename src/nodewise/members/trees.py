@@ -38,7 +38,7 @@ class Trees(Member):
         columns: the feature columns that it reads.
         neighbors: it reads their summaries over the links too.
         rounds: the most rounds, of every booster or of each.
-        small: each tree has few leaves, which carries over better to a later period.
+        small: few leaves, and a loss that outliers sway less, carry over better to a later period.
     """
 
     kind = "trees"
@@ -66,6 +66,8 @@ class Trees(Member):
         if self.small:
             settings |= {"num_leaves": 4, "min_data_in_leaf": int(np.clip(count // 20, 1, 60))}
             settings["feature_fraction"] = 0.15 if tables[0].shape[1] > 40 else 0.5
+        if self.small and task.numeric and not task.chosen_metric:
+            settings |= {"num_leaves": 8, "objective": "huber", "alpha": 0.5, "learning_rate": 0.1}
         one_each = task.name == "multilabel" and not self.rounds[1:]
         limits = self.rounds * (task.width if one_each else 1)
         labels = [

@@ -27,6 +27,7 @@ FOR_NETWORKS = 125  # labels, held-out ones included, below which a network adds
 _MANY = 200  # training labels, from which they are worth reading as inputs
 _SCARCE = 500  # and below which consistency training pays
 _SOME_PER_CLASS = 100
+_CHEAP_TREES = 20_000  # training labels
 _RECIPE = Recipe(epochs=150, criterion="brier", validate_every=5, patience=60, reveal=0.7)
 
 
@@ -108,7 +109,9 @@ def _trees(problem: Problem, seen: Profile) -> list[Candidate]:
         found.append(Trees("trees on nearby labels", columns, seen.linked, uses_labels=True))
     if seen.linked and (many or len(columns) or not seen.homophily):
         found.append(Trees("trees on neighbours", columns))
-    offered = [Candidate(member, trust) for member in found]
+    # One held-out period is too noisy a judge to drop either kind, where both are cheap.
+    both = _own(problem) == "past rows" and seen.labels <= _CHEAP_TREES
+    offered = [Candidate(member, trust, always=both) for member in found]
     own = np.setdiff1d(columns, problem.inputs.aggregates)
     if 0 < len(own) < len(columns) and not (
         problem.inputs.structural or problem.inputs.mostly_words
