@@ -3,6 +3,7 @@
 Each peer needs its own environment: fastdfs an older pandas, and pyg-lib an older torch.
 """
 
+import sys
 import time
 from dataclasses import replace
 from functools import partial
@@ -127,6 +128,7 @@ def _growth():
             columns, purchases = _columns(_summarised(graph)), len(some["transactions"])
             seconds = time.process_time() - start
             sizes = f"{purchases:,}", f"{graph.num_nodes:,}", columns
+            print(f"{case}, {purchases:,} purchases: {seconds:.1f} s", file=sys.stderr)
             rows.append([case, *sizes, f"{seconds:.2f}", f"{seconds / purchases * 1e6:.1f}"])
     header = "Examples", "Purchases", "Rows", "Columns", "Processor seconds", "µs a purchase"
     print("\n" + table(header, rows))

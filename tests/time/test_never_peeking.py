@@ -231,6 +231,14 @@ def test_the_status_of_events_that_are_updated_is_left_out():
     assert not any(word in found for word in ("channel", "disputed", "shipped"))
 
 
+def test_names_are_left_out():
+    surnames = [f"Name{max(k - 15, k // 5)}" for k in range(60)]
+    customers = TABLES["customers"].assign(surname=surnames, town=np.tile(["a", "b", "c"], 20))
+    found = names_read(TABLES | {"customers": customers})
+    assert "customers.town" in found
+    assert "customers.surname" not in found
+
+
 def test_a_customers_column_that_is_the_label_is_left_out():
     labels = dated_labels(TABLES).assign(buys=lambda t: t.index % 60 % 2)
     customers = TABLES["customers"].assign(status=np.tile(["gone", "here"], 30))

@@ -14,6 +14,7 @@ from nodewise.features.giveaway import find_giveaways, giveaway_remarks
 from nodewise.features.paths.related import frame_of
 from nodewise.features.plan import ColumnUse, asked_roles
 from nodewise.features.target import Labels, Target
+from nodewise.features.words import quote
 from nodewise.graph.database import Database, database_of
 from nodewise.graph.graph import Graph
 from nodewise.graph.timeline import at_rows, times_of
@@ -22,6 +23,7 @@ from nodewise.tables.dates import DAY
 from nodewise.tables.table import take
 
 _SAMPLE = 20_000  # rows that a table's converters are fitted on
+_MANY_NAMES = 50  # rows, from which so many different values mean something
 _MANY_TIMES = 100  # from which the date itself is a feature
 
 
@@ -60,8 +62,23 @@ class Tables:
             options = self._ignoring(name, [*found.dates, *found.left_out, *filter(None, [time])])
             self.encoders[name] = Encoder([], [], [])
             if len(rows := training_rows(self.database, name, self.end)):
-                self.encoders[name] = Encoder.fit(self._frame(name, rows), options)
+                frame = self._frame(name, rows)
+                encoder = Encoder.fit(frame, options)
+                self.encoders[name] = self._without_names(name, frame, encoder)
         return self.encoders[name]
+
+    def _without_names(self, name: str, frame: Frame, encoder: Encoder) -> Encoder:
+        """A category with about a value a row, such as a surname, only says whose example it is.
+        Each has many examples, so a model would learn them by heart."""
+        asked, names = asked_roles(frame, without_keep_all(self.asked[name])), []
+        for block in encoder.blocks:
+            if block.role == "category" and block.name not in asked:
+                cells = frame.columns[block.name].drop_null()
+                if len(cells) >= _MANY_NAMES and 2 * len(cells.unique()) > len(cells):
+                    names.append(block.name)
+        if names:
+            self.remarks.append(f"{name}: left out as names: {quote(names)}.")
+        return keeping(encoder, {block.name for block in encoder.blocks} - set(names))
 
     def whole_days(self) -> list[str]:
         """The tables whose times are dates with no time of day, and those that they date."""
