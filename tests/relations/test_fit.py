@@ -120,7 +120,17 @@ def test_whole_graphs_are_told_apart_by_their_patterns(tmp_path):
         tmp_path / "m"
     )
     tables, close = rings(40, seed=1)
-    assert (nw.load(tmp_path / "m").predict(nw.read_graph(tables=tables)) == close).all()
+    model, graph = nw.load(tmp_path / "m"), nw.read_graph(tables=tables)
+    assert (model.predict(graph) == close).all()
+    names = np.random.default_rng(0).permutation(1000)
+    moved = {name: frame.sample(frac=1, random_state=0) for name, frame in tables.items()}
+    for frame in moved.values():
+        for column in {"id", "graph", "source", "target"} & set(frame):
+            frame[column] = names[frame[column]]
+    expected = model.predict_proba(graph)[moved["graphs"].index]
+    np.testing.assert_allclose(
+        model.predict_proba(nw.read_graph(tables=moved)), expected, atol=1e-5
+    )
 
 
 def test_a_number_and_a_key_can_be_predicted():
@@ -229,6 +239,15 @@ def test_words_are_smoothed_with_one_share_for_each_kind_of_key(tmp_path):
     for _ in range(20):
         state = 0.95 * hop @ state + 0.05 * own
     np.testing.assert_allclose(member._rows(inputs), normalize(state), atol=1e-4)
+
+    whole = model.predict_proba(graph)
+    live = model.bind(
+        nw.read_graph(tables={"films": films[:59], "cast": cast[:118]}, schema=schema)
+    )
+    new = live.predict_table(only=[59], tables={"films": films[59:], "cast": cast[118:]})
+    np.testing.assert_allclose(new["p_1"], whole[59, 1], atol=1e-4)
+    assert model.explain(graph, 59).value == pytest.approx(whole[59].max(), abs=1e-4)
+    assert len(model.embed(graph)) == 60
     model.save(tmp_path / "model")
     np.testing.assert_array_equal(
         nw.load(tmp_path / "model").predict_proba(graph), model.predict_proba(graph)

@@ -54,7 +54,7 @@ def completed(tables: Mapping[str, Table], declared: Schema) -> Schema:
         for column in own:
             named = [ids for ids in primary if ids.table != name and _named_for(column, ids)]
             fitting = [ids for ids in named if column.share_in(ids) >= _ALL]
-            if len(fitting) == 1 and column.named_like_key and column not in primary:
+            if len(fitting) == 1 and named_like_id(column.name) and column not in primary:
                 declared[name].fkeys.setdefault(column.name, fitting[0].table)
     return declared
 
