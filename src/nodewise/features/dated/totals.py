@@ -44,7 +44,7 @@ def _totals_along(
     counts = np.bincount(owners[owned], minlength=length)
     if np.count_nonzero(several := counts > 1) < _FEWEST:
         return
-    totals = [counts.astype(np.float64)]
+    totals: list[np.ndarray] = [counts]
     for _, values in _numbers(frame_of(database, path[-1].table)):
         totals.append(np.bincount(owners[owned], np.nan_to_num(values[owned]), length))
     for total in totals:
