@@ -10,8 +10,10 @@ from sklearn.metrics import roc_auc_score
 import nodewise as nw
 from nodewise.links import shortlist
 from nodewise.links.efforts import EFFORTS
+from nodewise.links.graph import Pairs
 from nodewise.links.summary import verdict
-from tests.links.graphs import communities, fast, messages, purchases
+from nodewise.links.walks import Walk
+from tests.links.graphs import communities, fast, features_of, link_graph, messages, purchases
 
 NODES, EDGES = communities()
 GRAPH = nw.read_graph(nodes=NODES, edges=EDGES)
@@ -231,6 +233,25 @@ def test_bad_input_is_refused(edges, options, message):
 def test_customers_and_products_are_not_taken_for_one_kind_because_their_numbers_overlap():
     with pytest.raises(nw.InputError, match=r"look like two kinds.*Add --bipartite"):
         fast(nw.read_graph(purchases(), src="user", dst="item"))
+
+
+def test_unused_dates_are_pointed_out_and_what_does_not_apply_is_not_said():
+    bought = pd.concat([purchases()] * 2).rename(columns={"user": "source", "item": "target"})
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(len(bought)), "D")
+    graph = nw.read_graph(bought.assign(placed=days), bipartite=True)
+    plain, dated = (" ".join(fast(graph, time=t).fitted_.data["remarks"]) for t in (None, "placed"))
+    assert "add --time placed" in plain and "merged" in plain and "undirected" not in plain
+    assert "add --time" not in dated and "merged" not in dated
+
+
+def test_with_times_the_shortlist_has_what_is_popular_now(monkeypatch):
+    """Targets 1 to 40 are the old favourites. Only strangers to node 0 have linked to 41."""
+    monkeypatch.setattr(shortlist, "FEW_TARGETS", 0)
+    sources, targets = np.arange(50, 3050), np.append(np.arange(2940) % 40 + 1, [41] * 60)
+    graph = link_graph(Pairs(sources, targets, np.arange(3000.0)), 3050)
+    _, listed = shortlist.Shortlist(features_of(graph), Walk(4, (9,)))(np.array([0]), 1, False)
+    assert graph.popularity[41] < graph.popularity[1:41].min()
+    assert 41 in listed.target and listed.size < 10
 
 
 def test_few_links_get_no_figure_and_no_links_still_get_answers():

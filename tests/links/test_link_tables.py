@@ -50,6 +50,9 @@ def test_a_new_product_is_recommended_by_what_other_tables_say_of_it(tmp_path):
     assert (found.source % 3 == found.target % 3).all() and set(found.source) == set(range(90))
     scores = model.predict(later, pd.DataFrame({"product_id": 60, "customer_id": range(90)}))
     assert set(np.argsort(-scores)[:25] % 3) == {0}
+    every = pd.DataFrame(model.recommend(later, 61, only=0, reasons=True))
+    like = int(every.reasons[every.target == 60].item().removeprefix("resembles: "))
+    assert like % 3 == 0 and like in set(BOUGHT.product_id[BOUGHT.customer_id == 0])
 
 
 def test_the_manifest_dates_the_links_and_then_joining_tables_are_left_out():

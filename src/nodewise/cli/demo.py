@@ -60,7 +60,8 @@ JOBS = {
         "A made-up shop. What will a customer buy next?",
         "shop",
         [
-            "fit --tables shop --task links --target orders --effort fast --out demo-recommend",
+            "fit --tables shop --task links --target orders --time placed --effort fast "
+            "--out demo-recommend",
             "explain demo-recommend --tables shop --node c0 --limit 5",
         ],
     ),

@@ -22,6 +22,7 @@ class Effort:
     """
     Attributes:
         walk, search: the walks that describe a node, and that find its likely targets.
+        shortlist: how much wider the search is when recommending than when drawing examples.
         directions: that wide node columns are projected on.
         links, ratio: the most links to learn from, and the other pairs drawn for each.
         refit_below: with no more links than this, the held-out ones are learned from at the end.
@@ -33,6 +34,7 @@ class Effort:
 
     walk: Walk
     search: Walk
+    shortlist: float
     directions: int
     links: int
     ratio: int
@@ -55,6 +57,7 @@ EFFORTS = {
     "fast": Effort(
         walk=Walk(140, (6000,)),
         search=Walk(60, (5000, 5000), tilt=True),
+        shortlist=1,
         directions=128,
         links=10_000,
         ratio=6,
@@ -67,6 +70,7 @@ EFFORTS = {
     "normal": Effort(
         walk=Walk(256, (10_000, 3000)),
         search=Walk(100, (12_000, 12_000), tilt=True),
+        shortlist=1.8,
         directions=384,
         links=40_000,
         ratio=6,
@@ -79,6 +83,7 @@ EFFORTS = {
     "thorough": Effort(
         walk=Walk(400, (30_000, 8000)),
         search=Walk(250, (30_000, 30_000), tilt=True),
+        shortlist=1.5,
         directions=512,
         links=150_000,
         ratio=8,

@@ -70,7 +70,8 @@ def fit_links(
         space = ColumnSpace.fit(inputs, effort.directions)
         columns = NodeColumns(space, inputs)
     degree_free = not links.dated and is_even(links.popularity)
-    shape = links.bipartite, options.time, table, space, effort.walk, effort.search, degree_free
+    search = effort.search.scaled(effort.shortlist, effort.shortlist)
+    shape = links.bipartite, options.time, table, space, effort.walk, search, degree_free
     untrained = LinkModel(preprocessor, *shape, [], Blend((), (0.0,)))
     trainer = LinkTrainer(untrained, options, effort, _most_sent(links), rng, progress)
 
