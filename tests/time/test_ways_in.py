@@ -1,6 +1,7 @@
 """Times, labels and summaries against pandas, and each way in from the command line."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 import nodewise as nw
 from nodewise.cli import main
 from nodewise.errors import InputError
+from nodewise.features.blocks.base import densified
 from nodewise.features.paths.fit import fit_encoder
 from nodewise.graph.history import History, Past
 from nodewise.graph.outcomes import with_outcomes
@@ -112,10 +114,13 @@ def test_a_long_history_gives_the_same_window_a_year_ago():
     np.testing.assert_allclose(found[name], spent[tables["customers"].customer_id], atol=1e-9)
 
 
-def test_a_large_table_is_encoded_as_a_small_one(model):
+@pytest.mark.parametrize("sparse", [False, True])
+def test_a_large_table_is_encoded_as_a_small_one(model, sparse):
     encoder, graph = model.predictor_.preprocessor.encoder, model.fitted_.graph
+    whole, encoder = encoder, replace(encoder, sparse=sparse)
     on_disk, last = encoded(encoder, graph, 1000, None), np.arange(graph.num_nodes)[-50:]
-    np.testing.assert_array_equal(on_disk.matrix[last], encoder.transform(graph, last).matrix)
+    found = densified(on_disk.matrix[last])
+    np.testing.assert_array_equal(found, whole.transform(graph, last).matrix)
 
 
 def test_summaries_of_edges_use_the_tables_own_words():

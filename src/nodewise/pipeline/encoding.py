@@ -1,8 +1,12 @@
 """Encoding a graph's nodes a piece at a time: all of them to disk, or only some."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from scipy.sparse import csr_array
 
+from nodewise.features.cells import Rows
 from nodewise.features.dated.encoder import DatedEncoder
 from nodewise.features.encoder import Encoder, Features
 from nodewise.files import scratch
@@ -16,10 +20,9 @@ def encoded(encoder: Encoder, graph: Graph, piece: int, nodes: np.ndarray | None
     wanted = count if nodes is None else len(nodes)
     if encoder.structure or (wanted == count and 4 * count * width <= piece):
         return encoder.transform(graph)
-    if isinstance(encoder, DatedEncoder) and wanted == count and not encoder.sparse:
-        # A column at a time: each piece of the rows would read a hub's whole history again.
-        sources = encoder.sources(graph, np.arange(count))
-        return encoder.features(sources, scratch.zeros((count, width), np.float32, piece))
+    transform: Callable[[Rows], Features] = partial(encoder.transform, graph)
+    if isinstance(encoder, DatedEncoder) and wanted == count:
+        transform = encoder.by_rows(encoder.sources(graph, np.arange(count)), piece)
     present, lengths = np.zeros(count, bool), np.zeros(count, np.int64)
     if encoder.sparse:
         values, columns = scratch.Spool(np.float32), scratch.Spool(np.int32)
@@ -27,7 +30,7 @@ def encoded(encoder: Encoder, graph: Graph, piece: int, nodes: np.ndarray | None
         matrix = scratch.zeros((count, width), np.float32, piece)
     for span in scratch.slices(wanted, max(piece // (16 * min(width, 2048)), 1000)):
         rows = span if nodes is None else nodes[span]
-        part = encoder.transform(graph, rows)
+        part = transform(rows)
         present[rows] = part.present
         if encoder.sparse:
             lengths[rows] = np.diff(part.matrix.indptr)

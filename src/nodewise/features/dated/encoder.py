@@ -1,10 +1,10 @@
 """The encoder of dated examples: their own columns, those of the rows that they refer to, and
 summaries of their past."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -23,14 +23,14 @@ from nodewise.features.frame import Frame
 from nodewise.features.paths.related import frame_of
 from nodewise.features.scaling import Scale, scaled
 from nodewise.features.target import Target
-from nodewise.files.scratch import slices
+from nodewise.files import scratch
 from nodewise.graph.database import Database, database_of
 from nodewise.graph.graph import Graph
 from nodewise.graph.paths import Path, path_name, restored_path
 from nodewise.graph.timeline import times_of
 
 _MOST_CLASSES = 8  # whose shares among earlier labels are features
-_SUMMARIES_AT_ONCE, _ROWS_AT_ONCE = 16, 20_000
+_AT_ONCE = 16  # summaries that are scaled and written together
 
 
 @dataclass(eq=False, kw_only=True)
@@ -106,37 +106,42 @@ class DatedEncoder(Encoder):
         reader = self._reader(graph, np.arange(graph.num_nodes))
         return Neighbors(reader, self.branches, self.encoders)
 
-    def features(self, sources: Sources, out: np.ndarray | None = None) -> Features:
-        """Dense ones are written to ``out``, if it is given."""
-        count, start = len(sources.reader.rows), 0
-        present, pieces = np.zeros(count, bool), []
-        if out is None and not self.sparse:
-            out = np.empty((count, self.width), np.float32)
-        for piece, filled in chain(self._columns(sources.reader), self._summaries(sources)):
-            present |= filled
-            if out is None:
-                pieces.append(csr_array(piece))
-                continue
-            for rows in slices(count, _ROWS_AT_ONCE):
-                out[rows, start : start + piece.shape[1]] = densified(piece[rows])
-            start += piece.shape[1]
-        return Features(side_by_side(pieces) if out is None else out, present, self.groups)
+    def features(self, sources: Sources) -> Features:
+        return self.by_rows(sources)(ALL)
 
-    def _columns(self, reader: Reader) -> Iterator[tuple[Any, np.ndarray]]:
-        """Of the examples and of each lookup: a matrix, and which rows have any value."""
-        for path in [(), *self.lookups]:
+    def by_rows(self, sources: Sources, limit: int = sys.maxsize) -> Callable[[Rows], Features]:
+        """Gives the features of any of the reader's examples. All are summarised first, on disk
+        beyond ``limit`` bytes, or each piece of them would read a hub's whole history again."""
+        reader, parts = sources.reader, [self._summarised(sources, limit)]
+        for path in reversed([(), *self.lookups]):
             name = Route(path).end(self.root)
-            if self.encoders[name].width:
-                yield _looked_up(self.encoders[name], reader.database, name, reader.readable(path))
+            if (encoder := self.encoders[name]).width:
+                parts.insert(0, _looked_up(encoder, reader.database, name, reader.readable(path)))
+        present = np.logical_or.reduce([filled for _, filled in parts])
 
-    def _summaries(self, sources: Sources) -> Iterator[tuple[Any, np.ndarray]]:
+        def joined(rows: Rows) -> Features:
+            pieces = [matrix[rows] for matrix, _ in parts]
+            if self.sparse:
+                matrix = side_by_side([csr_array(piece) for piece in pieces])
+            else:
+                matrix = np.hstack([densified(piece) for piece in pieces], dtype=np.float32)
+            return Features(matrix, present[rows], self.groups)
+
+        return joined
+
+    def _summarised(self, sources: Sources, limit: int) -> tuple[Any, np.ndarray]:
+        """The scaled summaries, and which examples have any."""
+        count, width = len(sources.reader.rows), sum(one.width for one in self.summaries)
+        matrix, present = scratch.zeros((count, width), np.float32, limit), np.zeros(count, bool)
         start = 0
-        for some in slices(len(self.summaries), _SUMMARIES_AT_ONCE) if self.summaries else ():
-            values = np.hstack([summary.values(sources) for summary in self.summaries[some]])
+        for first in range(0, len(self.summaries), _AT_ONCE):
+            some = self.summaries[first : first + _AT_ONCE]
+            values = np.hstack([summary.values(sources) for summary in some])
             place = slice(start, start + values.shape[1])
-            scale = {name: numbers[place] for name, numbers in self.scale.items()}
-            yield scaled(values, scale), (np.abs(values) > 0).any(axis=1)
+            matrix[:, place] = scaled(values, {k: v[place] for k, v in self.scale.items()})
+            present |= (np.abs(values) > 0).any(axis=1)
             start = place.stop
+        return matrix, present
 
     def changes(self, table: Graph | Frame) -> list[Change]:
         """Dated tables hold all of history, which drifts, so a change in them is only remarked."""
