@@ -44,11 +44,12 @@ class Traits(NamedTuple):
     def differing(self) -> np.ndarray:
         """The traits whose shares differ beyond chance, the clearest first: a G-test of each."""
         sizes = self.labelled.shape[0], self.others.shape[0]
-        shares = [np.asarray(rows.mean(axis=0), np.float64) for rows in self[:2]]
-        pooled = np.average(shares, axis=0, weights=sizes)
+        counts = [np.asarray(rows.sum(axis=0), np.float64) for rows in self[:2]]
+        shares = [count / size for count, size in zip(counts, sizes, strict=True)]
+        pooled = (counts[0] + counts[1]) / sum(sizes)
         surprise = sum(
             size * (rel_entr(share, pooled) + rel_entr(1 - share, 1 - pooled))
-            for size, share in zip(sizes, np.clip(shares, 0, 1), strict=True)
+            for size, share in zip(sizes, shares, strict=True)
         )
         found = np.flatnonzero(surprise > np.log(len(pooled) / _FALSE_ALARM))
         return found[np.argsort(-np.asarray(surprise)[found], kind="stable")[:_MOST_TRAITS]]
@@ -76,9 +77,8 @@ class Shift:
         if not any(len(traits) for _, traits in chosen):
             return None
         labelled = np.hstack([as_array(family.labelled[:, traits]) for family, traits in chosen])
-        wanted = np.hstack([as_array(family.others[:, traits]) for family, traits in chosen]).mean(
-            0
-        )
+        others = np.hstack([as_array(family.others[:, traits]) for family, traits in chosen])
+        wanted = others.mean(0)
         words = [family.describe(trait) for family, traits in chosen for trait in traits.tolist()]
         found = labelled.mean(0)
         widest = int(np.abs(found - wanted).argmax())
@@ -109,9 +109,8 @@ def _balancing_weights(traits: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 
     def objective(slopes: np.ndarray) -> tuple[float, np.ndarray]:
         logs = gaps @ slopes
-        return logsumexp(logs) + penalty * slopes @ slopes / 2, softmax(
-            logs
-        ) @ gaps + penalty * slopes
+        loss = logsumexp(logs) + penalty * slopes @ slopes / 2
+        return loss, softmax(logs) @ gaps + penalty * slopes
 
     return softmax(gaps @ minimize(objective, np.zeros(len(wanted)), jac=True, method="L-BFGS-B").x)
 
