@@ -35,14 +35,13 @@ def warnings(
     if task.exclusive and len(values):
         given = np.zeros(task.width, bool)
         for span in range(0, len(outputs), 100_000):
-            given[task.answers(predictor.decision, np.asarray(outputs[span : span + 100_000]))] = (
-                True
-            )
+            answers = task.answers(predictor.decision, np.asarray(outputs[span : span + 100_000]))
+            given[answers] = True
         never = np.flatnonzero(~given)
         if names := [predictor.target.classes[c] for c in never if task.prior[c] > 0]:
             found.append(
                 f"No node is predicted to be {quote(names)}. To find such nodes, sort by the "
-                "probability of that class; more labels of it, or --model auto, may help."
+                "probability of that class; more labels of it may help."
             )
     return found
 
