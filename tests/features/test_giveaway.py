@@ -41,6 +41,16 @@ def test_by_values(cells, expected):
     assert verdict(cells) == expected
 
 
+@pytest.mark.parametrize("form", ["2024-03-{:02d}", "{}.5", "left on day {} of the month"])
+def test_a_column_that_is_blank_for_one_class(form):
+    def filled_where(rows):
+        return [form.format(1 + at % 28) if yes else None for at, yes in enumerate(rows)]
+
+    assert verdict(filled_where(Y == 2), (Y == 2).astype(np.int64)) == "left out"
+    assert verdict(filled_where(Y == 2)) == "named"
+    assert verdict(filled_where(NOISE > 0)) is False
+
+
 def test_too_few_labels_or_an_override_keep_a_recoding():
     assert verdict(Y[:12] * 2, Y[:12]) == "named"
     assert verdict(Y * 2, column=["c=keep"]) is False

@@ -14,6 +14,7 @@ from nodewise.features.words import quote
 ENOUGH = 20  # training labels needed to leave a column out
 _SAMPLE = 50_000
 _BINS = 16
+_TESTED = ("number", "boolean", "category", "tags", "text", "date")
 
 
 class Finding(NamedTuple):
@@ -30,10 +31,11 @@ def find_giveaways(
     answers, found, flags = labels.values[train], {}, []
     for name, role in roles.items():
         cells = frame.cells(name, train)
-        if role not in ("number", "boolean", "category", "tags", "text") or cells.form == "vectors":
+        if role not in _TESTED or cells.form == "vectors":
             continue
-        if finding := _by_values(cells, role, answers, target):
-            found[name] = finding
+        findings = _by_values(cells, role, answers, target), _by_blanks(cells, answers, target)
+        if any(findings):
+            found[name] = max(filter(None, findings), key=lambda finding: finding.certain)
         if role == "boolean":
             flags.append(cells)
     return found | _dummies(flags, answers) if target.task == "multiclass" else found
@@ -56,6 +58,8 @@ def giveaway_remarks(found: Mapping[str, Finding]) -> list[str]:
 
 
 def _by_values(cells: Cells, role: str, answers: np.ndarray, target: Target) -> Finding | None:
+    if role == "date":
+        return None
     if target.task == "regression":
         return _by_rank(cells.numbers, answers) if role == "number" else None
     if role == "number":
@@ -75,6 +79,15 @@ def _by_values(cells: Cells, role: str, answers: np.ndarray, target: Target) -> 
     packed = np.packbits(answers > 0, axis=1)
     sets = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
     return _recoding(groups, sets)
+
+
+def _by_blanks(cells: Cells, answers: np.ndarray, target: Target) -> Finding | None:
+    """A date of cancelling is filled in just for those who have cancelled."""
+    if target.task not in ("binary", "multiclass"):
+        return None
+    filled = cells.stated.astype(np.int64)
+    finding = _recoding(filled, answers) or _in_part(filled, answers, target.classes)
+    return finding and finding._replace(reason=f"by being blank or not, {finding.reason}")
 
 
 def _pairs(groups: np.ndarray, answers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
