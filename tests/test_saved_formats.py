@@ -10,8 +10,11 @@ graph add the other tasks, columns and networks:
     matrix      a 0/1 target matrix with masks; sparse vectors; mean-pool
     sentences   a sentence model, for which ``letters`` stands in; the gcn aggregator
     hashed      an embedder of a graph without features
+
+Format 2's models are in a folder of their own, with their tables and the answers that they gave.
 """
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -20,12 +23,27 @@ import pytest
 
 import nodewise as nw
 from nodewise.features.blocks import sentences
+from nodewise.features.paths import encoder
+from nodewise.links import model as link_model
+from nodewise.members import kinds
+from nodewise.pipeline.file import read_model
 
 FOLDER = Path(__file__).parent / "fixtures"
 SOURCES = [
     {"nodes": FOLDER / "nodes.csv", "edges": FOLDER / "edges.csv"},
     {"graph": FOLDER / "format-1.tables.store"},
 ]
+
+
+FORMAT_2 = FOLDER / "format-2"
+MODELS = {
+    **dict.fromkeys(["nodes", "embedder", "links-gcn"], SOURCES[0]),
+    **{name: {"tables": FORMAT_2 / "films"} for name in ("films", "words")},
+    "rings": {"tables": FORMAT_2 / "rings"},
+    **{
+        name: {"tables": FORMAT_2 / "shop"} for name in ("customers", "orders", "forecast", "links")
+    },
+}
 
 
 def unchanged_rows(model, graph):
@@ -88,3 +106,43 @@ def test_every_task_and_column_of_format_1_survives_loading_and_saving(
                 np.testing.assert_allclose(found, cells.astype(float), atol=1e-4)
             else:
                 assert list(map(str, found)) == list(cells)
+
+
+def answers_of(model, name):
+    graph = model.read_graph(**MODELS[name])
+    if model.kind == "embedder":
+        return pd.DataFrame(model.transform(graph)[-30:], columns=list("abc"))
+    table = model.recommend(graph, 1) if model.kind == "links" else model.predict_table(graph)
+    return pd.DataFrame(table).drop(columns="known_label", errors="ignore")[-30:]
+
+
+def saved_state(path):
+    return json.dumps(read_model(path), default=lambda array: array.tolist(), sort_keys=True)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_format_2_gives_what_it_gave(name, tmp_path):
+    found = answers_of(nw.load(FORMAT_2 / f"{name}.safetensors"), name)
+    found.to_csv(tmp_path / "found.csv", index=False)
+    found, expected = map(pd.read_csv, [tmp_path / "found.csv", FORMAT_2 / f"{name}.expected.csv"])
+    pd.testing.assert_frame_equal(found, expected, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_what_is_saved_does_not_change_without_an_upgrade(name, tmp_path):
+    """This fails if a field is added, dropped or renamed, and no step of the upgrade says so."""
+    nw.load(FORMAT_2 / f"{name}.safetensors").save(tmp_path / "again")
+    assert saved_state(tmp_path / "again") == saved_state(FORMAT_2 / f"{name}.safetensors")
+
+
+@pytest.mark.parametrize("name", ["customers", "forecast"])
+def test_a_store_of_several_tables_still_opens(name):
+    model = nw.load(FORMAT_2 / f"{name}.safetensors")
+    stored, listed = model.read_graph(FORMAT_2 / "shop.store"), model.read_graph(**MODELS[name])
+    np.testing.assert_allclose(model.predict(stored), model.predict(listed), rtol=1e-5)
+
+
+def test_every_kind_of_member_and_aggregate_has_a_fixture():
+    states = " ".join(saved_state(path) for path in FORMAT_2.glob("*.safetensors"))
+    wanted = [*kinds._KINDS, *link_model._KINDS, *encoder.KINDS]
+    assert [kind for kind in wanted if f'"kind": "{kind}"' not in states] == []
