@@ -62,7 +62,7 @@ def test_regression_matches_scikit_learn():
 def test_the_main_directions_keep_as_much_as_the_exact_ones(rank):
     rng = np.random.default_rng(0)
     matrix = rng.normal(size=(400, rank)) * 0.97 ** np.arange(rank) @ rng.normal(size=(rank, 300))
-    kept = np.linalg.norm(matrix @ _singular_vectors(matrix.astype(np.float32)))
+    kept = np.linalg.norm(matrix @ _singular_vectors(matrix.astype(np.float32), 128))
     assert kept == pytest.approx(np.linalg.norm(np.linalg.svdvals(matrix)[:128]), rel=2e-3)
 
 

@@ -38,7 +38,7 @@ def run(layer: Any, call: Call) -> Tensor:
     shape = [*call.x.shape[:-2], targets, layer._width(call.x)]
     same = call.x_target is call.x
     tensors = [call.x, None if same else call.x_target, call.edges, call.edge_data, call.seed]
-    tensors += layer.parameters()
+    tensors += list(layer.parameters())  # torch 2.11 cannot trace adding a generator
     wanted = [torch.is_grad_enabled() and t is not None and t.requires_grad for t in tensors]
     return _Opaque.apply(layer._handle, shape, sources, same, wanted, *tensors)
 

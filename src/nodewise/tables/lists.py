@@ -16,7 +16,7 @@ from nodewise.tables.cells import WORDS, Column, chunks, single_chunk, text, tex
 from nodewise.tables.spill import Spill
 
 _NUMERIC = (types.is_integer, types.is_floating, types.is_decimal, types.is_boolean)
-_SPARK_FIELDS = ["type", "size", "indices", "values"]
+_SPARK_FIELDS = {"type", "size", "indices", "values"}
 
 
 def is_list(kind: pa.DataType) -> bool:
@@ -25,7 +25,7 @@ def is_list(kind: pa.DataType) -> bool:
 
 def as_matrix(column: Column, spill: Spill) -> Column | None:
     """The column as vectors, if it holds some."""
-    if types.is_struct(column.type) and column.type.names == _SPARK_FIELDS:
+    if types.is_struct(column.type) and set(column.type.names) == _SPARK_FIELDS:
         if pc.struct_field(column, "size").null_count < len(column):
             return _spark_sparse(single_chunk(column))
         column = pc.struct_field(column, "values")
