@@ -79,7 +79,7 @@ def _fit_float32(numbers: Column) -> bool:
 
 def _spark_sparse(vectors: pa.StructArray) -> csr_array:
     """Spark saves each vector either whole, or as a size with the places of its values."""
-    _, sizes, places, values = vectors.flatten()
+    sizes, places, values = (pc.struct_field(vectors, f) for f in ("size", "indices", "values"))
     counts = lengths(values)
     indptr, listed = offsets(counts), np.asarray(sizes.is_valid())
     indices = np.arange(indptr[-1]) - np.repeat(indptr[:-1], counts)
