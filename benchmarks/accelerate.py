@@ -104,7 +104,7 @@ def _with_csr(layer, batch):
     from torch_geometric.utils import to_torch_csr_tensor
 
     (x, upstream, edge_index, extra), layer, weights = batch, copy.deepcopy(layer), None
-    if not layer.fuse or extra:
+    if not getattr(layer, "fuse", True) or extra:  # a whole model leaves it to its layers
         raise Unavailable("this layer has no sparse product")
     if (loops := _PRENORMALIZED.get(type(layer).__name__)) is not None:
         edge_index, weights = gcn_norm(edge_index, num_nodes=len(x), add_self_loops=loops)
