@@ -52,9 +52,12 @@ def column(case, rng):
     """The highest in a random column, of those in which enough nodes are above the median."""
     x = case.data.x
     above = (x != 0).sum(0) if issparse(x) else (x > np.median(x, 0)).sum(0)
-    values = x[:, [rng.choice(np.flatnonzero(above >= min(LABELS, above.max())))]]
-    values = (values.toarray() if issparse(values) else values)[:, 0]
-    return np.lexsort((rng.random(len(values)), -values))[:LABELS]
+    while True:
+        values = x[:, [rng.choice(np.flatnonzero(above >= min(LABELS, above.max())))]]
+        values = (values.toarray() if issparse(values) else values)[:, 0]
+        highest = np.lexsort((rng.random(len(values)), -values))[:LABELS]
+        if len(set(case.y[highest])) > 1:
+            return highest
 
 
 WAYS = {way.__name__: way for way in (random, hubs, by_degree, region, column)}
